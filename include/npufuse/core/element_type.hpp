@@ -1,0 +1,98 @@
+// The type of a tensor's elements.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string_view>
+
+#include <npufuse/core/float16.hpp>
+
+namespace npufuse {
+
+/// Numbered as in ONNX. A number without a name here (float8, int4, ...) is carried, but not computed with.
+enum class element_type : std::uint8_t {
+  unknown = 0,
+  float32 = 1,
+  uint8 = 2,
+  int8 = 3,
+  uint16 = 4,
+  int16 = 5,
+  int32 = 6,
+  int64 = 7,
+  string = 8,
+  boolean = 9,
+  float16 = 10,
+  float64 = 11,
+  uint32 = 12,
+  uint64 = 13,
+  bfloat16 = 16,
+};
+
+constexpr std::string_view to_string(element_type element) {
+  constexpr std::string_view names[] = {"?",      "float32", "uint8",     "int8",       "uint16",  "int16",
+                                        "int32",  "int64",   "string",    "bool",       "float16", "float64",
+                                        "uint32", "uint64",  "complex64", "complex128", "bfloat16"};
+  const auto index = static_cast<std::size_t>(element);
+  return index < std::size(names) ? names[index] : "other";
+}
+
+constexpr bool is_floating(element_type element) {
+  return element == element_type::float32 || element == element_type::float16 || element == element_type::bfloat16 ||
+         element == element_type::float64;
+}
+
+namespace detail {
+
+/// Calls `visit` with a zero of the C++ type that stores `element`; returns false if there is none.
+template <class Visit>
+  requires requires(Visit visit) { visit(0.0F); }
+constexpr bool with_storage_type(element_type element, Visit visit) {
+  const auto as = [&](auto zero) {
+    visit(zero);
+    return true;
+  };
+  switch (element) {
+    case element_type::float32:
+      return as(float{});
+    case element_type::float64:
+      return as(double{});
+    case element_type::float16:
+      return as(float16{});
+    case element_type::bfloat16:
+      return as(bfloat16{});
+    case element_type::boolean:
+    case element_type::uint8:
+      return as(std::uint8_t{});
+    case element_type::int8:
+      return as(std::int8_t{});
+    case element_type::uint16:
+      return as(std::uint16_t{});
+    case element_type::int16:
+      return as(std::int16_t{});
+    case element_type::uint32:
+      return as(std::uint32_t{});
+    case element_type::int32:
+      return as(std::int32_t{});
+    case element_type::uint64:
+      return as(std::uint64_t{});
+    case element_type::int64:
+      return as(std::int64_t{});
+    default:
+      return false;
+  }
+}
+
+}  // namespace detail
+
+/// Bytes in one element; 0 for a type that cannot be read as numbers.
+constexpr std::size_t byte_size(element_type element) {
+  std::size_t size = 0;
+  detail::with_storage_type(element, [&](auto zero) { size = sizeof(zero); });
+  return size;
+}
+
+constexpr bool is_integer(element_type element) {
+  return byte_size(element) != 0 && !is_floating(element) && element != element_type::boolean;
+}
+
+}  // namespace npufuse

@@ -1,0 +1,108 @@
+// What else a host can tell about its graph. Each concept is a group of optional members of `graph_traits`; the
+// engine uses those that are there. A member takes O(1) unless its concept says otherwise.
+#pragma once
+
+#include <concepts>
+#include <cstddef>
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include <npufuse/core/attribute.hpp>
+#include <npufuse/core/graph_traits.hpp>
+#include <npufuse/core/tensor.hpp>
+#include <npufuse/core/tensor_type.hpp>
+
+namespace npufuse {
+
+/// `absent_input` is the value that `inputs` gives for an optional input that was left out.
+template <class G>
+concept host_with_absent_inputs = host<G> && requires(const G& graph) {
+  { graph_traits<G>::absent_input(graph) } -> std::convertible_to<value_t<G>>;
+};
+
+/// `users` gives a node of this graph for each use, lazily and in a repeatable order; a use inside a nested body counts
+/// as one by the node that holds the body. `is_output` says that something other than those nodes reads the value.
+template <class G>
+concept host_with_users = host<G> && requires(const G& graph, value_t<G> value) {
+  { graph_traits<G>::users(graph, value) } -> detail::sequence_of<node_t<G>>;
+  { graph_traits<G>::is_output(graph, value) } -> std::convertible_to<bool>;
+};
+
+/// `attribute_of` gives the attribute with its default applied, by value or by reference.
+template <class G>
+concept host_with_attributes = host<G> && requires(const G& graph, node_t<G> node, std::string_view name) {
+  { graph_traits<G>::attribute_of(graph, node, name) } -> std::convertible_to<attribute>;
+};
+
+/// `find_attribute_key` is asked once a search, and `attribute_of` also takes its answer in place of the name.
+template <class G>
+concept host_with_attribute_keys = host_with_attributes<G> && requires(const G& graph, node_t<G> node) {
+  graph_traits<G>::attribute_of(graph, node, graph_traits<G>::find_attribute_key(graph, std::string_view{}));
+};
+
+/// `for_each_non_default` calls back with the name of each attribute that differs from its default and is not private
+/// bookkeeping. A rule must test, bind or waive each of those.
+template <class G>
+concept host_with_defaults = host<G> && requires(const G& graph, node_t<G> node, void (*visit)(std::string_view)) {
+  graph_traits<G>::for_each_non_default(graph, node, visit);
+};
+
+/// `constant_of` gives a `const tensor*` or a `std::optional<tensor>`, empty unless the value is fixed for good.
+template <class G>
+concept host_with_constants = host<G> && requires(const G& graph, value_t<G> value) {
+  { *graph_traits<G>::constant_of(graph, value) } -> std::convertible_to<const tensor&>;
+  static_cast<bool>(graph_traits<G>::constant_of(graph, value));
+};
+
+/// `type_of` gives what is known of a value's type, by value or by reference.
+template <class G>
+concept host_with_types = host<G> && requires(const G& graph, value_t<G> value) {
+  { graph_traits<G>::type_of(graph, value) } -> std::convertible_to<tensor_type>;
+};
+
+/// The nodes that must run before and after a node although no value joins them.
+template <class G>
+concept host_with_control_edges = host<G> && requires(const G& graph, node_t<G> node) {
+  { graph_traits<G>::control_inputs(graph, node) } -> detail::sequence_of<node_t<G>>;
+  { graph_traits<G>::control_outputs(graph, node) } -> detail::sequence_of<node_t<G>>;
+};
+
+/// A node with side effects is never erased, copied or moved. Without this member, no node has any.
+template <class G>
+concept host_with_side_effects = host<G> && requires(const G& graph, node_t<G> node) {
+  { graph_traits<G>::has_side_effects(graph, node) } -> std::convertible_to<bool>;
+};
+
+/// `can_regroup` says whether an `associative` pattern may treat this node as associative. Without it, all are.
+template <class G>
+concept host_with_regrouping = host<G> && requires(const G& graph, node_t<G> node) {
+  { graph_traits<G>::can_regroup(graph, node) } -> std::convertible_to<bool>;
+};
+
+/// `nodes_with_op` gives the nodes of one op in the order of `nodes`, in about the time that it takes to list them.
+template <class G>
+concept host_with_op_index = host<G> && requires(const G& graph, op_id_t<G> op) {
+  { graph_traits<G>::nodes_with_op(graph, op) } -> detail::sequence_of<node_t<G>>;
+};
+
+/// `first_result_of` is `producer` for a value that is result 0 of a node with that op, and empty for any other value
+/// (an absent input too). It is for hosts that can tell in one step.
+template <class G>
+concept host_with_result_test = host<G> && requires(const G& graph, value_t<G> value, op_id_t<G> op) {
+  { graph_traits<G>::first_result_of(graph, value, op) } -> std::convertible_to<std::optional<node_t<G>>>;
+};
+
+/// `describe` names a node for people, as in `Mul "scale_3"`. Explanations use it.
+template <class G>
+concept host_with_descriptions = host<G> && requires(const G& graph, node_t<G> node) {
+  { graph_traits<G>::describe(graph, node) } -> std::convertible_to<std::string>;
+};
+
+/// Nodes can be hashed, by a `hash(node)` member or else by `std::hash`.
+template <class G>
+concept host_with_hash = host<G> && (requires(node_t<G> node) { graph_traits<G>::hash(node); } ||
+                                     requires(node_t<G> node) { std::hash<node_t<G>>{}(node); });
+
+}  // namespace npufuse

@@ -1,0 +1,120 @@
+// What a host offers so that rules can rewrite it. The engine decides whether an edit is legal and where it goes; the
+// host only carries it out. A member takes O(1) for each operand or use that it touches.
+#pragma once
+
+#include <concepts>
+#include <optional>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include <npufuse/core/host_abilities.hpp>
+#include <npufuse/core/result.hpp>
+
+namespace npufuse {
+
+/// One result of a node that is to be created.
+template <detail::handle Value>
+struct new_result {
+  /// The type that the rule stated or that `infer` gave; null if neither did.
+  const tensor_type* type = nullptr;
+  /// The value that this result will replace, or else one that has its type: named by the rule, or the first input.
+  std::optional<Value> like{};
+  /// Whether `like` is the value to be replaced.
+  bool replaces = false;
+};
+
+/// A node that is to be created. For a constant, only `results` and the members after it are set.
+template <detail::handle Node, detail::handle Value>
+struct new_node {
+  std::string_view op;
+  std::span<const Value> inputs;
+  std::span<const named_attribute> attributes;
+  std::span<const new_result<Value>> results;
+  /// In a host that keeps its nodes in order, the new one goes just before this one.
+  Node before;
+  /// The matched nodes, the root first. They are still in the graph.
+  std::span<const Node> origins;
+  std::string_view rule;
+  /// What the rule would like the node to be called; often empty.
+  std::string_view name;
+};
+
+/// What type inference knows of one operand. Both are null for an absent input.
+struct operand_info {
+  const tensor_type* type = nullptr;
+  const tensor* constant = nullptr;
+};
+
+/// `create` adds a node and returns it; it may return a `std::optional` instead, empty if the host cannot build that
+/// node. `replace` moves every use of one value to another, graph outputs and nested bodies included. `erase` removes a
+/// node whose results are unused, with its control edges.
+template <class G>
+concept editable_host =
+    host_with_users<G> && host_with_hash<G> &&
+    requires(G& graph, node_t<G> node, value_t<G> value, const new_node<node_t<G>, value_t<G>>& made) {
+      { graph_traits<G>::create(graph, made) } -> std::convertible_to<std::optional<node_t<G>>>;
+      graph_traits<G>::replace(graph, value, value);
+      graph_traits<G>::erase(graph, node);
+    };
+
+/// `create_constant` returns a value that holds the tensor, or an empty `std::optional` if the host cannot.
+template <class G>
+concept host_creating_constants =
+    host<G> && requires(G& graph, const tensor& constant, const new_node<node_t<G>, value_t<G>>& made) {
+      { graph_traits<G>::create_constant(graph, constant, made) } -> std::convertible_to<std::optional<value_t<G>>>;
+    };
+
+/// `add_control_edge(from, to)` does nothing if the edge is there. An editable host with control edges needs it.
+template <class G>
+concept host_creating_control_edges = host_with_control_edges<G> && requires(G& graph, node_t<G> node) {
+  graph_traits<G>::add_control_edge(graph, node, node);
+};
+
+/// `nodes` is a topological order, and stays one: the engine calls `move_before(node, place)` when a fusion needs it.
+template <class G>
+concept ordered_host =
+    host<G> && requires(G& graph, node_t<G> node) { graph_traits<G>::move_before(graph, node, node); };
+
+/// `precedes` compares places in that order, also straight after an edit. Without it the engine numbers the nodes
+/// itself, once, when a rewrite first needs a cycle search.
+template <class G>
+concept host_comparing_places = ordered_host<G> && requires(const G& graph, node_t<G> node) {
+  { graph_traits<G>::precedes(graph, node, node) } -> std::convertible_to<bool>;
+};
+
+/// `is_erased` can be asked of any node that the graph ever had, which saves the engine a table of its own.
+template <class G>
+concept host_with_lasting_handles = host<G> && requires(const G& graph, node_t<G> node) {
+  { graph_traits<G>::is_erased(graph, node) } -> std::convertible_to<bool>;
+};
+
+/// `for_each_body` calls back with each graph nested directly in this one, as a `G&`. Rules run there too.
+template <class G>
+concept host_with_bodies =
+    host<G> && requires(G& graph, void (*visit)(G&)) { graph_traits<G>::for_each_body(graph, visit); };
+
+/// `can_replace(from, to)` says whether a value that is already in the graph may take over another's uses.
+template <class G>
+concept host_checking_forwarding = host<G> && requires(const G& graph, value_t<G> value) {
+  { graph_traits<G>::can_replace(graph, value, value) } -> std::convertible_to<bool>;
+};
+
+/// `can_merge` says whether these nodes may become one, as nodes placed on different streams may not.
+template <class G>
+concept host_checking_merges = host<G> && requires(const G& graph, std::span<const node_t<G>> nodes) {
+  { graph_traits<G>::can_merge(graph, nodes) } -> std::convertible_to<bool>;
+};
+
+/// `infer` gives the result types of a node that does not exist yet (fewer if it cannot tell), or says why the node
+/// would be invalid.
+template <class G>
+concept host_with_inference =
+    host_with_types<G> && requires(const G& graph, std::string_view op, std::span<const operand_info> inputs,
+                                   std::span<const named_attribute> attributes, std::size_t results) {
+      {
+        graph_traits<G>::infer(graph, op, inputs, attributes, results)
+      } -> std::same_as<result<std::vector<tensor_type>>>;
+    };
+
+}  // namespace npufuse
