@@ -1,0 +1,62 @@
+// A loaded file of any format: its graph, and what is needed to write it back. This header needs no protobuf.
+//
+//   const auto file = io::load("in.onnx", ops);
+//   nf::rewrite((*file)->graph(), rules);
+//   const auto saved = (*file)->save("out.onnx");
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include <npufuse/core/result.hpp>
+#include <npufuse/io/files.hpp>
+#include <npufuse/ir/graph.hpp>
+
+namespace npufuse::io {
+
+class document {
+ public:
+  document(const document&) = delete;
+  document& operator=(const document&) = delete;
+  virtual ~document() = default;
+
+  /// A copy of the graph, or a tensor from it, may outlive the document.
+  ir::graph& graph() { return graph_; }
+  const ir::graph& graph() const { return graph_; }
+
+  /// Such as "ONNX".
+  virtual std::string_view format_name() const = 0;
+  /// The nodes that the file would hold if saved now, those in bodies included.
+  virtual std::size_t node_count() const = 0;
+  /// What the reader passed over, each as one printable sentence.
+  std::span<const std::string> warnings() const { return warnings_; }
+  /// Whether the file was dumped at a level that leaves out weights or attributes.
+  virtual bool lost_data() const { return false; }
+
+  /// The graph as it is now, in the format that it was read from.
+  virtual result<std::string> serialize() const = 0;
+  /// Writes that file, and any that go with it. After an error, earlier files are as they were.
+  virtual result<> save(const std::string& path) const {
+    const auto bytes = serialize();
+    if (!bytes) return detail::file_error(path, bytes.error().message);
+    return write_file(path, *bytes);
+  }
+
+ protected:
+  explicit document(std::shared_ptr<const ir::op_set> ops) : graph_(std::move(ops)) {}
+  void warn(std::string sentence) { warnings_.push_back(std::move(sentence)); }
+
+ private:
+  ir::graph graph_;
+  std::vector<std::string> warnings_;
+};
+
+/// What every reader returns.
+using loaded = result<std::unique_ptr<document>>;
+
+}  // namespace npufuse::io
