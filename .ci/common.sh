@@ -1,0 +1,80 @@
+# shellcheck shell=bash
+# What examples/run, tests/run and bench/run share. Progress goes to standard error, and nothing changes directory, so
+# that a program's output and relative arguments stay its own.
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd -P)
+jobs=${CMAKE_BUILD_PARALLEL_LEVEL:-$(getconf _NPROCESSORS_ONLN)}
+
+# Debian packages. In "a|b", either will do, and the first that the release has is installed.
+driver_packages=(g++ cmake ninja-build librange-v3-dev libprotobuf-dev libonnx-dev libcli11-dev nlohmann-json3-dev)
+# shellcheck disable=SC2034  # used by the scripts that read this file
+host_packages=(llvm-19-dev libmlir-19-dev mlir-19-tools clang-19)
+
+say() { printf '==> %s\n' "$*" >&2; }
+fail() {
+  say "$@"
+  exit 1
+}
+
+is_installed() {
+  local name
+  for name in ${1//|/ }; do
+    [[ $(dpkg-query -W -f '<${db:Status-Status}>' "$name" 2>/dev/null) == *'<installed>'* ]] && return 0
+  done
+  return 1
+}
+
+# need PACKAGE...: installs those that are missing, and what the driver needs.
+need() {
+  local package name missing=() chosen=() as_root=()
+  if ! command -v apt-get >/dev/null; then
+    say "There is no apt here. If the build fails, install the equivalents of: ${driver_packages[*]} $*"
+    return
+  fi
+  for package in "${driver_packages[@]}" "$@"; do is_installed "$package" || missing+=("$package"); done
+  ((${#missing[@]})) || return 0
+  say "Installing with apt: ${missing[*]}"
+  if ((EUID != 0)); then
+    command -v sudo >/dev/null || fail "That needs root, and there is no sudo. Install them, then run this again."
+    as_root=(sudo)
+  fi
+  local apt=("${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=300)
+  "${apt[@]}" update >&2 || say "apt could not update every package list; going on with those that it has"
+  for package in "${missing[@]}"; do
+    for name in ${package//|/ }; do
+      [[ $name == "${package##*|}" || $(LC_ALL=C apt-cache policy "$name") == *"Candidate: "[0-9]* ]] && break
+    done
+    chosen+=("$name")
+  done
+  "${apt[@]}" install -y --no-install-recommends "${chosen[@]}" >/dev/null || fail "apt could not install: ${chosen[*]}"
+}
+
+# configure PRESET [-DOPTION=VALUE...]. The scripts share build/release, so each only ever switches options on.
+configure() {
+  local preset=$1 cache=$root/build/$1/CMakeCache.txt first=() log
+  shift
+  if ! grep -qsxF "CMAKE_HOME_DIRECTORY:INTERNAL=$root" "$cache"; then # new, or the checkout has moved
+    first=(--fresh)
+    [[ $preset != release ]] || first+=(-DNPUFUSE_BUILD_TESTS=OFF)
+  fi
+  log=$(cmake -S "$root" --preset "$preset" "${first[@]}" "$@" 2>&1) || fail "CMake failed:"$'\n'"$log"
+}
+
+# build PRESET TARGET...
+build() {
+  say "Building ${*:2} in build/$1"
+  cmake --build "$root/build/$1" --parallel "$jobs" --target "${@:2}" >&2
+}
+
+# python_env NAME REQUIREMENTS: keeps build/venv/NAME in step with that file, and puts it first on PATH.
+python_env() {
+  local venv=$root/build/venv/$1
+  if ! cmp -s "$2" "$venv/requirements.txt" || ! grep -qsF "$venv" "$venv/bin/activate"; then
+    need python3-venv
+    say "Installing with pip into build/venv/$1: $(grep -v '^#' "$2" | xargs)"
+    python3 -m venv --clear "$venv"
+    "$venv/bin/python" -m pip install --quiet --disable-pip-version-check -r "$2" >&2
+    cp "$2" "$venv/requirements.txt"
+  fi
+  PATH=$venv/bin:$PATH
+}

@@ -1,0 +1,55 @@
+# What the optional components io, mlir and llvm need. Both the build and the installed package use this file.
+
+# Sets npufuse_<component>_FOUND. Further arguments (REQUIRED, QUIET) go to find_package.
+macro(npufuse_find_component component)
+  set(npufuse_${component}_FOUND FALSE)
+  if("${component}" STREQUAL "io")
+    # Only protobuf's own package file knows that recent versions need Abseil; Debian ships none.
+    find_package(Protobuf QUIET CONFIG)
+    if(NOT Protobuf_FOUND)
+      find_package(Protobuf ${ARGN})
+    endif()
+    if(Protobuf_FOUND)
+      find_package(ONNX ${ARGN} CONFIG)
+      find_package(nlohmann_json ${ARGN} CONFIG)
+      if(ONNX_FOUND AND nlohmann_json_FOUND)
+        set(npufuse_io_FOUND TRUE)
+      endif()
+    endif()
+  elseif("${component}" MATCHES "^(mlir|llvm)$")
+    enable_language(C)  # LLVM's package file compiles C probes
+    # Debian keeps each LLVM under a prefix of its own, where CMake does not look. LLVM_DIR and MLIR_DIR come first.
+    find_program(NPUFUSE_LLVM_CONFIG NAMES llvm-config-19 llvm-config)
+    set(npufuse_llvm_prefix "")
+    if(NPUFUSE_LLVM_CONFIG)
+      execute_process(COMMAND ${NPUFUSE_LLVM_CONFIG} --prefix OUTPUT_VARIABLE npufuse_llvm_prefix
+                      OUTPUT_STRIP_TRAILING_WHITESPACE)
+    endif()
+    string(TOUPPER ${component} npufuse_host)
+    if(NOT ${npufuse_host}_FOUND)
+      find_package(${npufuse_host} ${ARGN} CONFIG HINTS ${npufuse_llvm_prefix})
+    endif()
+    set(npufuse_${component}_FOUND ${${npufuse_host}_FOUND})
+  endif()
+endmacro()
+
+# Makes the interface library `target` carry a component that was found.
+function(npufuse_link_component component target)
+  target_link_libraries(${target} INTERFACE npufuse::npufuse)
+  if(component STREQUAL "io")
+    target_link_libraries(${target} INTERFACE $<IF:$<TARGET_EXISTS:ONNX::onnx>,ONNX::onnx,onnx> protobuf::libprotobuf
+                                              nlohmann_json::nlohmann_json)
+    return()
+  endif()
+  target_include_directories(${target} SYSTEM INTERFACE ${LLVM_INCLUDE_DIRS})
+  if(component STREQUAL "mlir")
+    target_include_directories(${target} SYSTEM INTERFACE ${MLIR_INCLUDE_DIRS})
+  endif()
+  # A host built without its shared libraries links its own choice of static ones.
+  if(TARGET LLVM)
+    if(component STREQUAL "mlir" AND TARGET MLIR)
+      target_link_libraries(${target} INTERFACE MLIR)
+    endif()
+    target_link_libraries(${target} INTERFACE LLVM)
+  endif()
+endfunction()
