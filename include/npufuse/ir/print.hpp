@@ -78,7 +78,7 @@ class graph_printer {
     add(" = ", printable(g.op_name(n)), "(");
     for (std::size_t i = 0; i < g.inputs(n).size(); ++i) add(i == 0 ? "" : ", ", reference(g, g.inputs(n)[i]));
     add(")");
-    if (!g.name(n).empty()) add(" named ", quoted(g.name(n)));
+    if (!g.name(n).empty()) add(" named ", detail::quoted(g.name(n)));
 
     std::map<std::string_view, const attribute*> sorted;
     for (const named_attribute& entry : g.attributes(n)) sorted.emplace(entry.name, &entry.value);
@@ -94,7 +94,7 @@ class graph_printer {
     for (const ir::node from : after) add(from == after.front() ? " after " : ", ", reference(g, {from.id}));
     add(g.has_side_effects(n) ? " with side effects\n" : "\n");
     for (const auto& body : g.bodies(n)) {
-      add(indent, "  body ", quoted(body->role()), " {\n");
+      add(indent, "  body ", detail::quoted(body->role()), " {\n");
       print(*body, indent + "    ");
       add(indent, "  }\n");
     }
@@ -117,13 +117,13 @@ class graph_printer {
     if (v.id >= g.id_bound()) return "%invalid";
     if (const ir::value outer = g.outer_value(v); !outer.is_absent()) return reference(*g.parent(), outer);
     const std::vector<std::size_t>& numbers = numbers_[&g];
-    if (numbers.empty()) return "outer " + quoted(g.name(v));  // a body that is printed alone
+    if (numbers.empty()) return "outer " + detail::quoted(g.name(v));  // a body that is printed alone
     return numbers[v.id] == 0 ? "%undefined" : std::to_string(numbers[v.id] - 1).insert(0, 1, '%');
   }
 
   std::string declaration(const ir::graph& g, ir::value v) {
     std::string shown = reference(g, v);
-    if (!g.name(v).empty()) shown.append(" ").append(quoted(g.name(v)));
+    if (!g.name(v).empty()) shown.append(" ").append(detail::quoted(g.name(v)));
     if (g.type_of(v) != unknown_type) shown.append(": ").append(type_text_(g, g.type_of(v)));
     return shown;
   }

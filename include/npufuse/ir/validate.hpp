@@ -32,7 +32,7 @@ class graph_validator {
   using edge = std::pair<std::uint32_t, std::uint32_t>;
 
   error fault(ir::node n, const std::string& what) const {
-    const std::string name = g_.name(n).empty() ? std::to_string(n.id).insert(0, 1, '#') : quoted(g_.name(n));
+    const std::string name = g_.name(n).empty() ? std::to_string(n.id).insert(0, 1, '#') : detail::quoted(g_.name(n));
     return {printable(g_.op_name(n)).append(" ").append(name).append(" ").append(what)};
   }
 
@@ -141,7 +141,7 @@ class graph_validator {
       for (const auto& body : bodies) {
         if (body->parent() != &g_ || body->holder() != holder) return fault(holder, "holds another node's body");
         if (const auto inner = graph_validator(*body).run(); !inner) {
-          return fault(holder, "has an invalid body " + quoted(body->role()) + ": " + inner.error().message);
+          return fault(holder, "has an invalid body " + detail::quoted(body->role()) + ": " + inner.error().message);
         }
       }
     }
