@@ -9,6 +9,6 @@
 namespace opt {
 
 /// `npufuse::io::load`.
-npufuse::io::loaded load(const std::string& path, std::shared_ptr<const npufuse::ir::op_set> ops);
+npufuse::io::loaded load(const std::string& path, const std::shared_ptr<const npufuse::ir::op_set>& ops);
 
 }  // namespace opt

@@ -5,6 +5,7 @@
 //   const auto saved = (*file)->save("out.onnx");
 #pragma once
 
+#include <concepts>
 #include <cstddef>
 #include <memory>
 #include <span>
@@ -60,3 +61,20 @@ class document {
 using loaded = result<std::unique_ptr<document>>;
 
 }  // namespace npufuse::io
+
+namespace npufuse::detail {
+
+/// Hands the bytes of a file to `read`, and words the error for people.
+template <std::invocable<std::string_view> Read>
+io::loaded load_file(const std::string& path, Read read) {
+  const auto bytes = io::read_file(path);
+  if (!bytes) return bytes.error();
+  if (bytes->empty()) return file_error(path, "is empty");
+  io::loaded file = read(*bytes);
+  if (file) return file;
+  const std::string_view format = io::foreign_format(*bytes);
+  if (format.empty()) return file_error(path, file.error().message);
+  return file_error(path, std::string("is ").append(format).append(", not an ONNX model or a GE dump"));
+}
+
+}  // namespace npufuse::detail

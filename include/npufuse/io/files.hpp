@@ -37,6 +37,8 @@ inline error system_error(std::string_view path, std::string_view action) {
 inline std::string folder_of(const std::string& path) { return path.substr(0, path.rfind('/') + 1); }
 
 inline bool is_lfs_pointer(std::string_view start) { return start.starts_with("version https://git-lfs"); }
+inline constexpr std::string_view lfs_pointer_cause =
+    "is a Git LFS pointer, not the file; fetch it with `git lfs pull`";
 
 class file_descriptor {
  public:
@@ -81,9 +83,7 @@ inline result<std::string> read_file(const std::string& path, std::size_t limit 
     if (bytes.size() + static_cast<std::size_t>(count) > limit) return too_large;
     bytes.append(block.data(), static_cast<std::size_t>(count));
   }
-  if (detail::is_lfs_pointer(bytes)) {
-    return detail::file_error(path, "is a Git LFS pointer, not the file itself; fetch it with `git lfs pull`");
-  }
+  if (detail::is_lfs_pointer(bytes)) return detail::file_error(path, detail::lfs_pointer_cause);
   return bytes;
 }
 
@@ -147,22 +147,19 @@ class output_file {
       if (!file_) return failure();
       return {};
     }
-    target_ = follow_links(path);
-    const std::string stem = detail::folder_of(target_) + ".npufuse-" + std::to_string(::getpid()) + '-';
     const mode_t mode = exists ? status.st_mode & 0777U : 0666U;
-    for (int attempt = 0; !file_; ++attempt) {
-      std::string name = stem + std::to_string(attempt);
-      const int number = ::open(name.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
-      if (number < 0 && errno == EEXIST) continue;
-      if (number < 0) return failure();
-      file_ = detail::file_descriptor(number);
-      temporary_ = std::move(name);
-    }
+    if (auto opened = open_temporary(follow_links(path), mode); !opened) return opened;
     if (exists) {  // Best effort: only root may give a file away, and some file systems have no modes.
       [[maybe_unused]] const int kept = ::fchown(file_.get(), status.st_uid, status.st_gid);
       ::fchmod(file_.get(), mode);
     }
     return {};
+  }
+
+  /// For a file in the folder of `path` whose name is not known until `commit_as`.
+  result<> open_beside(const std::string& path) {
+    path_ = path;
+    return open_temporary(path, 0666U);
   }
 
   /// A device or pipe, beside which nothing else can be stored.
@@ -191,7 +188,26 @@ class output_file {
     return {};
   }
 
+  result<> commit_as(std::string_view name) {
+    target_ = detail::folder_of(target_).append(name);
+    return commit();
+  }
+
  private:
+  result<> open_temporary(std::string target, mode_t mode) {
+    target_ = std::move(target);
+    const std::string stem = detail::folder_of(target_) + ".npufuse-" + std::to_string(::getpid()) + '-';
+    for (int attempt = 0;; ++attempt) {
+      std::string name = stem + std::to_string(attempt);
+      const int number = ::open(name.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+      if (number < 0 && errno == EEXIST) continue;
+      if (number < 0) return failure();
+      file_ = detail::file_descriptor(number);
+      temporary_ = std::move(name);
+      return {};
+    }
+  }
+
   error failure() const { return detail::system_error(path_, "cannot be written"); }
 
   /// The last link may point at nothing yet. `stat` has already refused a loop.
