@@ -5,8 +5,10 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <functional>
 #include <map>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -22,6 +24,20 @@ namespace npufuse::ir {
 
 class graph;
 struct op_definition;
+struct dim_facts;
+
+/// One element of a small integer tensor, such as a shape: a number, the value of a symbolic dim, or unknown.
+struct term {
+  std::optional<std::int64_t> number;
+  /// Unknown for a negative number.
+  dim extent;
+
+  term() = default;
+  term(std::int64_t known) : number(known), extent(known) {}
+  term(dim size) : number(size.is_static() ? std::optional(size.size()) : std::nullopt), extent(size) {}
+  bool is_unknown() const { return !number && extent.is_unknown(); }
+};
+using terms = std::vector<term>;
 
 struct attribute_definition {
   std::string name;
@@ -31,6 +47,8 @@ struct attribute_definition {
   std::string ge_name{};
   /// GE's default, if that differs.
   attribute ge_fallback{};
+  /// Set by `upgrade` to keep an old meaning, and never written to a file.
+  bool internal = false;
 };
 
 /// An operand that ONNX spelled as an attribute before some opset. In the graph it is always an input.
@@ -47,6 +65,13 @@ struct op_call {
   std::span<const operand_info> inputs;
   std::span<const named_attribute> attributes;
   std::size_t results = 1;
+  /// For `body`: the ONNX opset that it will be saved in, or 0 for the newest.
+  int opset = 0;
+  /// For `evaluate`, if the caller has them: the types that the graph declares for the results. They give layouts.
+  std::span<const tensor_type> result_types{};
+  /// From `infer_types`: what `propagate` found for each input (or null), and how symbolic dims are related.
+  std::span<const terms* const> contents{};
+  dim_facts* facts = nullptr;
 
   bool has(std::size_t input) const { return input < inputs.size() && inputs[input].type != nullptr; }
   /// Unknown for an absent input.
@@ -77,6 +102,14 @@ struct op_definition {
   /// The type of the GE op that has the same operands and meaning; empty if none has.
   std::string ge_name{};
   bool has_side_effects = false;
+  /// An input that gives the op side effects unless it is absent or a constant false, as Dropout's training mode does.
+  std::optional<std::size_t> side_effects_input{};
+  /// The elements of result 0, asked only when that is a short vector or scalar of integers or bools.
+  std::function<std::optional<terms>(const op_call&)> propagate{};
+  /// The steps that `evaluate` takes for the given result types, if far more than one for each element.
+  std::function<double(const op_call&, std::span<const tensor_type>)> cost{};
+  /// Whether all inputs have the element type of the result, so that one known type gives the others.
+  bool has_one_element_type = false;
 
   const attribute_definition* find(std::string_view attribute_name) const {
     for (const attribute_definition& entry : attributes) {

@@ -1,0 +1,34 @@
+// The ops that the Ascend passes match and make.
+//
+//   ir::graph g(ascend::all_ops());
+//
+// This header is slow to compile: include it in one source file of a program.
+#pragma once
+
+#include <memory>
+
+#include <npufuse/ascend/ops_conv3d.hpp>
+#include <npufuse/ascend/ops_fused.hpp>
+#include <npufuse/ascend/ops_upsample.hpp>
+#include <npufuse/ir/standard_ops.hpp>
+#include <npufuse/nn/ops.hpp>
+
+namespace npufuse::ascend {
+
+/// Their bodies use the standard ops and those of `nn::define_ops`.
+inline void define_ops(ir::op_set& ops) {
+  npufuse::detail::defs::define_fused_ascend_ops(ops);
+  npufuse::detail::defs::define_conv3d_ops(ops);
+  npufuse::detail::defs::define_upsample_ops(ops);
+}
+
+/// A new set of the standard, neural-network and Ascend ops.
+inline std::shared_ptr<const ir::op_set> all_ops() {
+  auto ops = std::make_shared<ir::op_set>();
+  ir::define_standard_ops(*ops);
+  nn::define_ops(*ops);
+  define_ops(*ops);
+  return ops;
+}
+
+}  // namespace npufuse::ascend

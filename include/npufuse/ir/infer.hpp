@@ -1,0 +1,259 @@
+// Type and shape inference for the built-in graph, by the definitions of its ops.
+//
+//   ir::infer_types(g);
+//   provably_equal(g.type_of(a).shape, g.type_of(b).shape);
+//
+// Linear in the size of the graph. It reads no constant of more than 256 elements.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <deque>
+#include <span>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include <npufuse/ir/dim_algebra.hpp>
+#include <npufuse/ir/graph.hpp>
+
+namespace npufuse::detail {
+
+class type_inference {
+ public:
+  explicit type_inference(ir::graph& top) : facts_{top} {}
+
+  void run(ir::graph& g) { run(g, nullptr); }
+
+ private:
+  static constexpr std::size_t most_dims = 64;
+  static constexpr std::int64_t most_terms = 64;
+  // Each level of guessing at loop-carried shapes multiplies the work.
+  static constexpr int most_guessing_depth = 2;
+  static constexpr int most_guesses = 3;
+
+  /// A graph or body, with the known elements of its small integer values.
+  struct scope {
+    ir::graph& g;
+    const scope* outer;
+    item_column<ir::terms> contents{};
+
+    const ir::terms* find(ir::value v) const {
+      const ir::value captured = outer != nullptr ? g.outer_value(v) : ir::value{};
+      if (!captured.is_absent()) return outer->find(captured);
+      return contents[v.id].empty() ? nullptr : &contents[v.id];
+    }
+  };
+  struct change {
+    ir::graph* g;
+    ir::value v;
+    const tensor_type* before;
+  };
+
+  void run(ir::graph& g, const scope* outer) {
+    scope here{g, outer};
+    for (const ir::value input : g.inputs()) learn(g, input, unknown_type);
+    for (const ir::node n : g.nodes()) {
+      const tensor* const constant = g.outputs(n).size() == 1 ? g.constant_of({n.id}) : nullptr;
+      if (constant != nullptr) {
+        if (!is_complete(g.type_of({n.id}))) learn(g, {n.id}, constant->type());
+        continue;
+      }
+      const std::vector<tensor_type> types = g.bodies(n).empty() ? infer_op(here, n) : infer_holder(here, n);
+      for (std::size_t i = 0; i < g.outputs(n).size(); ++i) {
+        learn(g, g.outputs(n)[i], i < types.size() ? types[i] : unknown_type);
+      }
+    }
+  }
+
+  static bool is_complete(const tensor_type& type) {
+    return type.element != element_type::unknown && type.shape &&
+           std::find(type.shape->begin(), type.shape->end(), dim{}) == type.shape->end();
+  }
+  /// Stored in another layout than the model's, so that axes and shape operands do not refer to its dims.
+  static bool is_rearranged(const tensor_type& type) {
+    return !type.origin_format.empty() && type.origin_format != type.format;
+  }
+
+  void learn(ir::graph& g, ir::value v, const tensor_type& found) {
+    const tensor_type& before = g.type_of(v);
+    if (is_complete(before)) return;
+    if (&before == &unknown_type && is_complete(found) && found.shape->size() <= most_dims) return store(g, v, found);
+    tensor_type after = contradict(before, found) || is_rearranged(before) ? before : refined(before, found);
+    if (!before.shape && after.rank() > most_dims) after.shape.reset();
+    for (std::size_t i = 0; i < after.rank().value_or(0); ++i) {
+      if ((*after.shape)[i].is_unknown()) (*after.shape)[i] = g.symbolic_dim();
+    }
+    store(g, v, after);
+  }
+
+  void store(ir::graph& g, ir::value v, const tensor_type& type) {
+    if (guessing_ != 0) journal_.push_back({&g, v, &g.type_of(v)});
+    g.set_type(v, type);
+  }
+
+  std::vector<tensor_type> infer_op(scope& here, ir::node n) {
+    ir::graph& g = here.g;
+    const ir::op_definition* const definition = g.definition(n);
+    if (definition == nullptr || !definition->infer) return {};
+    operands_.clear();
+    contents_.clear();
+    for (const ir::value input : g.inputs(n)) {
+      if (is_rearranged(g.type_of(input))) return {};
+      operands_.push_back(input.is_absent() ? operand_info{} : operand_info{&g.type_of(input), g.constant_of(input)});
+      contents_.push_back(here.find(input));
+    }
+    const ir::op_call call{.definition = *definition,
+                           .inputs = operands_,
+                           .attributes = g.attributes(n),
+                           .results = g.outputs(n).size(),
+                           .contents = contents_,
+                           .facts = &facts_};
+    ir::inferred types = definition->infer(call);
+    if (!types || types->empty() || call.results == 0) return {};
+    const tensor_type& first = types->front();
+    if (definition->propagate && is_short_list(first)) {
+      if (auto elements = definition->propagate(call)) here.contents.edit(n.id) = std::move(*elements);
+    }
+    for (std::size_t i = 0; definition->has_one_element_type && i < operands_.size(); ++i) {
+      const ir::value input = g.inputs(n)[i];
+      if (call.type(i).element == element_type::unknown && g.producer(input)) learn(g, input, {first.element});
+    }
+    return std::move(*types);
+  }
+
+  static bool is_short_list(const tensor_type& type) {
+    if (!type.shape || type.shape->size() > 1 || is_floating(type.element) || byte_size(type.element) == 0)
+      return false;
+    return type.shape->empty() || (type.shape->front().is_static() && type.shape->front().size() <= most_terms);
+  }
+
+  /// What is true of a value that has one type or the other.
+  static tensor_type either(const tensor_type& a, const tensor_type& b) {
+    tensor_type both{a.element == element_type::unknown ? b.element : a.element};
+    if (!a.shape || a.rank() != b.rank()) return both;
+    both.shape = a.shape;
+    for (std::size_t i = 0; i < a.shape->size(); ++i) {
+      if ((*a.shape)[i] != (*b.shape)[i]) (*both.shape)[i] = {};
+    }
+    return both;
+  }
+
+  std::vector<tensor_type> infer_holder(const scope& here, ir::node n) {
+    const auto bodies = here.g.bodies(n);
+    const std::string_view op = here.g.op_name(n);
+    if (bodies.size() == 1 && bodies[0]->role() == "body") {
+      ir::graph& body = *bodies[0];
+      const std::size_t inputs = here.g.inputs(n).size();
+      if (op == "Loop" && inputs >= 2 && body.inputs().size() == inputs && body.outputs().size() + 1 >= inputs) {
+        return infer_loop(here, n, body);
+      }
+      const auto scanned = here.g.attribute_of(n, "num_scan_inputs").as_int().value_or(0);
+      if (op == "Scan" && body.inputs().size() == inputs && scanned > 0 && std::cmp_less_equal(scanned, inputs)) {
+        return infer_scan(here, n, body, inputs - static_cast<std::size_t>(scanned));
+      }
+    }
+    for (const auto& body : bodies) run(*body, &here);
+    std::vector<tensor_type> types;
+    if (op != "If" || bodies.size() != 2) return types;
+    for (std::size_t i = 0; i < std::min(bodies[0]->outputs().size(), bodies[1]->outputs().size()); ++i) {
+      types.push_back(either(output_type(*bodies[0], i), output_type(*bodies[1], i)));
+    }
+    return types;
+  }
+
+  static const tensor_type& output_type(const ir::graph& body, std::size_t i) {
+    return body.type_of(body.outputs()[i]);
+  }
+
+  /// A carried value may change its shape each time round. Guess that it keeps the shape it starts with, and keep the
+  /// guess only if the body then hands the same shape on; otherwise undo, and guess less.
+  std::vector<tensor_type> infer_loop(const scope& here, ir::node n, ir::graph& body) {
+    const auto starts = here.g.inputs(n).subspan(2);
+    learn(body, body.inputs()[0], {element_type::int64});
+    learn(body, body.inputs()[1], {element_type::boolean});
+    std::vector<tensor_type> types;
+    for (const ir::value start : starts) types.push_back({here.g.type_of(start).element, here.g.type_of(start).shape});
+    for (int guess = guessing_ < most_guessing_depth ? 0 : most_guesses;; ++guess) {
+      const int is_guess = guess < most_guesses ? 1 : 0;
+      const std::size_t mark = journal_.size();
+      guessing_ += is_guess;
+      for (std::size_t i = 0; i < starts.size(); ++i) {
+        if (is_guess == 0) types[i].shape.reset();
+        learn(body, body.inputs()[i + 2], types[i]);
+      }
+      run(body, &here);
+      guessing_ -= is_guess;
+      bool holds = true;
+      for (std::size_t i = 0; i < starts.size(); ++i) {
+        tensor_type weaker = either(types[i], output_type(body, i + 1));
+        holds = holds && weaker.shape == types[i].shape;
+        types[i] = std::move(weaker);
+      }
+      if (holds) break;
+      for (; journal_.size() > mark; journal_.pop_back()) {
+        journal_.back().g->set_type(journal_.back().v, *journal_.back().before);
+      }
+    }
+    for (std::size_t i = starts.size() + 1; i < body.outputs().size(); ++i) {
+      types.push_back(stacked(output_type(body, i), 0, {}));
+    }
+    return types;
+  }
+
+  /// Scan's states keep their shapes by definition.
+  std::vector<tensor_type> infer_scan(const scope& here, ir::node n, ir::graph& body, std::size_t states) {
+    const auto axis = [&](std::string_view name, std::size_t i) {
+      const auto* axes = here.g.attribute_of(n, name).as_ints();
+      return axes != nullptr && i - states < axes->size() ? (*axes)[i - states] : 0;
+    };
+    std::vector<tensor_type> types;
+    dim length;
+    for (std::size_t i = 0; i < body.inputs().size(); ++i) {
+      tensor_type type = here.g.type_of(here.g.inputs(n)[i]);
+      if (i < states) {
+        types.push_back(type);
+      } else if (type.shape) {
+        const auto rank = std::ssize(*type.shape);
+        const std::int64_t at = axis("scan_input_axes", i);
+        if (at < -rank || at >= rank) continue;
+        const auto place = type.shape->begin() + (at + rank) % rank;
+        length = *place;
+        type.shape->erase(place);
+      }
+      learn(body, body.inputs()[i], type);
+    }
+    run(body, &here);
+    for (std::size_t i = states; i < body.outputs().size(); ++i) {
+      types.push_back(stacked(output_type(body, i), axis("scan_output_axes", i), length));
+    }
+    return types;
+  }
+
+  /// The results of all rounds together. A symbol of the body means nothing outside it.
+  static tensor_type stacked(const tensor_type& one, std::int64_t axis, dim rounds) {
+    const std::int64_t rank = one.shape ? std::ssize(*one.shape) + 1 : 0;
+    if (axis < -rank || axis >= rank) return {one.element};
+    dims shape;
+    for (const dim extent : *one.shape) shape.emplace_back(extent.size());
+    shape.insert(shape.begin() + (axis + rank) % rank, rounds);
+    return {one.element, std::move(shape)};
+  }
+
+  ir::dim_facts facts_;
+  std::vector<operand_info> operands_;
+  std::vector<const ir::terms*> contents_;
+  std::vector<change> journal_;
+  int guessing_ = 0;
+};
+
+}  // namespace npufuse::detail
+
+namespace npufuse::ir {
+
+/// Fills in what is unknown of each value's type, in bodies too, and changes nothing that is declared. A dim that stays
+/// unknown becomes a symbol with no name. An invalid or undefined op leaves its results as they were.
+inline void infer_types(graph& g) { detail::type_inference(g).run(g); }
+
+}  // namespace npufuse::ir

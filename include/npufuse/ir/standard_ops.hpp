@@ -1,0 +1,36 @@
+// The definitions of ONNX's ops, each in its newest spelling. Those that rules make, such as Gelu, are in nn/ops.hpp.
+//
+//   auto ops = std::make_shared<ir::op_set>();
+//   ir::define_standard_ops(*ops);
+//   ir::graph g(ops);
+//
+// This header is slow to compile: include it in one source file of a program.
+#pragma once
+
+#include <npufuse/ir/ops/broadcasting.hpp>
+#include <npufuse/ir/ops/images.hpp>
+#include <npufuse/ir/ops/movement.hpp>
+#include <npufuse/ir/ops/others.hpp>
+#include <npufuse/ir/ops/products.hpp>
+#include <npufuse/ir/ops/reductions.hpp>
+#include <npufuse/ir/ops/shapes.hpp>
+#include <npufuse/ir/ops/unary.hpp>
+#include <npufuse/ir/ops/windows.hpp>
+
+namespace npufuse::ir {
+
+inline void define_standard_ops(op_set& ops) {
+  detail::defs::define_unary_ops(ops);
+  detail::defs::define_broadcasting_ops(ops);
+  detail::defs::define_shape_ops(ops);
+  detail::defs::define_movement_ops(ops);
+  detail::defs::define_reduction_ops(ops);
+  detail::defs::define_product_ops(ops);
+  detail::defs::define_window_ops(ops);
+  detail::defs::define_image_ops(ops);
+  detail::defs::define_indexing_ops(ops);
+  detail::defs::define_layer_ops(ops);
+  detail::defs::define_effect_ops(ops);
+}
+
+}  // namespace npufuse::ir

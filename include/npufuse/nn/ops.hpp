@@ -1,0 +1,21 @@
+// The ops that the portable fusions make and that decompositions take apart. Their bodies use the standard ops.
+//
+//   ir::define_standard_ops(ops);
+//   nn::define_ops(ops);
+#pragma once
+
+#include <npufuse/nn/ops_activations.hpp>
+#include <npufuse/nn/ops_attention.hpp>
+#include <npufuse/nn/ops_norms.hpp>
+#include <npufuse/nn/ops_training.hpp>
+
+namespace npufuse::nn {
+
+inline void define_ops(ir::op_set& ops) {
+  npufuse::detail::defs::define_norm_ops(ops);
+  npufuse::detail::defs::define_activation_ops(ops);
+  npufuse::detail::defs::define_attention_op(ops);
+  npufuse::detail::defs::define_training_ops(ops);
+}
+
+}  // namespace npufuse::nn
