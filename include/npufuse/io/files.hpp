@@ -11,6 +11,7 @@
 #include <algorithm>
 #include <array>
 #include <cerrno>
+#include <concepts>
 #include <cstddef>
 #include <cstdio>
 #include <string>
@@ -176,9 +177,14 @@ class output_file {
 
   /// Puts the bytes on disk, after which a full disk can no longer fail `commit`.
   result<> finish() {
-    if (file_ && !is_stream() && ::fsync(file_.get()) != 0 && errno != EINVAL) return failure();
-    if (!file_.close()) return failure();
-    return {};
+    if (!file_ || is_stream()) return {};
+    if (::fsync(file_.get()) != 0 && errno != EINVAL) return failure();
+    const std::string self = descriptor_path();
+    const auto link = [&](const char* name) {
+      return ::linkat(AT_FDCWD, self.c_str(), AT_FDCWD, name, AT_SYMLINK_FOLLOW) == 0;
+    };
+    if (auto named = name_temporary(link); !named) return named;
+    return file_.close() ? result<>{} : failure();
   }
 
   result<> commit() {
@@ -196,17 +202,31 @@ class output_file {
  private:
   result<> open_temporary(std::string target, mode_t mode) {
     target_ = std::move(target);
-    const std::string stem = detail::folder_of(target_) + ".npufuse-" + std::to_string(::getpid()) + '-';
-    for (int attempt = 0;; ++attempt) {
-      std::string name = stem + std::to_string(attempt);
-      const int number = ::open(name.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
-      if (number < 0 && errno == EEXIST) continue;
-      if (number < 0) return failure();
-      file_ = detail::file_descriptor(number);
-      temporary_ = std::move(name);
-      return {};
-    }
+#ifdef O_TMPFILE
+    // A file that has no name until it is complete leaves nothing behind after a kill.
+    const std::string folder = detail::folder_of(target_) + '.';
+    file_ = detail::file_descriptor(::open(folder.c_str(), O_WRONLY | O_TMPFILE | O_CLOEXEC, mode));
+    if (file_ && ::access(descriptor_path().c_str(), F_OK) == 0) return {};
+#endif
+    return name_temporary([&](const char* name) {
+      const int number = ::open(name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+      if (number >= 0) file_ = detail::file_descriptor(number);
+      return number >= 0;
+    });
   }
+
+  template <std::predicate<const char*> Create>
+  result<> name_temporary(Create create) {
+    const std::string stem = detail::folder_of(target_) + ".npufuse-" + std::to_string(::getpid()) + '-';
+    for (int attempt = 0; temporary_.empty(); ++attempt) {
+      const std::string name = stem + std::to_string(attempt);
+      if (create(name.c_str())) temporary_ = name;
+      if (temporary_.empty() && errno != EEXIST) return failure();
+    }
+    return {};
+  }
+
+  std::string descriptor_path() const { return "/proc/self/fd/" + std::to_string(file_.get()); }
 
   error failure() const { return detail::system_error(path_, "cannot be written"); }
 

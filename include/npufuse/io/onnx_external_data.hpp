@@ -48,7 +48,7 @@ inline result<std::string> locate_data(const std::string& model_path, const std:
   if (depth < 0) return refuse("leaves the model's folder");
   std::string real = real_path(folder_of(model_path) + location);
   if (real.empty()) return refuse(errno == ENOENT ? "is missing" : std::generic_category().message(errno));
-  const auto inside = [&](const std::string& folder) { return !folder.empty() && real.starts_with(folder); };
+  const auto inside = [&](const std::string& folder) { return !folder.empty() && (real + '/').starts_with(folder); };
   const std::string folder = real_path(folder_of(model_path));
   if (inside(folder.ends_with('/') ? folder : folder + '/') || inside(folder_of(real_path(model_path)))) return real;
   return refuse("leaves the model's folder through a symbolic link");

@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <concepts>
+#include <cstddef>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -20,6 +21,10 @@ namespace npufuse::io {
 
 /// How deep If, Loop and Scan bodies may nest.
 inline constexpr int max_onnx_nesting = 64;
+/// How many bodies a model may have in all.
+inline constexpr std::size_t max_onnx_bodies = 50'000;
+/// How many attributes one node may have.
+inline constexpr int max_onnx_attributes = 1024;
 
 }  // namespace npufuse::io
 

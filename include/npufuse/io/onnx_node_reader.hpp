@@ -12,13 +12,6 @@
 
 #include <npufuse/io/onnx_source.hpp>
 
-namespace npufuse::io {
-
-/// How many attributes one node may have.
-inline constexpr int max_onnx_attributes = 1024;
-
-}  // namespace npufuse::io
-
 namespace npufuse::detail::onnx_io {
 
 class node_reader {

@@ -5,7 +5,7 @@
 #include <climits>
 #include <cstddef>
 #include <cstdint>
-#include <optional>
+#include <memory>
 #include <string>
 #include <string_view>
 #include <unordered_map>
@@ -272,6 +272,9 @@ class model_survey final : public message_walk {
     if (name.starts_with(new_value_prefix)) source_.reserved_names.insert(name);
   }
   void on_graph(const GraphProto& graph) override {
+    if (graphs_++ == io::max_onnx_bodies + 1) {
+      outcome = error{"has more bodies than the limit of " + std::to_string(io::max_onnx_bodies)};
+    }
     for (const auto& input : graph.input()) reserve(input.name());
     for (const auto& info : graph.value_info()) reserve(info.name());
   }
@@ -290,15 +293,16 @@ class model_survey final : public message_walk {
 
   model_source& source_;
   const std::string& path_;
+  std::size_t graphs_ = 0;
 };
 
 /// Whether a rule may bring `op` into this model.
 inline auto allowed_ops(const model_source& source, std::shared_ptr<const ir::op_set> ops) {
-  std::unordered_set<std::string> domains;
-  for (const auto& imported : source.model->opset_import()) domains.insert(imported.domain());
+  auto domains = std::make_shared<std::unordered_set<std::string>>();  // each body has a copy of the function
+  for (const auto& imported : source.model->opset_import()) domains->insert(imported.domain());
   return [ops = std::move(ops), domains = std::move(domains), opset = source.opset](std::string_view op) {
     const std::size_t split = op.rfind(domain_separator);
-    if (split != std::string_view::npos) return domains.contains(std::string(op.substr(0, split)));
+    if (split != std::string_view::npos) return domains->contains(std::string(op.substr(0, split)));
     const ir::op_definition* const definition = ops ? ops->find(op) : nullptr;
     const op_form form = form_of(op, definition, opset);
     if (form != op_form::standard) return form == op_form::function;

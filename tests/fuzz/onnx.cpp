@@ -1,0 +1,38 @@
+// Reads an ONNX model from memory. One that is accepted must be a valid graph, and what is saved of it must read back
+// and be saved again unchanged.
+#include <cstddef>
+#include <cstdint>
+#include <cstdio>
+#include <cstdlib>
+#include <string>
+
+#include <npufuse/io/onnx.hpp>
+#include <npufuse/ir/validate.hpp>
+
+#include "parts/ops.hpp"
+
+namespace {
+
+template <std::destructible T>
+T require(npufuse::result<T> outcome) {
+  if (outcome) return *std::move(outcome);
+  std::fprintf(stderr, "%s\n", outcome.error().message.c_str());
+  std::abort();
+}
+
+}  // namespace
+
+extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
+  static const auto ops = opt::ops();
+  const auto first = npufuse::io::read_onnx({reinterpret_cast<const char*>(data), size}, ops);
+  if (!first) return 0;
+  const npufuse::ir::graph& g = (*first)->graph();
+  require(npufuse::ir::validate(g));
+  for (const auto n : g.nodes()) {
+    if (const auto* constant = g.constant_of({n.id})) constant->numbers();
+  }
+  const std::string saved = require((*first)->serialize());
+  const auto second = require(npufuse::io::read_onnx(saved, ops));
+  if (require(second->serialize()) != saved || second->node_count() != (*first)->node_count()) std::abort();
+  return 0;
+}

@@ -1,0 +1,246 @@
+// Malformed models, external data, and faults while saving.
+#include "support/catch.hpp"
+
+#include <sys/resource.h>
+#include <sys/wait.h>
+
+#include <csignal>
+#include <cstdlib>
+#include <filesystem>
+#include <string>
+
+#include "onnx_builder.hpp"
+#include "parts/files.hpp"
+
+using namespace onnx_test;
+namespace fs = std::filesystem;
+namespace io = nf::io;
+
+namespace {
+
+struct scratch_folder {
+  scratch_folder() { REQUIRE(::mkdtemp(root.data()) != nullptr); }
+  ~scratch_folder() { fs::remove_all(root); }
+
+  std::string operator/(const std::string& name) const { return root + '/' + name; }
+  std::string put(const std::string& name, const std::string& bytes) const {
+    fs::create_directories(fs::path(*this / name).parent_path());
+    checked(io::write_file(*this / name, bytes));
+    return *this / name;
+  }
+  auto count(const std::string& folder = ".") const {
+    return std::distance(fs::directory_iterator(*this / folder), {});
+  }
+
+  std::string root = (fs::temp_directory_path() / "npufuse-XXXXXX").string();
+};
+
+void set_entry(TensorProto& stored, const std::string& key, const std::string& text) {
+  auto& entry = *stored.add_external_data();
+  entry.set_key(key);
+  entry.set_value(text);
+}
+
+void move_out(TensorProto& stored, const std::string& location, const std::string& offset = "4") {
+  stored.clear_float_data();
+  stored.set_data_location(TensorProto::EXTERNAL);
+  set_entry(stored, "location", location);
+  set_entry(stored, "offset", offset);
+}
+
+/// The floats 0, 1 and 2.
+const std::string data("\0\0\0\0\0\0\x80\x3f\0\0\0\x40", 12);
+
+/// An initializer, one tied to it, and a Constant node, all in one data file.
+std::string external_model(const std::string& location, const std::string& offset = "4") {
+  model source("x", "Constant : c; Sum x w tied c : y", "y");
+  move_out(source.weight("w"), location, offset);
+  move_out(source.weight("tied"), location, offset);
+  *add_attribute(source.node(0), "value", AttributeProto::TENSOR).mutable_t() = source.graph().initializer(0);
+  return source.bytes();
+}
+
+void check_weights(const std::string& path) {
+  const auto file = checked(opt::load(path, ops()));
+  for (const char* name : {"w", "tied", "c"}) {
+    CHECK(file->graph().constant_of(value_named(file->graph(), name))->numbers() == std::vector<double>{1, 2});
+  }
+}
+
+std::string nested(int depth) {
+  model source("x", "If x : y", "y");
+  NodeProto* holder = &source.node(0);
+  for (int i = 0; i < depth; ++i) {
+    const std::string name = std::to_string(i);
+    holder = add_body(*holder, "then_branch", "", "If x : " + name, name).mutable_node(0);
+  }
+  return source.bytes();
+}
+
+}  // namespace
+
+TEST_CASE("onnx: a malformed graph is refused with the place and the cause") {
+  const auto refused = [](const model& source, const char* cause) {
+    check_refused(opt::read_onnx(source.bytes(), ops()), cause);
+  };
+  refused({"x", "Add x b : a; Neg a : b", "b"}, R"(Neg node "n_b": is part of a cycle through the value "a")");
+  refused({"x", "Neg \x1b[2J : y", "y"}, R"(Neg node "n_y": reads the undefined value "\x1b[2J")");
+  refused({"x", "Neg x : y; Abs x : y", "y"}, R"(Abs node "n_y": the value "y" is defined twice)");
+  refused({"x", "Neg x : x", "x"}, R"(the value "x" is defined twice)");
+  refused({"x x", "", "x"}, R"(input "x" is defined twice)");
+  refused({"x", "", "y"}, R"(the output "y" is undefined)");
+  refused({"x", "- x : y", "y"}, "has no op_type");
+
+  const model holder("x", "If x : y", "y");
+  NodeProto& inner = *add_body(holder.node(0), "then_branch", "", "Neg lost : t", "t").mutable_node(0);
+  refused(holder, R"(If node "n_y": in "then_branch": Neg node "n_t": reads the undefined value "lost")");
+  inner.set_input(0, "y");
+  refused(holder, "is part of a cycle");
+  inner.set_input(0, "x");
+  for (int i = 0; i < 2; ++i) add_attribute(inner, "a", AttributeProto::INT);
+  refused(holder, R"(has the attribute "a" twice)");
+
+  const model weighted("", "", "w");
+  TensorProto& w = weighted.weight("w");
+  w.add_dims(3);
+  refused(weighted, R"(initializer "w": holds 2 values, but the dims [2,3] need 6)");
+  w.set_raw_data("short");
+  refused(weighted, "holds 5 bytes, but the dims [2,3] need 24");
+  w.set_dims(1, INT64_MAX);
+  refused(weighted, "the dims [2,9223372036854775807] overflow");
+  w.set_dims(1, -1);
+  refused(weighted, "are negative");
+}
+
+TEST_CASE("onnx: limits") {
+  CHECK(checked(checked(opt::read_onnx(nested(64), ops()))->serialize()) == nested(64));
+  for (const int depth : {65, 300}) check_refused(opt::read_onnx(nested(depth), ops()), "deeper than the limit of 64");
+  const model wide("x", "If x : y", "y");
+  AttributeProto& bodies = add_attribute(wide.node(0), "bodies", AttributeProto::GRAPHS);
+  for (int i = 0; i <= 50'000; ++i) bodies.add_graphs();
+  check_refused(opt::read_onnx(wide.bytes(), ops()), "more bodies than the limit of 50000");
+  const scratch_folder folder;
+  check_refused(io::read_file(folder.put("five", "12345"), 4), "larger than the limit of 4 bytes");
+  check_refused(io::read_file("/dev/zero", 100'000), "larger than the limit");
+}
+
+TEST_CASE("onnx: a file that is no model is named, with what it is") {
+  const scratch_folder folder;
+  const std::string whole = model("x", "Relu x : y", "y").bytes();
+  const auto refused = [&](const std::string& bytes, const std::string& cause) {
+    check_refused(opt::load(folder.put("m.onnx", bytes), ops()), folder / "m.onnx: " + cause);
+  };
+  refused("", "is empty");
+  refused("version https://git-lfs.github.com/spec/v1\n", "is a Git LFS pointer");
+  refused("PK\3\4....", "is a ZIP archive");
+  refused(std::string("\x10\0\0\0\0\0\0\0{\"a\":", 13), "is a safetensors file");
+  refused("Not found\n", "is text");
+  refused(whole.substr(0, 20), "is truncated or damaged: the field at byte 2 needs");
+  for (std::size_t size = 1; size < whole.size(); ++size) CHECK_FALSE(opt::read_onnx(whole.substr(0, size), ops()));
+  check_refused(opt::load(folder / "none", ops()), "none: cannot be read: No such file");
+  check_refused(opt::load(folder.root, ops()), "is a folder");
+  CHECK(checked(opt::load(folder.put("m.txt", whole), ops()))->format_name() == "ONNX");
+}
+
+TEST_CASE("onnx: bad external data is refused") {
+  const scratch_folder folder;
+  folder.put("outside", data);
+  folder.put("m/data", data);
+  folder.put("m/pointer", "version https://git-lfs.github.com/spec/v1\n");
+  fs::create_symlink("../outside", folder / "m/link");
+  const auto refused = [&](const std::string& location, const std::string& offset, const std::string& cause) {
+    check_refused(opt::load(folder.put("m/m.onnx", external_model(location, offset)), ops()),
+                  "m.onnx: initializer \"w\": external data \"" + location + "\": " + cause);
+  };
+  refused("none", "0", "is missing");
+  refused("data", "5", "is too short");
+  refused("data", "18446744073709551615", "is too short");
+  refused("data", "-1", "its offset or length is not a number");
+  refused("pointer", "0", "is a Git LFS pointer");
+  refused(".", "0", "is not a regular file");
+  refused("../outside", "0", "leaves the model's folder");
+  refused(folder / "outside", "0", "leaves the model's folder");
+  refused("link", "0", "leaves the model's folder through a symbolic link");
+  check_refused(opt::read_onnx(external_model("data"), ops()), "was not read from a file");
+}
+
+TEST_CASE("onnx: a saved model finds its external data") {
+  const scratch_folder folder;
+  const bool linked = GENERATE(false, true);  // as in Hugging Face's cache
+  folder.put(linked ? "blobs/1" : "in/m.onnx", external_model("data"));
+  folder.put(linked ? "blobs/2" : "in/data", data);
+  for (const char* name : {"in", "out"}) fs::create_directory(folder / name);
+  if (linked) fs::create_symlink("../blobs/1", folder / "in/m.onnx");
+  if (linked) fs::create_symlink("../blobs/2", folder / "in/data");
+  const auto file = checked(opt::load(folder / "in/m.onnx", ops()));
+  nf::ir::graph& g = file->graph();
+
+  SECTION("in another folder, with one copy of tied weights") {
+    for (int run = 0; run < 2; ++run) checked(file->save(folder / "out/m.onnx"));
+    fs::remove_all(folder / "in");
+    check_weights(folder / "out/m.onnx");
+    CHECK(folder.count("out") == 2);
+    for (const auto& entry : fs::directory_iterator(folder / "out")) {
+      if (entry.path().extension() == ".data") CHECK(entry.file_size() == 8);
+    }
+  }
+  SECTION("beside its input") {
+    checked(file->save(folder / "in/copy.onnx"));
+    check_weights(folder / "in/copy.onnx");
+    CHECK(folder.count("in") == (linked ? 4 : 3));
+  }
+  SECTION("over its input, with a new large constant") {
+    const auto large = nf::tensor::from_numbers(nf::element_type::float32, {500}, std::vector<double>(500, 7));
+    g.set_input(node_of(g, "y"), 0, g.add_constant(large, node_of(g, "y")));
+    checked(file->save(folder / "in/m.onnx"));
+    check_weights(folder / "in/m.onnx");
+    CHECK(fs::file_size(folder / "in/m.onnx") < 1000);
+    const auto again = checked(opt::load(folder / "in/m.onnx", ops()));
+    CHECK(*again->graph().constant_of(value_named(again->graph(), "nf0")) == large);
+  }
+  SECTION("never over that data") {
+    check_refused(file->save(folder / "in/data"), "holds the model's external data");
+    checked(file->save("/dev/null"));
+  }
+  SECTION("the data is read only on demand, and not if it has changed") {
+    folder.put("in/data", data + "more");
+    CHECK_FALSE(g.constant_of(value_named(g, "w"))->bytes());
+    check_refused(file->save(folder / "out/m.onnx"), "has changed since the model was read");
+    CHECK(folder.count("out") == 0);
+  }
+}
+
+TEST_CASE("files: writing keeps permissions and links, and reports what it cannot do") {
+  const scratch_folder folder;
+  const std::string path = folder.put("file", "old");
+  const auto mode = fs::perms::owner_read | fs::perms::owner_write | fs::perms::group_write;
+  fs::permissions(path, mode);
+  fs::create_symlink("file", folder / "link");
+  checked(io::write_file(folder / "link", "new"));
+  CHECK(fs::is_symlink(folder / "link"));
+  CHECK(checked(io::read_file(path)) == "new");
+  CHECK(fs::status(path).permissions() == mode);
+  check_refused(io::write_file(folder / "none/file", "x"), "none/file: cannot be written: No such file");
+  check_refused(io::write_file(folder.root, "x"), "cannot be written: Is a directory");
+  CHECK(folder.count() == 2);
+}
+
+TEST_CASE("files: a full disk or a kill leaves the earlier file whole") {
+  const scratch_folder folder;
+  const std::string path = folder.put("file", "old");
+  const bool killed = GENERATE(false, true);
+  const pid_t child = ::fork();
+  REQUIRE(child >= 0);
+  if (child == 0) {
+    const rlimit small{100, 100};
+    ::setrlimit(RLIMIT_FSIZE, &small);
+    const auto die = +[](int) { std::raise(SIGKILL); };
+    std::signal(SIGXFSZ, killed ? die : SIG_IGN);
+    std::_Exit(io::write_file(path, std::string(1000, 'x')) ? 0 : 7);
+  }
+  int status = 0;
+  ::waitpid(child, &status, 0);
+  CHECK((killed ? WIFSIGNALED(status) : WEXITSTATUS(status) == 7));
+  CHECK(checked(io::read_file(path)) == "old");
+  if (!killed) CHECK(folder.count() == 1);
+}
