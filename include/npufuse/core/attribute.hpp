@@ -4,6 +4,8 @@
 //   if (const auto* axes = perm.as_ints()) use(*axes);
 #pragma once
 
+#include <algorithm>
+#include <cmath>
 #include <concepts>
 #include <cstdint>
 #include <initializer_list>
@@ -74,7 +76,8 @@ class attribute {
     if (a.as_int() && b.as_int()) return a.as_int() == b.as_int();
     const auto left = a.as_number();
     const auto right = b.as_number();
-    if (left && right) return *left == *right || rounds_to(*left, *right) || rounds_to(*right, *left);
+    if (left && right) return same_number(*left, *right);
+    if (a.as_floats() && b.as_floats()) return std::ranges::equal(*a.as_floats(), *b.as_floats(), same_number);
     return a.value_ == b.value_;
   }
 
@@ -84,7 +87,11 @@ class attribute {
   };
 
   std::optional<double> as_number() const { return as_int() ? static_cast<double>(*as_int()) : as_float(); }
-  static bool rounds_to(double wide, double narrow) { return narrow != 0 && static_cast<float>(wide) == narrow; }
+  // Underflow to zero and overflow to infinity are not roundings.
+  static bool rounds_to(double wide, double narrow) {
+    return narrow != 0 && !std::isinf(narrow) && static_cast<float>(wide) == narrow;
+  }
+  static bool same_number(double a, double b) { return a == b || rounds_to(a, b) || rounds_to(b, a); }
 
   std::variant<std::monostate, unreadable, bool, std::int64_t, double, std::string, std::vector<std::int64_t>,
                std::vector<double>, std::vector<std::string>, tensor>

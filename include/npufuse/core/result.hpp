@@ -27,7 +27,8 @@ struct error {
 };
 
 /// A `T` or an error. Reading the side that is not there is a precondition violation.
-template <std::destructible T = std::nullptr_t>
+template <class T = std::nullptr_t>
+  requires std::is_object_v<T>  // true of an incomplete type, so a class can declare a factory that returns a result
 class [[nodiscard]] result {
  public:
   /// Success, for the `result<>` that carries no value.
