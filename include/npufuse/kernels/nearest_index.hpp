@@ -11,6 +11,7 @@
 #include <bit>
 #include <cstddef>
 #include <cstdint>
+#include <type_traits>
 #include <vector>
 
 namespace npufuse::kernels {
@@ -43,7 +44,18 @@ constexpr double float32_digits(double number) {
 
 constexpr double as_float32(std::int64_t index) { return float32_digits(static_cast<double>(index)); }
 
-constexpr bool is_zero_scale(double scale) { return std::bit_cast<std::uint64_t>(scale) << 1U == 0; }
+inline std::uint64_t hidden_from_optimiser(std::uint64_t bits) {
+  const volatile std::uint64_t stored = bits;
+  return stored;
+}
+
+/// Clang turns a test of these bits back into a comparison, which -ffast-math makes blind to subnormals and NaN.
+constexpr std::uint64_t scale_bits(double scale) {
+  const auto bits = std::bit_cast<std::uint64_t>(scale);
+  return std::is_constant_evaluated() ? bits : hidden_from_optimiser(bits);
+}
+
+constexpr bool is_zero_scale(double scale) { return scale_bits(scale) << 1U == 0; }
 
 /// Scales beyond these bounds all give the same indices, and within them no double overflows.
 constexpr double bounded_scale(double scale) { return std::clamp(scale, 0x1p-200, 0x1p200); }

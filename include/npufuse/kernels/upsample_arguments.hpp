@@ -5,7 +5,6 @@
 
 #include <algorithm>
 #include <array>
-#include <bit>
 #include <cstdint>
 #include <span>
 #include <string>
@@ -69,7 +68,7 @@ constexpr std::int64_t pixel_index(const kernels::upsample_arguments& a, kernels
 
 /// Tests the bits, because -ffast-math removes tests for NaN and infinity.
 constexpr bool is_valid_scale(double scale) {
-  return is_zero_scale(scale) || std::bit_cast<std::uint64_t>(scale) < 0x7ff0'0000'0000'0000U;
+  return is_zero_scale(scale) || scale_bits(scale) < 0x7ff0'0000'0000'0000U;
 }
 
 inline result<> check_upsample(const kernels::upsample_arguments& a) {
