@@ -31,6 +31,12 @@ constexpr std::size_t printable_length(std::string_view text) {
   return code < least[length] || code > 0x10ffff || surrogate || reorders_text ? 0 : length;
 }
 
+/// Whether `text` is `prefix` followed by one or more digits, and nothing else.
+constexpr bool is_numbered(std::string_view text, std::string_view prefix) {
+  return text.size() > prefix.size() && text.starts_with(prefix) &&
+         text.find_first_not_of("0123456789", prefix.size()) == std::string_view::npos;
+}
+
 /// The shortest text that reads back as `number`; a value that came from a float32 is shown as that float32.
 inline std::string number_text(double number) {
   std::array<char, 32> buffer{};
