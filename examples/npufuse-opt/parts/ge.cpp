@@ -1,0 +1,25 @@
+#include "parts/ge.hpp"
+
+#include <utility>
+
+#include <npufuse/io/ge_dump.hpp>
+#include <npufuse/io/ge_fusion_result.hpp>
+#include <npufuse/io/ge_switches.hpp>
+
+namespace opt {
+
+namespace io = npufuse::io;
+
+bool is_ge_dump(std::string_view bytes) { return io::is_ge_dump(bytes); }
+
+io::loaded read_ge_dump(std::string_view bytes, std::shared_ptr<const npufuse::ir::op_set> ops, bool assume_level_1) {
+  return io::read_ge_dump(bytes, std::move(ops), {.assume_level_1 = assume_level_1});
+}
+
+npufuse::result<io::fusion_switches> parse_fusion_switches(std::string_view text) {
+  return io::parse_fusion_switches(text);
+}
+
+std::string fusion_result_json(std::span<const io::fusion_count> counts) { return io::fusion_result_json(counts); }
+
+}  // namespace opt
