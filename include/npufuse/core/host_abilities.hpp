@@ -105,4 +105,15 @@ template <class G>
 concept host_with_hash = host<G> && (requires(node_t<G> node) { graph_traits<G>::hash(node); } ||
                                      requires(node_t<G> node) { std::hash<node_t<G>>{}(node); });
 
+namespace detail {
+
+template <host G>
+[[gnu::always_inline]] inline bool is_absent([[maybe_unused]] const G& graph,
+                                             [[maybe_unused]] const value_t<G>& value) {
+  if constexpr (host_with_absent_inputs<G>) return value == graph_traits<G>::absent_input(graph);
+  return false;
+}
+
+}  // namespace detail
+
 }  // namespace npufuse

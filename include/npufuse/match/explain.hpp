@@ -1,0 +1,195 @@
+// Why a pattern does not match where one might expect it to. The same matcher runs, with a trace of how far it got.
+//
+//   for (const nf::near_miss& miss : nf::explain(graph, pattern)) std::cout << nf::to_string(miss) << '\n';
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <string>
+#include <vector>
+
+#include <npufuse/match/matcher.hpp>
+#include <npufuse/pattern/print.hpp>
+
+namespace npufuse {
+
+/// All of its text is safe to print.
+struct near_miss {
+  std::string rule;  // empty for a bare pattern
+  std::string root;  // the node where the match was tried
+  std::string part;  // the part of the pattern that failed; empty if all of it matched
+  std::string expected;
+  std::string found;
+  /// From 0 to 1 with the share of the pattern that matched; above 1 with each guard and check that passed after that.
+  double nearness = 0;
+};
+
+inline std::string to_string(const near_miss& miss) {
+  std::string text = miss.rule.empty() ? "at " : miss.rule + " at ";
+  text.append(miss.root).append(": ");
+  if (!miss.part.empty()) text.append("in ").append(miss.part).append(": ");
+  text.append("expected ").append(miss.expected);
+  return miss.found.empty() ? text : text.append(", found ").append(miss.found);
+}
+
+namespace detail {
+
+/// Without the host's help, a node is known by its place, which takes a scan.
+template <host G>
+std::string describe_node(const G& graph, const node_t<G>& node) {
+  if constexpr (host_with_descriptions<G>) {
+    return printable(graph_traits<G>::describe(graph, node));
+  } else {
+    std::size_t place = 0;
+    auto&& nodes = graph_traits<G>::nodes(graph);
+    for (auto at = nodes.begin(); at != nodes.end() && !(*at == node); ++at) ++place;
+    return "node " + std::to_string(place);
+  }
+}
+
+template <host G>
+std::string describe_value(const G& graph, const value_t<G>& value) {
+  if (is_absent(graph, value)) return "an absent input";
+  if constexpr (host_with_constants<G>) {
+    if (const auto contents = graph_traits<G>::constant_of(graph, value)) return "the constant " + to_string(*contents);
+  }
+  std::string text = "an input";
+  if (const std::optional<node_t<G>> node = graph_traits<G>::producer(graph, value)) {
+    std::size_t index = 0;
+    while (!(graph_traits<G>::outputs(graph, *node)[index] == value)) ++index;
+    text = (index == 0 ? "" : "result " + std::to_string(index) + " of ") + describe_node(graph, *node);
+  }
+  if constexpr (host_with_types<G>) {
+    const tensor_type& type = graph_traits<G>::type_of(graph, value);
+    if (type != tensor_type{}) text.append(" (").append(printable(to_string(type))).append(")");
+  }
+  return text;
+}
+
+template <host G>
+std::string describe_attribute([[maybe_unused]] const G& graph, [[maybe_unused]] const node_t<G>& node,
+                               std::string_view key) {
+  std::string text(key);
+  if constexpr (host_with_attributes<G>)
+    text.append(" = ").append(to_string(graph_traits<G>::attribute_of(graph, node, key)));
+  return text + " on " + describe_node(graph, node);
+}
+
+inline std::string counted(std::size_t count, std::string_view noun) {
+  return std::to_string(count).append(" ").append(noun).append(count == 1 ? "" : "s");
+}
+
+template <host G>
+std::string describe_found(const G& graph, const part& failed, const trace<G>& at) {
+  const step& s = *at.failed;
+  if (failed.is_attribute()) return describe_attribute(graph, *at.node, failed.key);
+  if (s.kind == step_kind::guard || s.kind == step_kind::regroup || s.kind == step_kind::partner) return "";
+  std::string text = at.value ? describe_value(graph, *at.value) : describe_node(graph, *at.node);
+  if constexpr (host_with_users<G>) {
+    if (failed.reads_users) text.append(" with ").append(counted(use_count(graph, *at.value, 1000000), "use"));
+  }
+  const auto node = at.value ? first_result_producer(graph, *at.value) : at.node;
+  if (s.kind == step_kind::op && node) {
+    text.append(" with ").append(
+        counted(static_cast<std::size_t>(graph_traits<G>::inputs(graph, *node).size()), "operand"));
+  }
+  return text;
+}
+
+/// Puts a trace into words. `texts` is from `collect_texts`.
+template <host G>
+void describe_miss(const G& graph, tree parts, const std::vector<std::string>& texts, const trace<G>& at,
+                   near_miss& miss) {
+  const step& s = *at.failed;
+  const part& failed = parts[s.part];
+  printer print(parts, texts);
+  int around = s.part;
+  while (around > 0 && !(around < s.part && parts[around].kind == part_kind::op && parts.contains(around, s.part)))
+    --around;
+  miss.part = print(around);
+  constexpr std::size_t longest = 100;
+  if (miss.part.size() > longest) miss.part = printable(miss.part.substr(0, longest)) + "...";
+  miss.found = describe_found(graph, failed, at);
+
+  const std::string name(failed.name);
+  if (s.kind == step_kind::op) {
+    miss.expected = printer::op_names(failed) + (s.count == s.other ? " with " : " with at least ") +
+                    counted(static_cast<std::size_t>(s.count), "operand");
+  } else if (s.kind == step_kind::regroup) {
+    miss.expected = "a group of " + counted(static_cast<std::size_t>(parts.operand_count(s.part)), "operand");
+  } else if (s.kind == step_kind::partner) {
+    miss.expected = "a further root " + print(s.part) + " above " + describe_value(graph, *at.value);
+  } else if (s.kind == step_kind::guard) {
+    miss.expected = texts[static_cast<std::size_t>(s.part)];
+  } else if (at.earlier_value) {
+    miss.expected = name + ", which is " + describe_value(graph, *at.earlier_value);
+  } else if (at.earlier_node) {
+    miss.expected = describe_attribute(graph, *at.earlier_node, failed.key);
+  } else if (failed.kind == part_kind::extent || failed.kind == part_kind::size) {
+    miss.expected = "dim " + std::to_string(s.count) + " to be " + print(s.part);
+    if (failed.kind == part_kind::extent) miss.expected.append(", which is ").append(to_string(at.earlier_dim));
+  } else {
+    miss.expected = print(s.part);
+  }
+}
+
+/// How near a failed attempt came; 0 if the root's own op was wrong, which is no miss worth telling.
+template <host G>
+double nearness(const trace<G>& at, tree parts, int all_steps) {
+  if (at.failed == nullptr) return 0;
+  bool at_top = false;
+  parts.for_each_top(0, true, [&](int top) { at_top = at_top || top == at.failed->part; });
+  return at_top && at.failed->kind == step_kind::op ? 0 : (at.failed->progress + 1.0) / (all_steps + 1.0);
+}
+
+/// Keeps the `most` nearest misses, the earlier of two equal ones first. Only those are put into words.
+class nearest_misses {
+ public:
+  explicit nearest_misses(std::size_t most) : most_(most) {}
+
+  bool wants(double nearness) const {
+    return nearness > 0 && (kept_.size() < most_ || (most_ != 0 && nearness > kept_.back().nearness));
+  }
+  void add(near_miss miss) {
+    const auto place = std::find_if(kept_.begin(), kept_.end(),
+                                    [&](const near_miss& other) { return other.nearness < miss.nearness; });
+    kept_.insert(place, std::move(miss));
+    if (kept_.size() > most_) kept_.pop_back();
+  }
+  std::vector<near_miss> take() { return std::move(kept_); }
+
+ private:
+  std::size_t most_;
+  std::vector<near_miss> kept_;
+};
+
+}  // namespace detail
+
+/// The `most` nearest misses of a pattern, nearest first.
+template <host G, pattern P>
+std::vector<near_miss> explain(const G& graph, const P& written, std::size_t most = 10) {
+  detail::nearest_misses nearest(most);
+  if constexpr (detail::check_pattern<P>()) {
+    constexpr const auto& plan = detail::plan_of<P>;
+    const detail::tree parts = detail::outline_of<P>.view();
+    const detail::resolved_names<G> names(graph, detail::outline_of<P>);
+    std::vector<std::string> texts;
+    detail::collect_texts(written, texts);
+    detail::scratch<G> memory;
+    for (const node_t<G> root : detail::candidates<P>(graph, names)) {
+      detail::trace<G> at;
+      memory.effort = detail::effort_limit;
+      const auto stop = [](const auto& /*registers*/) { return true; };
+      if (detail::run_matcher<true>(names.in(graph, memory, &at), written, detail::no_context{}, root, stop)) continue;
+      near_miss miss{};
+      miss.nearness = detail::nearness(at, parts, plan.steps[plan.step_count - 1].progress);
+      if (!nearest.wants(miss.nearness)) continue;
+      miss.root = detail::describe_node(graph, root);
+      detail::describe_miss(graph, parts, texts, at, miss);
+      nearest.add(std::move(miss));
+    }
+  }
+  return nearest.take();
+}
+
+}  // namespace npufuse

@@ -1,0 +1,214 @@
+// One match of a pattern: what each name is bound to. It is a plain value, and holds the host's own handles.
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <optional>
+#include <span>
+#include <type_traits>
+#include <utility>
+#include <vector>
+
+#include <npufuse/match/frame.hpp>
+#include <npufuse/pattern/constants.hpp>
+#include <npufuse/pattern/types.hpp>
+
+namespace npufuse {
+
+/// `At` is the part whose guard is looking; elsewhere it is 0.
+template <host G, pattern P, int At = 0>
+class match {
+  static constexpr const auto& shape = detail::outline_of<P>;
+  static constexpr bool has_lists = shape.view().has_kind(0, detail::part_kind::list);
+  static constexpr int slots_if(bool needed) { return needed ? shape.slot_count : 0; }
+  using list_storage = std::vector<std::vector<value_t<G>>>;
+
+ public:
+  using graph_type = G;
+
+  const G& graph() const { return *graph_; }
+  /// The node at the top of the pattern, or of the first of its `roots`.
+  node_t<G> root() const { return *root_; }
+
+  /// For a variable or named part, its value; for a `list`, a span of values; for an `attr`, the attribute; for an
+  /// `extent`, the dim.
+  template <class Name>
+  decltype(auto) operator[](const Name& /*name*/) const {
+    return read<slot_of<Name, true>()>();
+  }
+
+  /// The same in a `std::optional`, for a name that only some alternatives bind.
+  template <class Name>
+  auto get(const Name& name) const {
+    constexpr int slot = slot_of<Name, false>();
+    using item = std::remove_cvref_t<decltype(read<slot>())>;
+    return has(name) ? std::optional<item>(read<slot>()) : std::nullopt;
+  }
+
+  template <class Name>
+  bool has(const Name& /*name*/) const {
+    constexpr int slot = slot_of<Name, false>();
+    if constexpr (slot < 0 || is_certain(slot)) return true;
+    return detail::plan_of<P>.flagged[slot < 0 ? 0 : slot] && flags_[slot < 0 ? 0 : slot];
+  }
+
+  /// The node that a named part matched.
+  template <class Name>
+  node_t<G> node(const Name& /*name*/) const {
+    constexpr int slot = slot_of<Name, true>();
+    static_assert(slot < 0 || names_op(slot),
+                  "npufuse: only a named op has a node; for a variable, ask graph_traits for the value's producer");
+    return *nodes_[slot < 0 ? 0 : slot];
+  }
+
+  /// In a `where` guard: the value that the guarded part matched.
+  value_t<G> value() const {
+    static_assert(shape.parts[At].kind == detail::part_kind::guard, "npufuse: value() is for the guard of a where()");
+    return *here_;
+  }
+
+  /// What the host knows of the type of a name's value, or of any value.
+  template <class Name>
+  decltype(auto) type(const Name& name) const {
+    return detail::type_of(*graph_, value_of(name));
+  }
+
+  /// Its contents: a `const tensor*` or `std::optional<tensor>`, empty if it is not a constant.
+  template <class Name>
+  auto constant(const Name& name) const {
+    return detail::constant_of(*graph_, value_of(name));
+  }
+
+  /// The same root and the same bindings.
+  friend bool operator==(const match& a, const match& b) {
+    return *a.root_ == *b.root_ && a.same_slots(b, std::make_integer_sequence<int, shape.slot_count>{});
+  }
+
+  match() = default;
+  /// For the engine. The lists stay in `memory` until `detach`.
+  [[gnu::always_inline]] match(const G& graph, const detail::registers<G, P>& from, const detail::scratch<G>* memory,
+                               const detail::cell<value_t<G>>& here = {})
+      : graph_(&graph), root_(from.nodes[detail::plan_of<P>.roots[0].node]), here_(here) {
+    copy_slots(from, std::make_integer_sequence<int, shape.slot_count>{});
+    if constexpr (has_lists) lists_ = {std::shared_ptr<const void>{}, &memory->lists};
+  }
+  void detach() {
+    if constexpr (has_lists) lists_ = std::make_shared<const list_storage>(*lists_);
+  }
+
+ private:
+  static constexpr bool in_repeat(int repeat) { return repeat >= 0 && shape.view().contains(repeat + 1, At); }
+  static constexpr bool runs_each_time_round() {
+    for (int at = 0; at < At; ++at) {
+      if (shape.parts[at].repeats() && in_repeat(at)) return true;
+    }
+    return false;
+  }
+  static constexpr bool is_whole_list(int slot) {
+    return shape.kind_of(slot) == detail::part_kind::list && !in_repeat(shape.slots[slot].repeat);
+  }
+  static constexpr bool is_certain(int slot) {
+    return is_whole_list(slot) || shape.view().certain(At, slot) ||
+           (!runs_each_time_round() && shape.view().certain(0, slot));
+  }
+  static constexpr bool names_op(int slot) {
+    return shape.kind_of(slot) == detail::part_kind::named && shape.view().is_op(shape.slots[slot].part);
+  }
+
+  /// -1 after a compile error.
+  template <class Name, bool NeedsCertain>
+  static constexpr int slot_of() {
+    if constexpr (detail::name<Name>) {
+      constexpr detail::part name = Name::head_type::info;
+      constexpr int slot = shape.find(name, At);
+      constexpr auto problem = [&] {
+        if (slot < 0 || (runs_each_time_round() && !shape.view().mentions(At, slot))) return detail::mistake::unbound;
+        if (shape.kind_of(slot) != name.kind) return detail::mistake::two_meanings;
+        return NeedsCertain && !is_certain(slot) ? detail::mistake::uncertain : detail::mistake::none;
+      }();
+      return detail::concerning<detail::literal<name.name.size() + 1>(name.name), problem>::fine ? slot : -1;
+    } else {
+      static_assert(detail::never<Name>, "npufuse: a match is asked about a var, named part, list, attr or extent");
+      return -1;
+    }
+  }
+
+  template <int Slot>
+  decltype(auto) read() const {
+    if constexpr (Slot < 0) {
+      return value_t<G>(*here_);
+    } else if constexpr (is_whole_list(Slot)) {
+      return std::span<const value_t<G>>((*lists_)[Slot]);
+    } else if constexpr (shape.kind_of(Slot) == detail::part_kind::attribute) {
+      return detail::attribute_of(*graph_, *nodes_[Slot], shape.parts[shape.slots[Slot].part].key);
+    } else if constexpr (shape.kind_of(Slot) == detail::part_kind::extent) {
+      return dim(dims_[Slot]);
+    } else {
+      return value_t<G>(*values_[Slot]);
+    }
+  }
+
+  template <class Name>
+  value_t<G> value_of(const Name& name) const {
+    if constexpr (pattern<Name>) {
+      return (*this)[name];
+    } else {
+      return name;
+    }
+  }
+
+  template <int... Slots>
+  [[gnu::always_inline]] void copy_slots([[maybe_unused]] const detail::registers<G, P>& from,
+                                         std::integer_sequence<int, Slots...> /*slots*/) {
+    (copy_slot<Slots>(from), ...);
+  }
+
+  template <int Slot>
+  [[gnu::always_inline]] void copy_slot(const detail::registers<G, P>& from) {
+    constexpr detail::part_kind kind = shape.kind_of(Slot);
+    constexpr bool certain = is_certain(Slot);
+    if constexpr (!certain) flags_[Slot] = from.flags[Slot];
+    if constexpr (kind == detail::part_kind::attribute) {
+      nodes_[Slot] = from.nodes[Slot];
+    } else if constexpr (kind == detail::part_kind::extent) {
+      dims_[Slot] = from.dims[Slot];
+    } else {
+      values_[Slot] = from.values[Slot];
+    }
+    // Looked up now, so that a match can outlive a view of its graph.
+    if constexpr (certain && names_op(Slot)) nodes_[Slot].set(*graph_traits<G>::producer(*graph_, *values_[Slot]));
+  }
+
+  template <int... Slots>
+  bool same_slots([[maybe_unused]] const match& other, std::integer_sequence<int, Slots...> /*slots*/) const {
+    return (same_slot<Slots>(other) && ...);
+  }
+
+  template <int Slot>
+  bool same_slot([[maybe_unused]] const match& other) const {
+    constexpr detail::part first = shape.parts[shape.slots[Slot].part];
+    if constexpr (!first.binds() || first.number != 0) {
+      return true;  // links and private names are not the user's to see
+    } else if constexpr (first.kind == detail::part_kind::list) {
+      return (*lists_)[Slot] == (*other.lists_)[Slot];
+    } else {
+      if (flags_[Slot] != other.flags_[Slot]) return false;
+      if (!is_certain(Slot) && !flags_[Slot]) return true;
+      if (first.kind == detail::part_kind::attribute && *nodes_[Slot] == *other.nodes_[Slot]) return true;
+      return read<Slot>() == other.template read<Slot>();
+    }
+  }
+
+  struct no_lists {};
+
+  const G* graph_ = nullptr;
+  detail::cell<node_t<G>> root_;
+  detail::cell<value_t<G>> here_;
+  detail::fixed_array<detail::cell<value_t<G>>, shape.slot_count> values_{};
+  detail::fixed_array<detail::cell<node_t<G>>, shape.slot_count> nodes_{};
+  detail::fixed_array<bool, shape.slot_count> flags_{};
+  detail::fixed_array<dim, slots_if(shape.view().has_kind(0, detail::part_kind::extent))> dims_{};
+  [[no_unique_address]] std::conditional_t<has_lists, std::shared_ptr<const list_storage>, no_lists> lists_;
+};
+
+}  // namespace npufuse

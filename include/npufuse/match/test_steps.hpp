@@ -1,0 +1,96 @@
+// The steps that ask a part of the pattern whether it accepts what it met.
+#pragma once
+
+#include <cstddef>
+
+#include <npufuse/match/match.hpp>
+
+namespace npufuse::detail {
+
+/// Some registers, as an array of values.
+template <handle Value>
+struct register_range {
+  const cell<Value>* first;
+  std::size_t count;
+
+  std::size_t size() const { return count; }
+  const Value& operator[](std::size_t index) const { return *first[index]; }
+};
+
+template <int Pc>
+struct stepper<step_kind::test, Pc> {
+  template <class Frame>
+  [[gnu::always_inline]] static bool run(Frame& f) {
+    constexpr step s = Frame::steps.steps[Pc];
+    if (accepts(f)) return step_at<Frame, Pc + 1>::run(f);
+    if constexpr (Frame::shape.parts[s.part].reads_users) f.with.memory->unsettled = true;
+    return miss<Pc>(f);
+  }
+
+  template <class Frame>
+  [[gnu::always_inline]] static bool accepts(const Frame& f) {
+    using operands = register_range<value_t<typename Frame::graph_type>>;
+    constexpr step s = Frame::steps.steps[Pc];
+    constexpr part test = Frame::shape.parts[s.part];
+    const auto& head = f.written.template head_at<s.part>();
+    if constexpr (test.kind == part_kind::attribute_test) {
+      return head.accepts(detail::attribute_of(f.graph, *f.r.nodes[s.node], f.with.keys[test.index]));
+    } else {
+      const auto& value = *f.r.values[s.value];
+      if (is_absent(f.graph, value)) return false;
+      if constexpr (test.kind == part_kind::size) {
+        return provably_equal((*detail::type_of(f.graph, value).shape)[s.count], head.size);
+      } else if constexpr (requires { head.accepts(f.graph, value); }) {
+        return head.accepts(f.graph, value);
+      } else if constexpr (s.to >= 0) {
+        return head.accepts(f.graph, value, operands{&f.r.values[s.to], s.count});
+      } else if constexpr (s.node >= 0) {
+        return head.accepts(f.graph, value, Frame::traits::inputs(f.graph, *f.r.nodes[s.node]));
+      } else {
+        return head.accepts(f.graph, value, operands{nullptr, 0});
+      }
+    }
+  }
+};
+
+template <int Pc>
+struct stepper<step_kind::rank, Pc> {
+  template <class Frame>
+  [[gnu::always_inline]] static bool run(Frame& f) {
+    constexpr step s = Frame::steps.steps[Pc];
+    const auto& value = *f.r.values[s.value];
+    if (is_absent(f.graph, value) || detail::type_of(f.graph, value).rank() != std::size_t{s.count}) return miss<Pc>(f);
+    return step_at<Frame, Pc + 1>::run(f);
+  }
+};
+
+template <int Pc>
+struct stepper<step_kind::mark, Pc> {
+  template <class Frame>
+  [[gnu::always_inline]] static bool run(Frame& f) {
+    return go_on_flagged<Frame::steps.steps[Pc].flag, Pc + 1>(f);
+  }
+};
+
+template <int Pc>
+struct stepper<step_kind::guard, Pc> {
+  template <class Frame>
+  [[gnu::always_inline]] static bool run(Frame& f) {
+    if (holds(f)) return step_at<Frame, Pc + 1>::run(f);
+    f.with.memory->unsettled = true;
+    return miss<Pc>(f);
+  }
+
+  template <class Frame>
+  static bool holds(const Frame& f) {
+    constexpr step s = Frame::steps.steps[Pc];
+    if constexpr (s.flag >= 0) {
+      if (!f.r.flags[s.flag]) return true;
+    }
+    const match<typename Frame::graph_type, typename Frame::pattern_type, s.part> so_far(f.graph, f.r, f.with.memory,
+                                                                                         f.r.values[s.value]);
+    return f.written.template head_at<s.part>().accepts(so_far, f.context);
+  }
+};
+
+}  // namespace npufuse::detail

@@ -1,0 +1,81 @@
+// A pass: a named rule set, or any function of the graph, with the stage that it runs in.
+//
+//   const auto fuse = nf::make_pass<MyGraph, Target>({.name = "SwishFusionPass", .summary = "Fuses Swish"},
+//   swish_rule);
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <npufuse/rewrite/explain.hpp>
+
+namespace npufuse {
+
+/// The stages of CANN's Graph Engine, in the order that they run.
+enum class stage : std::uint8_t {
+  before_infer_shape,
+  after_infer_shape,
+  compatible_inherited,
+  after_builtin_fusion_pass,
+  after_origin_graph_optimize,
+};
+
+constexpr std::string_view to_string(stage which) {
+  constexpr std::string_view names[] = {"BeforeInferShape", "AfterInferShape", "CompatibleInherited",
+                                        "AfterBuiltinFusionPass", "AfterOriginGraphOptimize"};
+  return names[static_cast<std::size_t>(which)];
+}
+
+struct pass_info {
+  std::string name;
+  npufuse::stage stage = stage::after_infer_shape;
+  /// One line, for a list of passes.
+  std::string summary{};
+  direction order = direction::forward;
+  /// Whether it runs again when another pass of its stage has changed the graph.
+  bool repeats = false;
+};
+
+template <editable_host G, class Context = detail::no_context>
+struct pass {
+  pass_info info;
+  /// An error means that the pass failed. It should heed the options' `max_rewrites`.
+  std::function<result<report>(G&, const Context&, const rewrite_options<G>&)> run;
+  /// The nearest misses, at most so many. May be empty.
+  std::function<std::vector<near_miss>(G&, const Context&, std::size_t)> explain{};
+};
+
+namespace detail {
+
+template <editable_host G, class Context>
+pass<G, Context> pass_of_table(pass_info info, std::shared_ptr<const void> set, rule_table<G> rules) {
+  const auto table =
+      std::make_shared<const std::pair<rule_table<G>, std::shared_ptr<const void>>>(std::move(rules), std::move(set));
+  return {std::move(info),
+          [table](G& graph, const Context& context, const rewrite_options<G>& options) -> result<report> {
+            return run_rules<G>(graph, table->first, options, &context);
+          },
+          [table](G& graph, const Context& context, std::size_t most) {
+            nearest_misses nearest(most);
+            explain_rules(graph, table->first, &context, nearest);
+            return nearest.take();
+          }};
+}
+
+}  // namespace detail
+
+/// A pass that applies the rules to a fixed point. Their guards and builders may take the pipeline's `Context`.
+template <editable_host G, class Context = detail::no_context, rule_source Rules>
+pass<G, Context> make_pass(pass_info info, const Rules& source) {
+  // One traced matcher serves both uses, which halves the time to compile a pass.
+  const auto set = std::make_shared<const decltype(rules(source))>(rules(source));
+  return detail::pass_of_table<G, Context>(std::move(info), set,
+                                           detail::rule_table<G>::template of<Context, true>(*set));
+}
+
+}  // namespace npufuse

@@ -1,0 +1,163 @@
+// Passes in stage order, with type inference between the stages.
+//
+//   nf::pipeline<MyGraph, Target> passes;
+//   passes.add(nf::make_pass<MyGraph, Target>({.name = "MyPass"}, my_rule));
+//   const nf::pipeline_report done = passes.run(graph, target);
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include <npufuse/pass/pass.hpp>
+
+namespace npufuse {
+
+enum class pass_outcome : std::uint8_t { not_changed, changed, failed };
+
+/// The sum over a pass's rules. For a pass that ran again, `declined` is that of its last run.
+struct pass_report : rule_report {
+  pass_outcome outcome = pass_outcome::not_changed;
+  /// For the pass that `explain` named: its nearest misses, just after it last ran.
+  std::vector<near_miss> misses{};
+};
+
+struct pipeline_report {
+  /// The passes that ran, in order.
+  std::vector<pass_report> passes{};
+  stop_reason stopped = stop_reason::settled;
+  /// Set if a pass failed or did not settle. No later pass has run then.
+  std::optional<error> failure{};
+};
+
+template <editable_host G>
+struct pipeline_options {
+  /// Says which passes run; all if empty.
+  std::function<bool(const pass_info&)> enabled{};
+  /// Over all passes.
+  std::optional<std::size_t> max_rewrites{};
+  std::function<result<>(const proposal<G>&)> check{};
+  /// The name of a pass whose nearest misses are wanted.
+  std::string explain{};
+  /// Told of each pass before it runs.
+  std::function<void(const pass_info&)> on_pass{};
+};
+
+template <editable_host G, class Context = detail::no_context>
+class pipeline {
+ public:
+  /// `infer` is called before a pass of any stage but the first, unless the graph is as it last saw it.
+  explicit pipeline(std::function<void(G&)> infer = {}) : infer_(std::move(infer)) {}
+
+  /// Within a stage, passes run in the order that they were added. One with the name of an earlier pass replaces it.
+  pipeline& add(pass<G, Context> added) {
+    std::erase_if(passes_, [&](const auto& other) { return other.info.name == added.info.name; });
+    const auto later = std::find_if(passes_.begin(), passes_.end(),
+                                    [&](const auto& other) { return other.info.stage > added.info.stage; });
+    passes_.insert(later, std::move(added));
+    return *this;
+  }
+
+  std::span<const pass<G, Context>> passes() const { return passes_; }
+
+  pipeline_report run(G& graph, const Context& context = {}, const pipeline_options<G>& options = {}) const {
+    progress state{graph, context, options};
+    std::vector<const pass<G, Context>*> stage;
+    for (std::size_t i = 0; i < passes_.size() && state.going(); ++i) {
+      if (!options.enabled || options.enabled(passes_[i].info)) stage.push_back(&passes_[i]);
+      if (i + 1 == passes_.size() || passes_[i + 1].info.stage != passes_[i].info.stage)
+        run_stage(std::exchange(stage, {}), state);
+    }
+    return std::move(state.outcome);
+  }
+
+ private:
+  static constexpr int most_rounds = 32;
+
+  struct progress {
+    G& graph;
+    const Context& context;
+    const pipeline_options<G>& options;
+    pipeline_report outcome{};
+    std::size_t applied = 0;
+    std::optional<std::size_t> inferred_at{};
+
+    bool going() const { return outcome.stopped == stop_reason::settled && !outcome.failure; }
+  };
+
+  void run_stage(const std::vector<const pass<G, Context>*>& stage, progress& state) const {
+    const std::size_t first_report = state.outcome.passes.size();
+    std::vector<std::optional<std::size_t>> ran_at(stage.size());
+    for (int round = 0; state.going(); ++round) {
+      std::string active;
+      bool inferred = false;
+      for (std::size_t i = 0; i < stage.size() && state.going(); ++i) {
+        const pass_info& info = stage[i]->info;
+        if (round > 0 && !info.repeats) continue;
+        if (!std::exchange(inferred, true) && info.stage != stage::before_infer_shape) infer(state);
+        // What a pass has just settled can be unsettled only by another's rewrite, or by types inferred since its own.
+        if (ran_at[i] == state.applied) continue;
+        if (round == 0) state.outcome.passes.emplace_back().name = info.name;
+        ran_at[i] = state.inferred_at == state.applied ? state.inferred_at : std::nullopt;
+        const std::size_t before = state.applied;
+        run_pass(*stage[i], state, state.outcome.passes[first_report + i]);
+        if (state.applied != before) active.append(active.empty() ? "" : ", ").append(info.name);
+      }
+      if (active.empty()) return;
+      if (round == most_rounds && state.going()) {
+        state.outcome.stopped = stop_reason::did_not_settle;
+        state.outcome.failure = error{"these passes did not settle: " + active};
+      }
+    }
+  }
+
+  void infer(progress& state) const {
+    if (infer_ && state.inferred_at != state.applied) infer_(state.graph);
+    state.inferred_at = state.applied;
+  }
+
+  static void run_pass(const pass<G, Context>& one, progress& state, pass_report& sum) {
+    const pipeline_options<G>& options = state.options;
+    if (options.on_pass) options.on_pass(one.info);
+    rewrite_options<G> limits{.order = one.info.order, .check = options.check};
+    if (options.max_rewrites) limits.max_rewrites = *options.max_rewrites - state.applied;
+    const result<report> done = one.run(state.graph, state.context, limits);
+    if (!done) {
+      sum.outcome = pass_outcome::failed;
+      state.outcome.failure = error{one.info.name + " failed: " + done.error().message};
+      return;
+    }
+    state.applied += done->applied();
+    sum.applied += done->applied();
+    sum.matched = sum.applied;
+    sum.declined.clear();
+    for (const rule_report& rule : done->rules) {
+      sum.matched += rule.matched - rule.applied;
+      for (const auto& [reason, count] : rule.declined) sum.declined[reason] += count;
+    }
+    if (sum.applied != 0) sum.outcome = pass_outcome::changed;
+    if (one.explain && options.explain == one.info.name) sum.misses = one.explain(state.graph, state.context, 10);
+
+    if (done->stopped == stop_reason::did_not_settle) {
+      std::string names;
+      for (const std::string& name : done->unsettled_rules) names.append(names.empty() ? "" : ", ").append(name);
+      sum.outcome = pass_outcome::failed;
+      state.outcome.stopped = stop_reason::did_not_settle;
+      state.outcome.failure = error{one.info.name + " did not settle; these rules kept applying: " + names};
+    } else if (options.max_rewrites && state.applied >= *options.max_rewrites) {
+      state.outcome.stopped = stop_reason::limit_reached;
+    }
+  }
+
+  std::function<void(G&)> infer_;
+  std::vector<pass<G, Context>> passes_;
+};
+
+}  // namespace npufuse

@@ -1,0 +1,194 @@
+// What a pattern is: a tree of small constexpr values. Each piece of the language is a head, which says what it is in
+// a `part`, and may hold numbers or a predicate.
+#pragma once
+
+#include <algorithm>
+#include <concepts>
+#include <cstddef>
+#include <cstdint>
+#include <string_view>
+#include <type_traits>
+#include <utility>
+
+namespace npufuse {
+
+namespace detail {
+
+/// A string literal as a template argument.
+template <std::size_t Size>
+struct literal {
+  char text[Size]{};
+
+  constexpr literal(const char (&from)[Size]) {
+    for (std::size_t i = 0; i < Size; ++i) text[i] = from[i];
+  }
+  constexpr explicit literal(std::string_view from) {
+    for (std::size_t i = 0; i < from.size() && i + 1 < Size; ++i) text[i] = from[i];
+  }
+  constexpr std::string_view view() const { return {text, Size - 1}; }
+};
+
+enum class part_kind : std::uint8_t {
+  // These bind a name.
+  variable,
+  named,
+  list,
+  link,
+  extent,
+  attribute,
+  // These say something about an op's attributes, as `attribute` does.
+  attribute_test,
+  waiver,
+  // The rest.
+  any,
+  op,
+  either,
+  maybe,
+  chain,
+  each,
+  optional,
+  output,
+  test,
+  guard,
+  shape,
+  size,
+  scope,
+  roots,
+};
+
+enum class operand_order : std::uint8_t { fixed, commutative, associative };
+
+/// One piece of a pattern, with its type erased. In an outline its children follow it.
+struct part {
+  part_kind kind = part_kind::any;
+  std::string_view name{};  // the name that it binds, or else the function that it is written with
+  std::string_view key{};   // an attribute's name in the host
+  int number = 0;           // a scope's level, a result's index, or the fewest repetitions
+  operand_order order = operand_order::fixed;
+  const std::string_view* ops = nullptr;
+  int op_count = 0;          // 0 for any op
+  bool holds_state = false;  // two parts of one type may differ
+  bool reads_users = false;  // a rewrite elsewhere can change its answer
+  // Set by the outline.
+  int size = 1;    // of the subtree
+  int slot = -1;   // what it binds; for `maybe` and `chain`, their link
+  int index = -1;  // its first entry in the outline's `op_uses`, or its attribute key
+
+  constexpr bool binds() const { return kind <= part_kind::attribute; }
+  constexpr bool is_attribute() const { return kind >= part_kind::attribute && kind <= part_kind::waiver; }
+  constexpr bool repeats() const { return kind == part_kind::each || kind == part_kind::chain; }
+};
+
+template <class T>
+concept head = std::same_as<decltype(T::info), const part>;
+
+// A tuple that costs the compiler less than the standard one.
+template <std::size_t Index, std::copy_constructible T>
+struct pack_item {
+  T item;
+};
+template <class Indices, std::copy_constructible... Ts>
+struct indexed_pack;
+template <std::size_t... Indices, std::copy_constructible... Ts>
+struct indexed_pack<std::index_sequence<Indices...>, Ts...> : pack_item<Indices, Ts>... {
+  template <class Visit>
+  constexpr auto apply(Visit visit) const {
+    return visit(static_cast<const pack_item<Indices, Ts>&>(*this).item...);
+  }
+};
+template <std::copy_constructible... Ts>
+using pack = indexed_pack<std::make_index_sequence<sizeof...(Ts)>, Ts...>;
+
+template <std::size_t Index, std::copy_constructible T>
+constexpr const T& item_at(const pack_item<Index, T>& items) {
+  return items.item;
+}
+
+/// False, but only once `T` is known, for a `static_assert` in a branch that must not be taken.
+template <class... T>
+inline constexpr bool never = false;
+
+template <class T>
+inline constexpr bool is_expression = false;
+
+}  // namespace detail
+
+/// Any pattern, for the parameters of helper functions: `constexpr auto square(nf::pattern auto x) { ... }`.
+template <class T>
+concept pattern = detail::is_expression<std::remove_cvref_t<T>>;
+
+namespace detail {
+
+template <head Head, pattern... Children>
+struct expression {
+  using head_type = Head;
+  static constexpr int size = (1 + ... + Children::size);
+  static constexpr int op_names = (Head::info.op_count + ... + Children::op_names);
+  static constexpr int scope_level =
+      std::max({Head::info.kind == part_kind::scope ? Head::info.number : 0, Children::scope_level...});
+
+  Head head;
+  pack<Children...> children;
+
+  /// On an op: also requires these attribute tests, bindings and waivers.
+  template <class... Attributes>
+  constexpr auto with(Attributes... attributes) const {
+    static_assert(Head::info.kind == part_kind::op, "npufuse: only an op has attributes; call with() on the op itself");
+    static_assert((Attributes::head_type::info.is_attribute() && ...),
+                  "npufuse: with() takes attr<\"name\">, attr<\"name\"> == value, waive<\"name\"> or waive_all");
+    return children.apply([&](const Children&... operands) {
+      return expression<Head, Children..., Attributes...>{head, {{operands}..., {attributes}...}};
+    });
+  }
+
+  /// Writes this subtree in preorder.
+  static constexpr void write(part* out) {
+    *out = Head::info;
+    out->size = size;
+    ++out;
+    ((Children::write(out), out += Children::size), ...);
+  }
+
+  /// The head of part `Index` in that order.
+  template <int Index>
+  constexpr const auto& head_at() const {
+    if constexpr (Index == 0) {
+      return head;
+    } else {
+      constexpr auto place = locate(Index - 1);
+      return item_at<place.first>(children).template head_at<place.second>();
+    }
+  }
+
+ private:
+  static constexpr std::pair<std::size_t, int> locate(int index) {
+    constexpr int sizes[] = {Children::size..., 0};
+    std::size_t child = 0;
+    for (; index >= sizes[child]; ++child) index -= sizes[child];
+    return {child, index};
+  }
+};
+
+template <head Head, pattern... Children>
+inline constexpr bool is_expression<expression<Head, Children...>> = true;
+
+/// A head that is nothing but its kind, function name and number.
+template <part_kind Kind, literal Name, int Number = 0>
+struct plain {
+  static constexpr part info{.kind = Kind, .name = Name.view(), .number = Number};
+};
+
+template <head Head, class... Children>
+constexpr auto compose(Head head, Children... children) {
+  if constexpr ((pattern<Children> && ...)) {
+    return expression<Head, Children...>{head, {{children}...}};
+  } else {
+    static_assert(never<Head>,
+                  "npufuse: an operand is not a pattern; write a number as scalar(0.5), and call an op as in Neg(x)");
+    return expression<plain<part_kind::any, "any">>{};
+  }
+}
+
+}  // namespace detail
+
+}  // namespace npufuse

@@ -1,0 +1,76 @@
+// Ops. Each stands for result 0 of a node that has exactly the operands written.
+//
+//   constexpr auto Sub = nf::op<"Sub">;
+//   constexpr auto Mul = nf::commutative<"Mul">;
+//   constexpr auto Product = nf::associative<"Mul">;   // Product(a, b, c): any order, any brackets
+//   constexpr auto Rectifier = nf::op<"Relu", "Relu6">;
+#pragma once
+
+#include <string_view>
+
+#include <npufuse/pattern/expression.hpp>
+
+namespace npufuse {
+
+namespace detail {
+
+template <operand_order Order, literal... Names>
+struct operation {
+  static constexpr std::string_view names[] = {Names.view()..., {}};
+  static constexpr part info{.kind = part_kind::op, .order = Order, .ops = names, .op_count = sizeof...(Names)};
+};
+
+/// An op that still lacks its operands.
+template <head Head, pattern... Attributes>
+struct op_maker {
+  pack<Attributes...> attributes;
+
+  constexpr auto operator()(auto... operands) const {
+    static_assert(Head::info.order != operand_order::associative || sizeof...(operands) >= 2,
+                  "npufuse: an associative op needs at least two operands");
+    if constexpr (sizeof...(Attributes) == 0) {
+      return compose(Head{}, operands...);
+    } else {
+      return attributes.apply([&](const Attributes&... all) { return compose(Head{}, operands...).with(all...); });
+    }
+  }
+
+  /// The same op, with these attribute tests, bindings and waivers on every use.
+  template <pattern... More>
+  constexpr auto with(More... more) const {
+    return attributes.apply(
+        [&](const Attributes&... all) { return op_maker<Head, Attributes..., More...>{{{all}..., {more}...}}; });
+  }
+};
+
+}  // namespace detail
+
+/// One of the ops named, with its operands in the order written.
+template <detail::literal Name, detail::literal... Others>
+inline constexpr detail::op_maker<detail::operation<detail::operand_order::fixed, Name, Others...>> op{};
+
+/// One of the ops named, with its operands in any order.
+template <detail::literal Name, detail::literal... Others>
+inline constexpr detail::op_maker<detail::operation<detail::operand_order::commutative, Name, Others...>> commutative{};
+
+/// A tree of two-operand nodes of this op whose leaves are the operands written, in any order and grouping.
+template <detail::literal Name>
+inline constexpr detail::op_maker<detail::operation<detail::operand_order::associative, Name>> associative{};
+
+/// Any op, with its operands in the order written.
+inline constexpr detail::op_maker<detail::operation<detail::operand_order::fixed>> any_op{};
+
+/// Result `Index` of the node whose result 0 matches `node`.
+template <int Index>
+  requires(Index >= 0)
+constexpr auto output(auto node) {
+  return detail::compose(detail::plain<detail::part_kind::output, "output", Index>{}, node);
+}
+
+/// Several patterns that share values, matched together. The first one's node is the match's root; a rule replaces
+/// the value of each.
+constexpr auto roots(auto first, auto... others) {
+  return detail::compose(detail::plain<detail::part_kind::roots, "roots">{}, first, others...);
+}
+
+}  // namespace npufuse

@@ -1,0 +1,105 @@
+// A pattern prints as the expression that it is.
+//
+//   nf::to_string(Mul(x, nf::named<"gate">(Sigmoid(x))))   // Mul(x, gate=Sigmoid(x))
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <vector>
+
+#include <npufuse/pattern/tree.hpp>
+
+namespace npufuse {
+
+namespace detail {
+
+/// Appends, in preorder, the numbers or label that each part holds.
+template <pattern P>
+void collect_texts(const P& expression, std::vector<std::string>& texts) {
+  if constexpr (requires { expression.head.text(); }) {
+    texts.push_back(expression.head.text());
+  } else {
+    texts.emplace_back();
+  }
+  expression.children.apply([&](const auto&... children) { (collect_texts(children, texts), ...); });
+}
+
+class printer {
+ public:
+  printer(tree parts, const std::vector<std::string>& texts) : parts_(parts), texts_(texts) {}
+
+  std::string operator()(int at) {
+    named_.clear();
+    return print(at);
+  }
+
+  static std::string op_names(const part& op) {
+    std::string names = op.op_count == 0 ? "any_op" : "";
+    for (int i = 0; i < op.op_count; ++i) names.append(i == 0 ? "" : "|").append(op.ops[i]);
+    return names;
+  }
+
+ private:
+  std::string joined(int first, int end) {
+    std::string text;
+    for (int at = first; at < end; at = parts_.end(at)) text.append(at == first ? "" : ", ").append(print(at));
+    return text;
+  }
+
+  bool printed_before(int at) {
+    for (const int other : named_) {
+      if (parts_.alike(other, at)) return true;
+    }
+    named_.push_back(at);
+    return false;
+  }
+
+  std::string print(int at) {
+    const part& here = parts_[at];
+    const std::string& text = texts_[static_cast<std::size_t>(at)];
+    std::string name(here.name);
+    switch (here.kind) {
+      case part_kind::op: {
+        const int attributes = parts_.child(at, parts_.operand_count(at));
+        name = op_names(here) + "(" + joined(at + 1, attributes);
+        return name + (attributes == parts_.end(at) ? "" : "; " + joined(attributes, parts_.end(at))) + ")";
+      }
+      case part_kind::named:
+      case part_kind::list:
+        return here.size == 1 || printed_before(at) ? name : name + "=" + print(at + 1);
+      case part_kind::attribute:
+        return here.key == here.name ? name : std::string(here.key) + " as " + name;
+      case part_kind::attribute_test:
+        return std::string(here.key) + " == " + text;
+      case part_kind::waiver:
+        return here.key.empty() ? "waive_all" : "waive " + std::string(here.key);
+      case part_kind::size:
+        return text;
+      default:
+        break;
+    }
+    if (here.kind == part_kind::output || (here.repeats() && here.number != 1)) {
+      name.append("<").append(std::to_string(here.number)).append(">");
+    }
+    if (here.size == 1 && !here.holds_state) return name;
+    return name + "(" + joined(at + 1, parts_.end(at)) + (here.size > 1 && !text.empty() ? ", " : "") + text + ")";
+  }
+
+  tree parts_;
+  const std::vector<std::string>& texts_;
+  std::vector<int> named_;
+};
+
+}  // namespace detail
+
+/// A named part is spelled out where it first appears. Attributes follow the operands, after a semicolon.
+template <pattern P>
+std::string to_string(const P& expression) {
+  std::vector<detail::part> parts(P::size);
+  P::write(parts.data());
+  std::vector<std::string> texts;
+  detail::collect_texts(expression, texts);
+  return detail::printer({parts.data()}, texts)(0);
+}
+
+}  // namespace npufuse

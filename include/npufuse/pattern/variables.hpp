@@ -1,0 +1,41 @@
+// Variables, named parts and wildcards.
+//
+//   constexpr auto x = nf::var<"x">;
+//   constexpr auto gate = nf::named<"gate">(Sigmoid(x));
+//   constexpr auto swish = Mul(x, gate);
+#pragma once
+
+#include <npufuse/pattern/expression.hpp>
+
+namespace npufuse {
+
+namespace detail {
+
+/// `Level` is 0 for a name that the whole pattern shares, and otherwise that of the scope which owns it.
+template <part_kind Kind, literal Name, literal Key = "", int Level = 0>
+struct binder {
+  static constexpr part info{.kind = Kind, .name = Name.view(), .key = Key.view(), .number = Level};
+  template <int Other>
+  using at_level = binder<Kind, Name, Key, Other>;
+};
+
+/// A pattern that a match can be asked about.
+template <class T>
+concept name = pattern<T> && T::head_type::info.binds();
+
+}  // namespace detail
+
+/// Any value. Every use of one name must meet the same value; different names may meet one value.
+template <detail::literal Name>
+inline constexpr detail::expression<detail::binder<detail::part_kind::variable, Name>> var{};
+
+/// Any value, unnamed; in `shaped`, any dim.
+inline constexpr detail::expression<detail::plain<detail::part_kind::any, "any">> any{};
+
+/// Names the value that `part` matches. Used twice, it is one value; an unnamed part written twice may be two.
+template <detail::literal Name>
+constexpr auto named(auto part) {
+  return detail::compose(detail::binder<detail::part_kind::named, Name>{}, part);
+}
+
+}  // namespace npufuse

@@ -1,0 +1,17 @@
+// Rules, and the engine that applies them. The engine, not the rule, takes care of escaping values, cycles, order,
+// names and rollback.
+//
+//   constexpr auto double_negation = nf::rule<"DoubleNegation">(Neg(Neg(x))).to(x);
+//   const nf::report report = nf::rewrite(graph, nf::rules(double_negation));
+//
+// rules        rule  .when  .keep_escaping  .priority  .to  rules
+// running      rewrite  rewrite_at  rewrite_options  report  explain  for_each_match
+// passes       pass  make_pass  pipeline
+#pragma once
+
+#include <npufuse/core/host_editing.hpp>
+#include <npufuse/pass/pipeline.hpp>
+#include <npufuse/pattern.hpp>
+#include <npufuse/rewrite/driver.hpp>
+#include <npufuse/rewrite/explain.hpp>
+#include <npufuse/rewrite/rule.hpp>

@@ -1,0 +1,195 @@
+// Stages a replacement apart from the graph. Nothing reaches the graph until the engine has checked all of it, so a
+// rule may decline at any point.
+//
+//   .to([](const auto& m, auto& b) {
+//     if (m[x] == m[y]) return b.decline("x is y");
+//     const auto wide = b.op("Cast", {m[x]}, {{"to", nf::element_type::float32}});
+//     return b.op("Hypot", {wide, m[y]});
+//   })
+#pragma once
+
+#include <cassert>
+#include <cstddef>
+#include <cstdint>
+#include <initializer_list>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include <npufuse/core/host_editing.hpp>
+#include <npufuse/match/frame.hpp>
+
+namespace npufuse {
+
+template <host G>
+class builder;
+
+/// A value that is in the graph, a result of a staged node, or an absent input.
+template <host G>
+class operand {
+ public:
+  /// An absent input.
+  operand() = default;
+  operand(const value_t<G>& existing) : existing_(existing) {}
+  /// Absent if empty, as `m.get(name)` may be.
+  operand(const std::optional<value_t<G>>& existing) : existing_(existing) {}
+
+  /// Another result of the same staged node, which then has at least that many.
+  operand output(std::size_t index) const {
+    auto& results = owner().nodes_[node_].results;
+    if (results.size() <= index) results.resize(index + 1);
+    return {owner_, node_, static_cast<std::uint32_t>(index)};
+  }
+  /// States this staged result's type, in place of the one that the host would infer.
+  operand typed(tensor_type type) const {
+    owner().nodes_[node_].results[result_].type = std::move(type);
+    return *this;
+  }
+  /// States that this staged result has the type of a value in the graph.
+  operand like(const value_t<G>& model) const {
+    owner().nodes_[node_].results[result_].like = model;
+    return *this;
+  }
+  /// Suggests a name for the staged node.
+  operand named(std::string_view name) const {
+    owner().nodes_[node_].name = name;
+    return *this;
+  }
+
+  const std::optional<value_t<G>>& existing() const { return existing_; }
+  bool is_staged() const { return owner_ != nullptr; }
+  /// For a staged result: the place of its node among the staged ones, and its own among that node's results.
+  std::size_t node_index() const { return node_; }
+  std::size_t result_index() const { return result_; }
+
+  friend bool operator==(const operand&, const operand&) = default;
+
+ private:
+  friend builder<G>;
+  operand(builder<G>* made_by, std::uint32_t node, std::uint32_t result)
+      : owner_(made_by), node_(node), result_(result) {}
+  builder<G>& owner() const {
+    assert(owner_ != nullptr && "only the result of b.op() or b.constant() can be described");
+    return *owner_;
+  }
+
+  std::optional<value_t<G>> existing_;
+  builder<G>* owner_ = nullptr;
+  std::uint32_t node_ = 0;
+  std::uint32_t result_ = 0;
+};
+
+template <host G>
+struct staged_node {
+  struct staged_result {
+    std::optional<tensor_type> type;
+    std::optional<value_t<G>> like;
+  };
+
+  std::string op;  // empty for a constant
+  std::optional<tensor> constant;
+  std::vector<operand<G>> inputs;
+  std::vector<named_attribute> attributes;
+  std::vector<staged_result> results;
+  std::string name;
+  /// Whether the replacement depends on it. Only such nodes are created.
+  bool needed = false;
+};
+
+namespace detail {
+
+/// A braced list or a contiguous range, for the length of a call.
+template <std::copy_constructible T>
+struct arguments {
+  std::span<const T> items;
+
+  arguments() = default;
+  arguments(std::initializer_list<T> list) : items(list.begin(), list.size()) {}
+  template <std::convertible_to<std::span<const T>> Range>
+  arguments(const Range& range) : items(range) {}
+};
+
+template <editable_host G>
+class fusion;
+
+}  // namespace detail
+
+template <host G>
+class builder {
+ public:
+  /// Stages a node, and returns its result 0. Absent attributes are left out.
+  operand<G> op(std::string_view type, detail::arguments<operand<G>> inputs,
+                detail::arguments<named_attribute> attributes = {}) {
+    staged_node<G>& node = stage();
+    node.op = type;
+    node.inputs.assign(inputs.items.begin(), inputs.items.end());
+    while (!node.inputs.empty() && !node.inputs.back().existing() && !node.inputs.back().is_staged())
+      node.inputs.pop_back();
+    for (const named_attribute& entry : attributes.items) {
+      if (!entry.value.is_absent()) node.attributes.push_back(entry);
+    }
+    return {this, count_ - 1, 0};
+  }
+
+  /// The same with the values of a `list` as inputs.
+  template <std::same_as<value_t<G>> Value>
+  operand<G> op(std::string_view type, std::span<const Value> inputs,
+                detail::arguments<named_attribute> attributes = {}) {
+    const operand<G> made = op(type, {}, attributes);
+    nodes_[made.node_].inputs.assign(inputs.begin(), inputs.end());
+    return made;
+  }
+
+  operand<G> constant(tensor contents) {
+    static_assert(host_creating_constants<G>,
+                  "npufuse: this replacement makes a constant, so the host must meet host_creating_constants");
+    staged_node<G>& node = stage();
+    node.results[0].type = contents.type();
+    node.constant = std::move(contents);
+    return {this, count_ - 1, 0};
+  }
+
+  /// A value that is in the graph, as an operand, for a function whose other paths return one.
+  operand<G> use(const value_t<G>& existing) const { return existing; }
+  operand<G> absent() const { return {}; }
+
+  /// Gives up this match, whatever is returned. The report counts it under `reason`.
+  operand<G> decline(std::string_view reason) {
+    if (!declined_) declined_ = reason;
+    return {};
+  }
+
+ private:
+  friend operand<G>;
+  template <editable_host Other>
+  friend class detail::fusion;
+
+  // The nodes are reused from one rewrite to the next, so that staging rarely allocates.
+  staged_node<G>& stage() {
+    if (count_ == nodes_.size()) nodes_.emplace_back();
+    staged_node<G>& node = nodes_[count_++];
+    node.op.clear();
+    node.constant.reset();
+    node.inputs.clear();
+    node.attributes.clear();
+    node.results.clear();
+    node.results.emplace_back();
+    node.name.clear();
+    node.needed = false;
+    return node;
+  }
+  std::span<staged_node<G>> staged() { return {nodes_.data(), count_}; }
+  void clear() {
+    count_ = 0;
+    declined_.reset();
+  }
+
+  std::vector<staged_node<G>> nodes_;
+  std::uint32_t count_ = 0;
+  std::optional<std::string> declined_;
+};
+
+}  // namespace npufuse

@@ -1,0 +1,94 @@
+// Looks up a rule set's names in one graph, and tells for a node which rules can still match there, so that only those
+// run their matcher. Rules are numbered by their place in the list that it is given.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <string_view>
+#include <type_traits>
+#include <vector>
+
+#include <npufuse/rewrite/vocabulary.hpp>
+
+namespace npufuse::detail {
+
+/// For each op, the rules whose root can have it.
+template <host G>
+class dispatcher {
+ public:
+  dispatcher(const G& graph, std::span<const rule_facts> rules) : graph_(graph), rules_(rules), names_(graph, rules) {
+    index();
+  }
+
+  vocabulary<G>& names() { return names_; }
+
+  void refresh_op(std::string_view name) {
+    if (names_.refresh_op(name)) index();
+  }
+
+  bool is_root(const node_t<G>& node) const { return !by_root_[number_at(node)].empty(); }
+  /// Whether any part of any rule can match the node.
+  bool is_inner(const node_t<G>& node) const { return has_wildcard_ || number_at(node) != 0; }
+
+  /// Calls `visit(node)` for each node that a rule's root can match, in node order.
+  template <std::invocable<node_t<G>> Visit>
+  void for_each_root(Visit visit) const {
+    if constexpr (host_with_op_index<G>) {
+      if (only_root_ != 0) {
+        for (const node_t<G> node : graph_traits<G>::nodes_with_op(graph_, names_.id(only_root_))) visit(node);
+        return;
+      }
+    }
+    for (const node_t<G> node : graph_traits<G>::nodes(graph_)) {
+      if (is_root(node)) visit(node);
+    }
+  }
+
+  std::span<const std::uint32_t> rules_with_root(const node_t<G>& node) const { return by_root_[number_at(node)]; }
+
+  /// Calls `visit(rule)` for each rule that may match at the node, in order, until it returns true.
+  template <std::predicate<std::size_t> Visit>
+  bool any_feasible(const node_t<G>& node, Visit visit) const {
+    const auto rules = rules_with_root(node);
+    return std::any_of(rules.begin(), rules.end(), visit);
+  }
+
+ private:
+  std::size_t number_at(const node_t<G>& node) const { return names_.number_of(graph_traits<G>::op(graph_, node)); }
+
+  void index() {
+    by_root_.assign(names_.size() + 1, {});
+    for (std::size_t rule = 0; rule < rules_.size(); ++rule) {
+      const tree parts = rules_[rule].parts;
+      const auto add = [&](std::vector<std::uint32_t>& list) {
+        if (list.empty() || list.back() != rule) list.push_back(static_cast<std::uint32_t>(rule));
+      };
+      parts.for_each_top(0, true, [&](int top) {
+        if (parts[top].op_count == 0) std::for_each(by_root_.begin(), by_root_.end(), add);
+        for (int i = 0; i < parts[top].op_count; ++i) {
+          add(by_root_[names_.number_of(names_.id(names_.number(rule, rules_[rule].op_uses[parts[top].index + i])))]);
+        }
+      });
+      for (int at = 0; at < parts.end(0); ++at) {
+        has_wildcard_ = has_wildcard_ || (parts[at].kind == part_kind::op && parts[at].op_count == 0);
+      }
+    }
+    const auto used = [](const auto& list) { return !list.empty(); };
+    const bool one = std::count_if(by_root_.begin(), by_root_.end(), used) == 1;
+    only_root_ =
+        one ? static_cast<std::size_t>(std::find_if(by_root_.begin(), by_root_.end(), used) - by_root_.begin()) : 0;
+  }
+
+  const G& graph_;
+  std::span<const rule_facts> rules_;
+  vocabulary<G> names_;
+  std::vector<std::vector<std::uint32_t>> by_root_;
+  std::size_t only_root_ = 0;
+  bool has_wildcard_ = false;
+};
+
+}  // namespace npufuse::detail

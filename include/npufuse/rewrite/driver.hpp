@@ -1,0 +1,92 @@
+// Applying rules to a graph.
+//
+//   const nf::report report = nf::rewrite(graph, nf::rules(fuse, double_negation));
+//   nf::rewrite(graph, fuse, {.max_rewrites = 1}, target);   // guards and builders may take `target`
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <type_traits>
+
+#include <npufuse/rewrite/worklist.hpp>
+
+namespace npufuse {
+
+namespace detail {
+
+template <class G>
+constexpr bool check_editable() {
+  if constexpr (check_host<G>()) {
+    static_assert(editable_host<G>,
+                  "npufuse: to be rewritten, the host must meet editable_host: give its graph_traits users, is_output, "
+                  "create, replace and erase, and hash if std::hash does not take its nodes");
+  }
+  return editable_host<G>;
+}
+
+/// Rewrites the whole graph, or only at `root`.
+template <editable_host G>
+report run_rules(G& graph, const rule_table<G>& table, const rewrite_options<G>& options, const void* context,
+                 const std::optional<node_t<G>>& root = std::nullopt) {
+  campaign<G> shared{table, options, context};
+  report& outcome = shared.outcome;
+  outcome.rules.resize(table.entries.size());
+  for (std::size_t i = 0; i < table.entries.size(); ++i)
+    outcome.rules[table.entries[i].place].name = table.facts[i].name;
+  root ? worklist<G>(graph, shared).run_at(*root) : worklist<G>(graph, shared).run();
+
+  if (shared.applied > shared.budget) {
+    outcome.stopped = stop_reason::did_not_settle;
+    for (std::size_t rule = 0; rule < outcome.rules.size(); ++rule) {
+      if (2 * shared.last_applied[rule] > shared.applied) outcome.unsettled_rules.push_back(outcome.rules[rule].name);
+    }
+  } else if (shared.over()) {
+    outcome.stopped = stop_reason::limit_reached;
+  } else if (options.one_sweep || root) {
+    outcome.stopped = stop_reason::swept;
+  }
+  return std::move(outcome);
+}
+
+template <class Graph, rule_source Rules, class Options, class Context, class... Root>
+report rewrite_checked(Graph& graph, const Rules& source, const Options& options, const Context& context,
+                       const Root&... root) {
+  if constexpr (check_editable<Graph>()) {
+    const auto set = rules(source);
+    return run_rules<Graph>(graph, rule_table<Graph>::template of<Context, false>(set), options, &context, root...);
+  } else {
+    return {};
+  }
+}
+
+template <class G>
+struct options_for {
+  using type = no_context;
+};
+template <host G>
+struct options_for<G> {
+  using type = rewrite_options<G>;
+};
+
+}  // namespace detail
+
+/// Applies the rules until none applies, in nested bodies too. The graph is valid after every rewrite, and a match that
+/// is refused leaves no trace in it. `graph` may be a temporary view.
+template <class Graph, rule_source Rules, class Context = detail::no_context>
+report rewrite(Graph&& graph, const Rules& rules,
+               const typename detail::options_for<std::remove_cvref_t<Graph>>::type& options = {},
+               const Context& context = {}) {
+  static_assert(!std::is_const_v<std::remove_reference_t<Graph>>, "npufuse: a const graph cannot be rewritten");
+  return detail::rewrite_checked(graph, rules, options, context);
+}
+
+/// Applies the first rule that applies with `root` as its root, for hosts that have a driver of their own.
+template <class Graph, rule_source Rules, class Context = detail::no_context>
+report rewrite_at(Graph&& graph, const node_t<std::remove_cvref_t<Graph>>& root, const Rules& rules,
+                  const rewrite_options<std::remove_cvref_t<Graph>>& options = {}, const Context& context = {}) {
+  return detail::rewrite_checked(graph, rules, options, context, root);
+}
+
+}  // namespace npufuse

@@ -1,0 +1,81 @@
+// Why rules do not apply: the nearest misses, each with the part of the pattern, the guard, or the engine's objection.
+//
+//   for (const nf::near_miss& miss : nf::explain(graph, rules)) std::cout << nf::to_string(miss) << '\n';
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <type_traits>
+#include <vector>
+
+#include <npufuse/match/explain.hpp>
+#include <npufuse/rewrite/driver.hpp>
+
+namespace npufuse {
+
+namespace detail {
+
+/// `table` must be a traced one.
+template <editable_host G>
+void explain_rules(G& graph, const rule_table<G>& table, const void* context, nearest_misses& nearest) {
+  dispatcher<G> dispatch(graph, table.facts);
+  workbench<G> bench{fusion<G>(graph)};
+  bench.context = context;
+  refusal& refused = bench.work.refused;
+  dispatch.for_each_root([&](const node_t<G>& root) {
+    for (const std::size_t rule : dispatch.rules_with_root(root)) {
+      const auto& entry = table.entries[rule];
+      bench.facts = &table.facts[rule];
+      trace<G> at;
+      const auto applies = [&](bool explaining) {
+        refused = {};
+        bench.work.explaining = explaining;
+        bench.memory.effort = effort_limit;
+        return entry.attempt(bench, dispatch.names().setting_of(rule, bench.memory, &at), entry.rule, root);
+      };
+      if (applies(false)) continue;
+      const auto is_refused = [&] { return refused.kind != objection::none || bench.memory.gave_up(); };
+      const std::size_t guards = refused.kind == objection::guard ? refused.guards_passed : 0;
+      near_miss miss{};
+      miss.nearness = is_refused()
+                          ? 1 + static_cast<double>(refused.kind) + 1 - 1.0 / (1.0 + static_cast<double>(guards))
+                          : nearness(at, bench.facts->parts, bench.facts->steps);
+      if (!nearest.wants(miss.nearness)) continue;
+      miss.rule = printable(bench.facts->name);
+      miss.root = describe_node(graph, root);
+      if (is_refused()) {
+        applies(true);
+        if (bench.memory.gave_up()) refused = {.kind = objection::effort, .label = {}, .found = {}};
+        miss.expected =
+            refused.kind == objection::guard ? detail::quoted(refused.label) : text_of(refused.kind).expected;
+        miss.found = refused.found;
+      } else {
+        std::vector<std::string> texts;
+        entry.texts(entry.rule, texts);
+        describe_miss(graph, bench.facts->parts, texts, at, miss);
+      }
+      nearest.add(std::move(miss));
+    }
+  });
+  if constexpr (host_with_bodies<G>) {
+    graph_traits<G>::for_each_body(graph, [&](G& body) { explain_rules(body, table, context, nearest); });
+  }
+}
+
+}  // namespace detail
+
+/// The `most` nearest misses of the rules, nearest first. A match that would be applied is not a miss. Changes nothing.
+template <class Graph, rule_source Rules, class Context = detail::no_context>
+std::vector<near_miss> explain(Graph&& graph, const Rules& source, std::size_t most = 10, const Context& context = {}) {
+  using G = std::remove_cvref_t<Graph>;
+  static_assert(!std::is_const_v<std::remove_reference_t<Graph>>,
+                "npufuse: rules are explained by staging their replacements, so the graph must not be const");
+  detail::nearest_misses nearest(most);
+  if constexpr (detail::check_editable<G>()) {
+    const auto set = rules(source);
+    detail::explain_rules<G>(graph, detail::rule_table<G>::template of<Context, true>(set), &context, nearest);
+  }
+  return nearest.take();
+}
+
+}  // namespace npufuse

@@ -1,0 +1,49 @@
+// How a rewrite runs.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <span>
+#include <string_view>
+
+#include <npufuse/core/result.hpp>
+#include <npufuse/rewrite/builder.hpp>
+
+namespace npufuse {
+
+/// A rewrite that has passed the engine's checks and is about to be made.
+template <host G>
+struct proposal {
+  const G& graph;
+  std::string_view rule;
+  /// The roots first. Matched constants are not among them.
+  std::span<const node_t<G>> matched;
+  std::span<const value_t<G>> replaced;
+  /// Each after those that it reads.
+  std::span<const staged_node<G>> staged;
+  /// One for each replaced value.
+  std::span<const operand<G>> results;
+};
+
+enum class direction : std::uint8_t {
+  forward,   // producers first
+  backward,  // consumers first, so that of two overlapping matches the outer one wins
+};
+
+template <host G>
+struct rewrite_options {
+  /// The order of the first sweep.
+  direction order = direction::forward;
+  /// Visit each node once, and not what rewrites make or enable.
+  bool one_sweep = false;
+  /// Stop after this many rewrites. That is no failure.
+  std::optional<std::size_t> max_rewrites{};
+  /// Rules that make more rewrites than this did not settle. By default, 1000 and 16 for each node with a root's op.
+  std::optional<std::size_t> budget{};
+  /// Has the last word on each rewrite: an error refuses it.
+  std::function<result<>(const proposal<G>&)> check{};
+};
+
+}  // namespace npufuse

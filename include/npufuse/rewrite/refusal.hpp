@@ -1,0 +1,74 @@
+// The engine's reasons for refusing a match, in the order that it checks them.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+namespace npufuse::detail {
+
+enum class objection : std::uint8_t {
+  none,
+  effort,
+  guard,
+  no_result,
+  attribute,
+  side_effects,
+  escape,
+  declined,
+  reads_replaced,
+  invalid,
+  type,
+  forwarding,
+  placement,
+  control,
+  cycle,
+  reorders,
+  check,
+  creation,
+};
+
+struct objection_text {
+  std::string_view reason;    // for a report
+  std::string_view expected;  // for an explanation
+};
+
+constexpr objection_text text_of(objection kind) {
+  constexpr objection_text texts[] = {
+      {},
+      {"the search ran out of effort", "a search within the effort limit"},
+      {},
+      {"the root has no result", "a root with a result to replace"},
+      {"an attribute is not handled", "each attribute that is not at its default to be tested, bound or waived"},
+      {"a matched node has side effects", "no side effects"},
+      {"an inner value escapes", "no inner value to be read outside the match"},
+      {"", "the rule to accept"},
+      {"the replacement reads what it replaces", "a replacement that does not read what it replaces"},
+      {"the replacement is invalid", "a valid replacement"},
+      {"the replacement has another type", "a replacement of the same type"},
+      {"the host cannot forward the value", "a value that can take over, as an input cannot from a named output"},
+      {"the nodes are placed apart", "nodes that the host lets merge"},
+      {"no new node can take the control edges", "a new node to take the control edges"},
+      {"fusing would make a cycle", "no path that leaves the match and comes back"},
+      {"fusing would reorder side effects", "no side effects among the nodes that must move"},
+      {"the check failed", "a replacement that passes the check"},
+      {"the host cannot create the replacement", "nodes that the host can create"},
+  };
+  return texts[static_cast<std::size_t>(kind)];
+}
+
+/// Why the binding that got furthest at one root was not applied.
+struct refusal {
+  objection kind = objection::none;
+  std::size_t guards_passed = 0;
+  std::string label;  // a guard's, or what a builder gave
+  std::string found;  // filled in only for explanations
+
+  bool yields_to(objection other, std::size_t guards = 0) const {
+    return other > kind || (other == objection::guard && kind == other && guards > guards_passed);
+  }
+  std::string_view reason() const { return text_of(kind).reason.empty() ? label : text_of(kind).reason; }
+};
+
+}  // namespace npufuse::detail

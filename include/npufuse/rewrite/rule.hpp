@@ -1,0 +1,146 @@
+// Rules and rule sets. Both are constexpr values, tied to no host.
+//
+//   constexpr auto double_negation = nf::rule<"DoubleNegation">(Neg(Neg(x))).to(x);
+//   constexpr auto fuse = nf::rule<"Swish">(Mul(x, Sigmoid(x)))
+//       .when("x is a matrix", [](const auto& m) { return m.type(x).rank() == 2; })
+//       .to([](const auto& m, auto& b) { return b.op("Swish", {m[x]}); });
+//   constexpr auto all = nf::rules(fuse, double_negation);
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <string_view>
+
+#include <npufuse/match/matcher.hpp>
+#include <npufuse/rewrite/replacement.hpp>
+
+namespace npufuse {
+
+namespace detail {
+
+struct no_replacement {};
+
+/// What a rule says besides its pattern, guards and replacement.
+template <int Parts>
+struct rule_terms {
+  std::string_view name;
+  int priority = 0;
+  std::array<bool, Parts> keeps{};  // by part: its node may stay for other readers
+};
+
+template <pattern P, std::copy_constructible Replacement, std::copy_constructible... Guards>
+struct basic_rule {
+  using pattern_type = P;
+
+  rule_terms<P::size> terms;
+  P written;
+  pack<Guards...> guards;
+  Replacement replacement;
+
+  constexpr std::string_view name() const { return terms.name; }
+
+  /// Adds a guard: `predicate(match)` or `predicate(match, context)`. Guards run in the order written. The label says
+  /// what must hold; a report counts under it the matches for which it did not.
+  template <std::copy_constructible Predicate>
+  constexpr auto when(std::string_view label, Predicate predicate) const {
+    return guards.apply([&](const Guards&... earlier) {
+      return basic_rule<P, Replacement, Guards..., guard<Predicate>>{
+          terms, written, {{earlier}..., {{label, predicate}}}, replacement};
+    });
+  }
+
+  /// Lets the nodes of these named parts, or with none named all inner nodes, have readers outside the match. They then
+  /// stay in the graph, and the replacement does their work again.
+  template <detail::name... Parts>
+  constexpr basic_rule keep_escaping(Parts... /*parts*/) const {
+    basic_rule keeping = *this;
+    if constexpr (sizeof...(Parts) == 0) keeping.terms.keeps.fill(true);
+    (keeping.template keep<Parts>(), ...);
+    return keeping;
+  }
+
+  /// At one root, rules are tried from the highest priority down, and equal ones in the order written. The default is
+  /// 0.
+  constexpr basic_rule priority(int level) const {
+    basic_rule ranked = *this;
+    ranked.terms.priority = level;
+    return ranked;
+  }
+
+  /// Gives the replacement: a pattern over the matched names, or a function of `(match, builder)` or `(match, builder,
+  /// context)` that returns an operand, or a `std::array` with one for each root.
+  template <std::copy_constructible Made>
+  constexpr auto to(Made made) const {
+    if constexpr (pattern<Made> && well_formed<P>) {
+      constexpr finding problem = replacement_problem<P, Made>;
+      static_assert(sizeof(concerning<literal<problem.name.size() + 1>(problem.name), problem.kind>) != 0);
+    }
+    return basic_rule<P, Made, Guards...>{terms, written, guards, made};
+  }
+
+  template <detail::name Part>
+  constexpr void keep() {
+    constexpr part name = Part::head_type::info;
+    constexpr int slot = outline_of<P>.find(name, 0);
+    static_assert(sizeof(concerning < literal<name.name.size() + 1>(name.name),
+                         slot < 0 ? mistake::unbound : mistake::none >) != 0);
+    const tree parts = outline_of<P>.view();
+    for (int at = 0; at < P::size; ++at) {
+      for (int below = at; parts[at].slot == slot && below < parts.end(at); ++below)
+        terms.keeps[static_cast<std::size_t>(below)] = true;
+    }
+  }
+};
+
+template <std::copy_constructible... Rules>
+struct rule_set {
+  static constexpr std::size_t size = sizeof...(Rules);
+  pack<Rules...> rules;
+};
+
+template <class T>
+inline constexpr bool is_rule = false;
+template <pattern P, class Replacement, class... Guards>
+inline constexpr bool is_rule<basic_rule<P, Replacement, Guards...>> = true;
+template <class T>
+inline constexpr bool is_rule_set = false;
+template <class... Rules>
+inline constexpr bool is_rule_set<rule_set<Rules...>> = true;
+
+template <class... Left, class... Right>
+constexpr rule_set<Left..., Right...> operator+(const rule_set<Left...>& left, const rule_set<Right...>& right) {
+  return left.rules.apply([&](const Left&... first) {
+    return right.rules.apply(
+        [&](const Right&... second) { return rule_set<Left..., Right...>{{{first}..., {second}...}}; });
+  });
+}
+
+}  // namespace detail
+
+/// A rule or a set of rules.
+template <class T>
+concept rule_source = detail::is_rule<T> || detail::is_rule_set<T>;
+
+/// Starts a rule; finish it with `.to(replacement)`. It replaces the value that the pattern stands for.
+template <detail::literal Name, class P>
+constexpr auto rule(P written) {
+  if constexpr (detail::check_pattern<P>()) {
+    return detail::basic_rule<P, detail::no_replacement>{{Name.view()}, written, {}, {}};
+  } else {
+    return rule<Name>(any);
+  }
+}
+
+/// Joins rules and rule sets into one set.
+template <rule_source... Sources>
+constexpr auto rules(const Sources&... sources) {
+  if constexpr ((detail::is_rule<Sources> && ...)) {
+    return detail::rule_set<Sources...>{{{sources}...}};
+  } else if constexpr (sizeof...(Sources) == 1) {
+    return (sources, ...);
+  } else {
+    return (rules(sources) + ...);
+  }
+}
+
+}  // namespace npufuse

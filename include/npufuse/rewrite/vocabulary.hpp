@@ -1,0 +1,128 @@
+// A rule set's op and attribute names, looked up in one graph.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <string_view>
+#include <type_traits>
+#include <vector>
+
+#include <npufuse/rewrite/handle_table.hpp>
+#include <npufuse/rewrite/rule_facts.hpp>
+
+namespace npufuse::detail {
+
+/// The distinct op names of a rule set, numbered from 1, and each rule's ids and keys in the form its matcher reads.
+template <host G>
+class vocabulary {
+  using op_id = op_id_t<G>;
+
+ public:
+  vocabulary(const G& graph, std::span<const rule_facts> rules) : graph_(graph), rules_(rules) {
+    for (const rule_facts& rule : rules) {
+      starts_.push_back({numbers_.size(), keys_.size()});
+      for (const std::string_view name : rule.op_names) {
+        numbers_.push_back(static_cast<std::size_t>(std::find(names_.begin(), names_.end(), name) - names_.begin()) +
+                           1);
+        if (numbers_.back() > names_.size()) {
+          names_.push_back(name);
+          ids_.push_back(graph_traits<G>::find_op(graph, name));
+        }
+        rule_ids_.push_back(ids_[numbers_.back() - 1]);
+      }
+      for (const std::string_view key : rule.keys) keys_.push_back(attribute_key(graph, key));
+    }
+    index();
+  }
+
+  std::size_t size() const { return names_.size(); }
+  const op_id& id(std::size_t number) const { return ids_[number - 1]; }
+  /// The number of a rule's `op_names[name]`.
+  std::size_t number(std::size_t rule, int name) const {
+    return numbers_[starts_[rule].ops + static_cast<std::size_t>(name)];
+  }
+
+  /// The first name with this id (a host may give two names one); 0 if no rule names it.
+  [[gnu::always_inline]] std::size_t number_of(const op_id& op) const {
+    if constexpr (is_number) {
+      if (static_cast<std::size_t>(op) < by_value_.size()) return by_value_[static_cast<std::size_t>(op)];
+      if (!has_large_values_) return 0;
+    } else if constexpr (hashable_in<op_id, G>) {
+      return by_hash_[op];
+    }
+    const auto found = std::find(ids_.begin(), ids_.end(), op);
+    return found == ids_.end() ? 0 : static_cast<std::size_t>(found - ids_.begin()) + 1;
+  }
+
+  setting<G> setting_of(std::size_t rule, scratch<G>& memory, trace<G>* tracer = nullptr) const {
+    return {&graph_, rule_ids_.data() + starts_[rule].ops, keys_.data() + starts_[rule].keys, &memory, tracer};
+  }
+
+  /// Asks again for an op that a rewrite has brought in, or for all if `name` is empty. True if an id changed.
+  bool refresh_op(std::string_view name) {
+    bool changed = false;
+    for (std::size_t i = 0; i < names_.size(); ++i) {
+      if (!name.empty() && names_[i] != name) continue;
+      const op_id now = graph_traits<G>::find_op(graph_, names_[i]);
+      changed = !(now == std::exchange(ids_[i], now)) || changed;
+    }
+    if (!changed) return false;
+    for (std::size_t i = 0; i < numbers_.size(); ++i) rule_ids_[i] = id(numbers_[i]);
+    index();
+    return true;
+  }
+
+  void refresh_keys() {
+    auto next = keys_.begin();
+    for (const rule_facts& rule : rules_) {
+      for (const std::string_view key : rule.keys) *next++ = attribute_key(graph_, key);
+    }
+  }
+
+ private:
+  static constexpr bool is_number = std::is_integral_v<op_id> || std::is_enum_v<op_id>;
+  struct start {
+    std::size_t ops;
+    std::size_t keys;
+  };
+
+  void index() {
+    by_value_.clear();
+    if constexpr (!is_number && hashable_in<op_id, G>) by_hash_.clear();
+    for (std::size_t number = ids_.size(); number > 0; --number) {
+      if constexpr (is_number) {
+        const auto place = static_cast<std::size_t>(id(number));
+        has_large_values_ = has_large_values_ || place > 0xffff;
+        if (place > 0xffff) continue;
+        by_value_.resize(std::max(by_value_.size(), place + 1));
+        by_value_[place] = static_cast<std::uint32_t>(number);
+      } else if constexpr (hashable_in<op_id, G>) {
+        by_hash_.set(id(number), number);
+      }
+    }
+  }
+
+  static auto make_hash_table() {
+    if constexpr (hashable_in<op_id, G>) {
+      return handle_table<G, op_id>{};
+    } else {
+      return false;
+    }
+  }
+
+  const G& graph_;
+  std::span<const rule_facts> rules_;
+  std::vector<std::string_view> names_;
+  std::vector<op_id> ids_;
+  std::vector<start> starts_;
+  std::vector<std::size_t> numbers_;
+  std::vector<op_id> rule_ids_;
+  std::vector<attribute_key_t<G>> keys_;
+  std::vector<std::uint32_t> by_value_;
+  bool has_large_values_ = false;
+  decltype(make_hash_table()) by_hash_{};
+};
+
+}  // namespace npufuse::detail

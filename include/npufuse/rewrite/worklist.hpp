@@ -1,0 +1,216 @@
+// Runs a rule set on one graph to a fixed point. After a first sweep over all roots it visits only new nodes and those
+// above a changed operand, and, when those run out, the roots that were turned down before the latest change.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <npufuse/rewrite/attempt.hpp>
+#include <npufuse/rewrite/dispatch.hpp>
+#include <npufuse/rewrite/ledger.hpp>
+
+namespace npufuse::detail {
+
+/// What a graph and the bodies nested in it share during one call.
+template <editable_host G>
+struct campaign {
+  const rule_table<G>& table;
+  const rewrite_options<G>& options;
+  const void* context;
+  report outcome{};
+  std::size_t applied = 0;
+  std::size_t budget = options.budget.value_or(1000);
+  std::vector<std::size_t> last_applied = std::vector<std::size_t>(table.entries.size());
+
+  bool over() const { return applied > budget || (options.max_rewrites && applied >= *options.max_rewrites); }
+};
+
+template <editable_host G>
+class worklist {
+  using traits = graph_traits<G>;
+  using node = node_t<G>;
+
+ public:
+  worklist(G& graph, campaign<G>& shared)
+      : graph_(graph), shared_(shared), dispatch_(graph, shared.table.facts), bench_{fusion<G>(graph)}, ledger_(graph) {
+    bench_.check = shared.options.check;
+    bench_.context = shared.context;
+    bench_.memory.rewriter = &ledger_;
+    bench_.memory.erased_since = [](const void* known, const node& some, std::size_t time) {
+      return static_cast<const ledger<G>*>(known)->erased_since(some, time);
+    };
+    for (std::size_t rule = 0; rule < shared.table.facts.size(); ++rule) {
+      settings_.push_back(dispatch_.names().setting_of(rule, bench_.memory));
+      height_ = std::max(height_, shared.table.facts[rule].parts.height(0));
+    }
+  }
+
+  void run() {
+    dispatch_.for_each_root([&](const node& root) { round_.push_back(root); });
+    if (!shared_.options.budget) shared_.budget += 16 * round_.size();
+    if (shared_.options.order == direction::backward) std::reverse(round_.begin(), round_.end());
+    in_order_ = ordered_host<G> && shared_.options.order == direction::forward;
+    sweep();
+    in_order_ = false;
+    settle();
+    // A body's rewrites can free an outer value, and the outer graph's can change what a body reads.
+    for (bool again = true; again && !shared_.over();) {
+      const std::size_t before = shared_.applied;
+      if constexpr (host_with_bodies<G>) traits::for_each_body(graph_, [&](G& body) { worklist(body, shared_).run(); });
+      const std::size_t after = shared_.applied;
+      if (after != before) {
+        ++now();
+        settle();
+      }
+      again = shared_.applied != after;
+    }
+    ledger_.count_declined(shared_.outcome.rules);
+  }
+
+  /// Tries the rules at this node alone.
+  void run_at(const node& root) {
+    if (!shared_.over()) visit(root);
+    ledger_.count_declined(shared_.outcome.rules);
+  }
+
+ private:
+  struct seed {
+    node self;
+    std::size_t time;
+    int levels;  // how far above it a root can be affected
+  };
+
+  std::size_t& now() { return bench_.memory.time; }
+
+  void settle() {
+    for (bool backward = false; !shared_.options.one_sweep && !shared_.over();) {
+      round_.clear();
+      list_affected();
+      if (round_.empty()) {
+        ledger_.list_retries(now(), round_);
+        // A run of matches in which each frees its neighbour ends in two rounds, whichever way it points.
+        if (!round_.empty() && std::exchange(backward, true)) std::reverse(round_.begin(), round_.end());
+      }
+      if (round_.empty()) return;
+      revisiting_ = true;
+      sweep();
+    }
+  }
+
+  void sweep() {
+    bench_.memory.wide.clear();
+    const std::size_t listed_at = now();
+    for (const node& root : round_) {
+      if (shared_.over()) return;
+      if (in_order_ || !ledger_.erased_since(root, listed_at)) visit(root);
+    }
+  }
+
+  void visit(const node& root) {
+    if (revisiting_) ledger_.revisit(root);
+    dispatch_.any_feasible(root, [&](std::size_t rule) {
+      const auto& entry = shared_.table.entries[rule];
+      bench_.facts = &shared_.table.facts[rule];
+      if (entry.attempt(bench_, settings_[rule], entry.rule, root) && commit(entry.place)) return true;
+      scratch<G>& memory = bench_.memory;
+      if (bench_.work.refused.kind != objection::none || memory.unsettled || memory.effort != effort_limit) {
+        note_failure(root, entry.place);
+      }
+      return false;
+    });
+  }
+
+  void note_failure(const node& root, std::size_t rule) {
+    refusal& refused = bench_.work.refused;
+    if (bench_.memory.gave_up()) refused.kind = objection::effort;
+    if (refused.kind != objection::none) {
+      ledger_.block(root, now(), rule, refused.reason());
+    } else if (bench_.memory.unsettled) {
+      ledger_.block(root, now());
+    }
+    reset_attempt();
+  }
+
+  void reset_attempt() {
+    bench_.work.refused.kind = objection::none;
+    bench_.memory.unsettled = false;
+    bench_.memory.effort = effort_limit;
+  }
+
+  bool commit(std::size_t rule) {
+    // While a forward sweep makes only local rewrites, all that they erase is behind it, and all that they affect
+    // ahead.
+    in_order_ = in_order_ && bench_.work.is_local();
+    const bool holds_handles = !in_order_ || !seeds_.empty() || ledger_.has_blocked();
+    const std::size_t time = now();
+    const bool done = bench_.work.commit(
+        !in_order_, [&](const node& reader) { seeds_.push_back({reader, time, height_ - 1}); },
+        [&](const node& gone) {
+          if (holds_handles) ledger_.note_erased(gone, time + 1);
+        });
+    if (!done) return false;
+    ++now();
+    for (const auto& made : bench_.work.created()) {
+      learn_names(*made.from);
+      if (dispatch_.is_root(made.self)) seeds_.push_back({made.self, now(), 0});
+    }
+    ++shared_.outcome.rules[rule].matched;
+    ++shared_.outcome.rules[rule].applied;
+    shared_.last_applied[rule] = ++shared_.applied;
+    reset_attempt();
+    return true;
+  }
+
+  /// A host may have had no id for an op or attribute until a rewrite brought it in.
+  void learn_names(const staged_node<G>& made) {
+    const auto is_new = [](std::vector<std::string>& known, const std::string& name) {
+      if (std::find(known.begin(), known.end(), name) != known.end()) return false;
+      known.push_back(name);
+      return true;
+    };
+    bool any_new = is_new(known_ops_, made.op);
+    if (any_new) dispatch_.refresh_op(made.op);
+    for (const named_attribute& entry : made.attributes) any_new = is_new(known_keys_, entry.name) || any_new;
+    if (any_new) dispatch_.names().refresh_keys();
+  }
+
+  void list_affected() {
+    climbed_.clear();
+    std::erase_if(seeds_, [&](const seed& one) { return ledger_.erased_since(one.self, one.time); });
+    for (std::size_t i = 0; i < seeds_.size(); ++i) {
+      const seed next = seeds_[i];
+      const std::size_t before = climbed_[next.self];
+      const auto levels =
+          static_cast<std::size_t>(height_ == tree::unbounded && next.levels > 0 ? height_ : std::max(next.levels, 0));
+      if (before > levels) continue;
+      climbed_.set(next.self, levels + 1);
+      if (before == 0 && dispatch_.is_root(next.self)) round_.push_back(next.self);
+      if (levels == 0 || !dispatch_.is_inner(next.self)) continue;
+      for_each_output(graph_, next.self, [&](const value_t<G>& result) {
+        for (const node user : traits::users(graph_, result)) seeds_.push_back({user, 0, static_cast<int>(levels) - 1});
+      });
+    }
+    seeds_.clear();
+  }
+
+  G& graph_;
+  campaign<G>& shared_;
+  dispatcher<G> dispatch_;
+  workbench<G> bench_;
+  ledger<G> ledger_;
+  std::vector<setting<G>> settings_;
+  int height_ = 0;
+
+  std::vector<node> round_;
+  std::vector<seed> seeds_;
+  handle_table<G> climbed_;  // one more than the levels climbed from each node
+  bool in_order_ = false;
+  bool revisiting_ = false;
+  std::vector<std::string> known_ops_;
+  std::vector<std::string> known_keys_;
+};
+
+}  // namespace npufuse::detail
