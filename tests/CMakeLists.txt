@@ -11,7 +11,8 @@ target_link_libraries(npufuse_test_settings INTERFACE npufuse::io npufuse_unopti
 # Catch2 and the standard library are most of a small test file. The project's headers stay out, so that editing one
 # rebuilds only the tests that use it.
 npufuse_sources(sources support)
-add_library(npufuse_test_support STATIC ${sources})
+file(CONFIGURE OUTPUT precompiled.cpp CONTENT "// CMake makes a precompiled header only for a file that uses it.\n")
+add_library(npufuse_test_support STATIC ${sources} ${CMAKE_CURRENT_BINARY_DIR}/precompiled.cpp)
 target_link_libraries(npufuse_test_support PUBLIC npufuse_test_settings)
 target_precompile_headers(npufuse_test_support PRIVATE support/catch.hpp <algorithm> <charconv> <cmath> <deque>
                           <functional> <map> <memory> <optional> <random> <ranges> <set> <span> <unordered_map>
@@ -61,6 +62,9 @@ foreach(source IN LISTS sources)
                    "-I$<JOIN:$<TARGET_PROPERTY:npufuse,INTERFACE_INCLUDE_DIRECTORIES>,;-I>")
   set_tests_properties(compile_fail.${name} PROPERTIES LABELS compile_fail)
 endforeach()
+
+add_test(NAME kernels.flags COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/kernels/flags/check.sh ${CMAKE_CXX_COMPILER})
+set_tests_properties(kernels.flags PROPERTIES LABELS kernels)
 
 foreach(check IN ITEMS docs layers)
   add_test(NAME project.${check} COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/project/${check}.py)
