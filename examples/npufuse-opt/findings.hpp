@@ -1,0 +1,35 @@
+// What a run found, and the two ways of telling it.
+#pragma once
+
+#include <cstddef>
+#include <iosfwd>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <npufuse/pass/pipeline_report.hpp>
+
+namespace opt {
+
+struct verification {
+  std::size_t passed = 0;
+  std::map<std::string, std::size_t> unverified;  // by reason
+  std::vector<std::string> mismatches;
+};
+
+struct findings {
+  std::size_t nodes_before = 0;
+  std::size_t nodes_after = 0;
+  npufuse::pipeline_report run;
+  std::optional<verification> checks;
+  /// Sentences for people, safe to print.
+  std::vector<std::string> notes;
+};
+
+/// A table of the passes that matched, with their reasons for declining, then the notes.
+void print_summary(std::ostream& out, const findings& found);
+void print_explanation(std::ostream& out, const findings& found, const std::string& pass);
+std::string report_json(const findings& found);
+
+}  // namespace opt

@@ -1,0 +1,110 @@
+#include "job.hpp"
+
+#include <algorithm>
+
+#include <npufuse/ascend/op_support.hpp>
+
+#include "parts/verify.hpp"
+#include "progress.hpp"
+
+namespace opt {
+namespace {
+
+namespace nf = npufuse;
+
+nf::result<> verify(const nf::proposal<nf::ir::graph>& rewrite, verification& checks) {
+  const nf::verify::verdict found = check_rewrite(rewrite);
+  if (found.outcome == nf::verify::outcome::same) ++checks.passed;
+  if (found.outcome == nf::verify::outcome::unverified) ++checks.unverified[found.message];
+  if (found.outcome != nf::verify::outcome::different) return {};
+  // A refused match is tried again after other rewrites.
+  if (std::ranges::find(checks.mismatches, found.message) == checks.mismatches.end())
+    checks.mismatches.push_back(found.message);
+  return nf::error{found.message};
+}
+
+void count_unsupported(const nf::ir::graph& graph, const nf::ascend::soc& chip,
+                       std::map<std::string, std::size_t>& counts) {
+  for (const nf::ir::node node : graph.nodes()) {
+    if (graph.outputs(node).size() != 0) {
+      const nf::element_type element = graph.type_of(graph.outputs(node)[0]).element;
+      if (const auto why = nf::ascend::why_unsupported(chip, graph.op_name(node), element)) ++counts[*why];
+    }
+    for (const auto& body : graph.bodies(node)) count_unsupported(*body, chip, counts);
+  }
+}
+
+/// How many more rewrites CANN's own guards would let through, found by running them on a copy.
+std::size_t left_to_cann(const job& work, const nf::ir::graph& graph, const nf::pipeline_report& done) {
+  const auto declined = [&](const nf::pass_info& pass) {
+    const auto ran = std::ranges::find(done.passes, pass.name, &nf::pass_report::name);
+    return work.known.family_of(pass.name) == family::cann && ran != done.passes.end() && !ran->declined.empty();
+  };
+  if (std::ranges::none_of(work.known.passes().passes(), declined, [](const auto& pass) { return pass.info; }))
+    return 0;
+  nf::ascend::settings lenient = work.target;
+  lenient.cann_compatible = true;
+  nf::ir::graph copy = graph;
+  std::size_t more = 0;
+  for (const auto& pass : work.known.passes().run(copy, lenient, {.enabled = declined}).passes) more += pass.applied;
+  return more;
+}
+
+std::vector<std::string> notes_on(const job& work, const nf::io::document& file, const nf::pipeline_report& done) {
+  std::vector<std::string> notes;
+  const options& chosen = work.chosen;
+  if (!work.target.soc) {
+    const auto skipped = std::ranges::count_if(work.known.names(), [&](const std::string& pass) {
+      return work.known.needs_soc(pass) && work.known.is_selected(pass, chosen, work.switches);
+    });
+    if (skipped != 0) {
+      notes.push_back(std::to_string(skipped) + (skipped == 1 ? " Ascend pass" : " Ascend passes") +
+                      " did not run: name the target with --soc.");
+    }
+  } else {
+    std::map<std::string, std::size_t> unsupported;
+    count_unsupported(file.graph(), *work.target.soc, unsupported);
+    for (const auto& [why, count] : unsupported)
+      notes.push_back(std::to_string(count) + (count == 1 ? " node" : " nodes") + " cannot run: " + why + '.');
+  }
+  if (done.stopped == nf::stop_reason::limit_reached) {
+    notes.push_back("Stopped at --max-rewrites " + std::to_string(*chosen.max_rewrites) + '.');
+  } else if (const std::size_t more =
+                 chosen.cann_compatible || done.failure ? 0 : left_to_cann(work, file.graph(), done)) {
+    notes.push_back("Strict guards declined " + std::to_string(more) + (more == 1 ? " match" : " matches") +
+                    " that CANN would take; --cann-compatible takes them, though the result may be wrong or not run.");
+  }
+  if (file.lost_data() && std::ranges::any_of(done.passes, [](const auto& pass) { return !pass.declined.empty(); })) {
+    notes.emplace_back(
+        "This dump leaves out constants or attributes that the guards read; a level-1 dump (DUMP_GE_GRAPH=1) is "
+        "needed.");
+  }
+  if (chosen.fast_gelu && !chosen.backend) notes.emplace_back("--fast-gelu does nothing without --backend.");
+  return notes;
+}
+
+}  // namespace
+
+findings job::run(nf::io::document& file) const {
+  findings found;
+  found.nodes_before = file.node_count();
+  const progress_line progress;
+  nf::pipeline_options<nf::ir::graph> how{.max_rewrites = chosen.max_rewrites, .explain = chosen.explain.value_or("")};
+  how.enabled = [&](const nf::pass_info& pass) {
+    return known.is_selected(pass.name, chosen, switches) && (target.soc || !known.needs_soc(pass.name));
+  };
+  how.on_pass = [&](const nf::pass_info& pass) { progress.show(pass.name); };
+  if (chosen.verify) {
+    how.check = [&, &checks = found.checks.emplace()](const nf::proposal<nf::ir::graph>& rewrite) {
+      progress.show("Verifying " + std::string(rewrite.rule) + "; " + std::to_string(checks.passed) + " passed");
+      return verify(rewrite, checks);
+    };
+  }
+  found.run = known.passes().run(file.graph(), target, how);
+  const bool changed = std::ranges::any_of(found.run.passes, [](const auto& pass) { return pass.applied != 0; });
+  found.nodes_after = changed ? file.node_count() : found.nodes_before;
+  found.notes = notes_on(*this, file, found.run);
+  return found;
+}
+
+}  // namespace opt

@@ -1,0 +1,155 @@
+// npufuse-opt: runs the shipped passes on an ONNX model or a GE dump. docs/driver.md is its manual.
+#include <algorithm>
+#include <csignal>
+#include <iomanip>
+#include <iostream>
+#include <new>
+
+#include <npufuse/core/suggest.hpp>
+#include <npufuse/ir/dot.hpp>
+
+#include "job.hpp"
+#include "parts/files.hpp"
+#include "parts/ge.hpp"
+#include "parts/ops.hpp"
+#include "progress.hpp"
+
+namespace opt {
+namespace {
+
+namespace nf = npufuse;
+
+void tell(std::string_view message) { std::cerr << "npufuse-opt: " << message << '\n'; }
+
+exit_status fail(exit_status status, const nf::error& why) {
+  tell(why.message);
+  return status;
+}
+
+void list_passes(const catalogue& known) {
+  std::size_t width = 0;
+  for (const std::string& name : known.names()) width = std::max(width, name.size());
+  for (const auto& pass : known.passes().passes()) {
+    const family kind = known.family_of(pass.info.name);
+    std::cout << std::left << std::setw(static_cast<int>(width) + 2) << pass.info.name << std::setw(26)
+              << to_string(pass.info.stage) << pass.info.summary;
+    if (known.needs_soc(pass.info.name)) std::cout << " (needs --soc)";
+    if (kind == family::transfer) std::cout << " (only if named)";
+    if (kind == family::decomposition) std::cout << " (needs --backend)";
+    std::cout << '\n';
+  }
+}
+
+nf::result<nf::io::fusion_switches> read_switches(const std::string& path, const catalogue& known) {
+  const auto text = nf::io::read_file(path);
+  if (!text) return text.error();
+  auto switches = parse_fusion_switches(*text);
+  if (!switches) return nf::error{nf::printable(path) + ": " + switches.error().message};
+  const std::vector<std::string> names = known.names();
+  for (const auto& [name, on] : switches->passes) {
+    if (std::ranges::find(names, name) != names.end()) continue;
+    tell("warning: " + nf::printable(path) + ": there is no pass \"" + nf::printable(name) + '"' +
+         nf::did_you_mean(name, names));
+  }
+  return switches;
+}
+
+nf::io::loaded read_input(const options& chosen) {
+  const progress_line progress;
+  progress.show("Reading");
+  if (!chosen.level_1_dump) return load(chosen.input, ops());
+  const auto bytes = nf::io::read_file(chosen.input);
+  if (!bytes) return bytes.error();
+  nf::io::loaded file =
+      is_ge_dump(*bytes) ? read_ge_dump(*bytes, ops(), true) : nf::error{"is not a GE dump, as --level-1-dump says"};
+  return file ? std::move(file) : nf::error{nf::printable(chosen.input) + ": " + file.error().message};
+}
+
+nf::result<> write_reports(const options& chosen, const nf::io::document& file, const findings& found) {
+  if (chosen.report) {
+    if (auto written = nf::io::write_file(*chosen.report, report_json(found)); !written) return written;
+  }
+  if (chosen.dot) {
+    if (auto written = nf::io::write_file(*chosen.dot, nf::ir::to_dot(file.graph())); !written) return written;
+  }
+  if (!chosen.fusion_result) return {};
+  std::vector<nf::io::fusion_count> counts;
+  counts.reserve(found.run.passes.size());
+  for (const auto& pass : found.run.passes) counts.push_back({pass.name, pass.matched, pass.applied});
+  return nf::io::write_file(*chosen.fusion_result, fusion_result_json(counts));
+}
+
+nf::result<> save(const nf::io::document& file, const std::string& path) {
+  const progress_line progress;
+  progress.show("Writing");
+  return file.save(path);
+}
+
+exit_status process(const job& work) {
+  const options& chosen = work.chosen;
+  const nf::io::loaded loaded = read_input(chosen);
+  if (!loaded) return fail(exit_status::bad_file, loaded.error());
+  nf::io::document& file = **loaded;
+  for (const std::string& warning : file.warnings()) tell("warning: " + nf::printable(chosen.input) + ": " + warning);
+
+  const findings found = work.run(file);
+  std::ostream& out = chosen.writes_to_stdout ? std::cerr : std::cout;
+  print_summary(out, found);
+  if (chosen.explain) print_explanation(out, found, *chosen.explain);
+  out.flush();
+  if (const auto written = write_reports(chosen, file, found); !written)
+    return fail(exit_status::bad_file, written.error());
+
+  const bool mismatch = found.checks && !found.checks->mismatches.empty();
+  for (std::size_t i = 0; mismatch && i < found.checks->mismatches.size(); ++i)
+    tell("verification failed: " + found.checks->mismatches[i]);
+  if (found.run.failure) tell(nf::printable(found.run.failure->message));
+  if (mismatch || found.run.stopped == nf::stop_reason::did_not_settle) return exit_status::check_failed;
+  if (found.run.failure) return exit_status::bad_file;
+
+  if (chosen.output) {
+    if (const auto saved = save(file, *chosen.output); !saved) return fail(exit_status::bad_file, saved.error());
+    out << "Wrote " << nf::printable(*chosen.output) << '\n';
+  }
+  return exit_status::done;
+}
+
+exit_status run(const options& chosen) {
+  const auto known = catalogue::make(chosen);
+  if (!known) return fail(exit_status::bad_usage, known.error());
+  if (chosen.list_passes) {
+    list_passes(*known);
+    return exit_status::done;
+  }
+  job work{chosen, *known, {.cann_compatible = chosen.cann_compatible}};
+  if (chosen.filter_rule_by_cores) work.target.filter_rule = nf::ascend::conv_filter_rule::cores;
+  if (chosen.soc) {
+    const auto soc = nf::ascend::parse_soc(*chosen.soc);
+    if (!soc) return fail(exit_status::bad_usage, soc.error());
+    work.target.soc = *soc;
+  }
+  if (chosen.switch_file) {
+    auto switches = read_switches(*chosen.switch_file, *known);
+    if (!switches) return fail(exit_status::bad_file, switches.error());
+    work.switches = *std::move(switches);
+  }
+  return process(work);
+}
+
+}  // namespace
+}  // namespace opt
+
+int main(int argc, char** argv) {
+  // A file-size limit or a closed pipe should give an error from the write, not end the program halfway.
+  std::signal(SIGXFSZ, SIG_IGN);
+  std::signal(SIGPIPE, SIG_IGN);
+  const auto parsed = opt::parse_options(argc, argv);
+  const auto* const chosen = std::get_if<opt::options>(&parsed);
+  if (chosen == nullptr) return static_cast<int>(std::get<opt::exit_status>(parsed));
+  try {
+    return static_cast<int>(opt::run(*chosen));
+  } catch (const std::bad_alloc&) {
+    opt::tell(npufuse::printable(chosen->input) + ": there is not enough memory for it");
+    return static_cast<int>(opt::exit_status::bad_file);
+  }
+}

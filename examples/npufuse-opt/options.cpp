@@ -1,0 +1,127 @@
+#include "options.hpp"
+
+#include <charconv>
+#include <filesystem>
+#include <iostream>
+#include <sstream>
+
+#include <CLI/CLI.hpp>
+
+#include <npufuse/core/result.hpp>
+#include <npufuse/core/text.hpp>
+
+namespace opt {
+namespace {
+
+namespace fs = std::filesystem;
+
+bool same_file(const fs::path& a, const fs::path& b) {
+  std::error_code failed;
+  if (fs::exists(a, failed)) return fs::is_regular_file(a, failed) && fs::equivalent(a, b, failed);
+  const fs::path first = fs::weakly_canonical(fs::absolute(a, failed), failed);
+  return !failed && first == fs::weakly_canonical(fs::absolute(b, failed), failed);
+}
+
+/// The result may replace the input, but nothing else that is written may replace another of the run's files.
+npufuse::result<> check_files(options& chosen) {
+  struct named_file {
+    const char* option;
+    const std::optional<std::string>& path;
+  };
+  const std::optional<std::string> input = chosen.input;
+  const named_file files[] = {{"INPUT", input},      {"--fusion-switch-file", chosen.switch_file},
+                              {"-o", chosen.output}, {"--report", chosen.report},
+                              {"--dot", chosen.dot}, {"--fusion-result", chosen.fusion_result}};
+  for (const named_file* written = files + 2; written != std::end(files); ++written) {
+    if (!written->path) continue;
+    if (written->path->empty()) return npufuse::error{std::string(written->option) + " needs a file name"};
+    chosen.writes_to_stdout = chosen.writes_to_stdout || *written->path == "/dev/stdout";
+    for (const named_file* other = written == files + 2 ? files + 1 : files; other != written; ++other) {
+      if (!other->path || !same_file(*written->path, *other->path)) continue;
+      return npufuse::error{std::string(written->option) + " names the same file as " + other->option};
+    }
+  }
+  return {};
+}
+
+std::vector<std::string> split_names(const std::string& list) {
+  std::vector<std::string> names;
+  std::istringstream items(list);
+  for (std::string item; std::getline(items, item, ',');) {
+    const std::size_t first = item.find_first_not_of(' ');
+    if (first != std::string::npos) names.push_back(item.substr(first, item.find_last_not_of(' ') + 1 - first));
+  }
+  return names;
+}
+
+exit_status usage_error(std::string_view message) {
+  std::cerr << "npufuse-opt: " << npufuse::printable(message) << "\nRun npufuse-opt --help for the options.\n";
+  return exit_status::bad_usage;
+}
+
+}  // namespace
+
+std::variant<options, exit_status> parse_options(int argc, char** argv) {
+  options chosen;
+  std::optional<std::string> passes;
+  std::optional<std::string> max_rewrites;
+  std::optional<std::string> filter_rule;
+
+  CLI::App app("Fuses and cleans up an ONNX model or a graph dump of CANN's Graph Engine (GE).", "npufuse-opt");
+  app.footer(
+      "Exit status: 0 done, changed or not; 1 unreadable or invalid input, or output not written; 2 wrong usage;\n"
+      "3 a verification failed or the rules did not settle. Only status 0 creates or changes the -o file.");
+  app.get_formatter()->column_width(34);
+  const auto text = [&](const char* name, const char* what, std::optional<std::string>& into, const char* help) {
+    app.add_option_function<std::string>(
+           name, [&into](const std::string& given) { into = given; }, help)
+        ->type_name(what);
+  };
+  app.set_version_flag("--version", "npufuse-opt " NPUFUSE_VERSION);
+  app.add_option("INPUT", chosen.input, "The model or dump; its content tells the format")->type_name("");
+  text("-o,--output", "FILE", chosen.output, "Write the result, in the input's format; without it, only report");
+  text("--soc", "NAME", chosen.soc, "The Ascend target, such as Ascend950; the Ascend passes need one");
+  text("--passes", "A,B", passes, "Run only these, in stage order; none for no pass");
+  app.add_flag("--list-passes", chosen.list_passes, "List the passes with their stages, and exit");
+  text("--backend", "NAME", chosen.backend, "Also apply the decompositions of triton or mlir_dvm");
+  app.add_flag("--fast-gelu", chosen.fast_gelu, "Let the back end use the sigmoid form of GELU");
+  app.add_flag("--cann-compatible", chosen.cann_compatible, "Use CANN's guards, forms and passes, right or not");
+  text("--conv-filter-rule", "fixed|cores", filter_rule, "The work threshold of the Conv3D filter pass");
+  text("--report", "FILE", chosen.report, "Write the counts as JSON");
+  text("--explain", "PASS", chosen.explain, "Show that pass's nearest misses");
+  app.add_flag("--verify", chosen.verify, "Check each rewrite numerically");
+  text("--max-rewrites", "N", max_rewrites, "Stop after N rewrites, for bisecting");
+  text("--dot", "FILE", chosen.dot, "Draw the result for Graphviz, with the rewritten places marked");
+  text("--fusion-switch-file", "FILE", chosen.switch_file, "Switch passes on and off as GE does");
+  text("--fusion-result", "FILE", chosen.fusion_result, "Write GE's fusion_result.json");
+  app.add_flag("--level-1-dump", chosen.level_1_dump, "Take a GE dump as complete, even if it does not show that");
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::ParseError& stop) {
+    if (stop.get_exit_code() != 0) return usage_error(stop.what());
+    app.exit(stop);
+    return exit_status::done;
+  }
+
+  if (app.count("INPUT") == 0 && !chosen.list_passes) return usage_error("no INPUT was given");
+  if (filter_rule && filter_rule != "fixed" && filter_rule != "cores") {
+    return usage_error("--conv-filter-rule takes fixed or cores, not \"" + *filter_rule + '"');
+  }
+  chosen.filter_rule_by_cores = filter_rule == "cores";
+  if (max_rewrites) {
+    const char* const end = max_rewrites->data() + max_rewrites->size();
+    const auto [stopped, problem] = std::from_chars(max_rewrites->data(), end, chosen.max_rewrites.emplace());
+    if (problem != std::errc{} || stopped != end) {
+      return usage_error("--max-rewrites takes a whole number from 0 up, not \"" + *max_rewrites + '"');
+    }
+  }
+  if (passes) {
+    chosen.passes = split_names(*passes);
+    if (chosen.passes->empty()) return usage_error("--passes needs the names of passes, or none");
+    if (*chosen.passes == std::vector<std::string>{"none"}) chosen.passes->clear();
+  }
+  if (const auto distinct = check_files(chosen); !distinct) return usage_error(distinct.error().message);
+  return chosen;
+}
+
+}  // namespace opt
