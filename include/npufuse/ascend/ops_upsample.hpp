@@ -105,8 +105,8 @@ inline spelled spell_upsample(const op_call& call, ir::graph& into, std::span<co
   }
   const spelling op(call, into, inputs);
   if (!repeats) {
-    return give(
-        {op("Gather", {op("Gather", {inputs[0], op.list(sources[1])}, "axis", 3), op.list(sources[0])}, "axis", 2)});
+    const value wide = op("Gather", {inputs[0], op.table(call, {arguments->output.width}, sources[1])}, "axis", 3);
+    return give({op("Gather", {wide, op.table(call, {arguments->output.height}, sources[0])}, "axis", 2)});
   }
   // Opsets 11 and 12 require the region of interest, which may be empty.
   const value region = into.add_constant(tensor::from_numbers(element_type::float32, {0}, {}));
@@ -139,11 +139,11 @@ inline spelled spell_upsample_grad(const op_call& call, ir::graph& into, std::sp
     if (members == first_axes(to_index(axis.output))) {
       integers split = shape;
       split.insert(split.begin() + at + 1, longest);
-      x = op("Reshape", {x, op.list(split)});
+      x = op("Reshape", {x, op.table(call, {5}, split)});
     } else {
       integers pads(8);
       pads[to_index(at + 4)] = 1;
-      x = op("Gather", {op("Pad", {x, op.list(pads)}), op.table({axis.input, longest}, members)}, "axis", at);
+      x = op("Gather", {op("Pad", {x, op.list(pads)}), op.table(call, {axis.input, longest}, members)}, "axis", at);
     }
     x = op("ReduceSum", {x, op.list({at + 1})}, "keepdims", 0);
   }

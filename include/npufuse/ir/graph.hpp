@@ -257,6 +257,10 @@ class graph : public detail::graph_data {
   /// By its definition, by `mark_side_effects`, or through a node in one of its bodies.
   bool has_side_effects(node n) const {
     if (effects_[n.id] != 0 || (definition(n) != nullptr && definition(n)->has_side_effects)) return true;
+    if (const auto at = definition(n) != nullptr ? definition(n)->side_effects_input : std::nullopt) {
+      const value mode = *at < inputs(n).size() ? inputs(n)[*at] : value{};
+      if (!mode.is_absent() && (constant_of(mode) == nullptr || constant_of(mode)->number() != 0)) return true;
+    }
     for (const auto& body : bodies(n)) {
       for (const node inner : body->nodes()) {
         if (body->has_side_effects(inner)) return true;

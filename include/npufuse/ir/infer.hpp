@@ -24,7 +24,9 @@ class type_inference {
  public:
   explicit type_inference(ir::graph& top) : facts_{top} {}
 
-  void run(ir::graph& g) { run(g, nullptr); }
+  void run(ir::graph& g) {
+    if (has_gaps(g)) run(g, nullptr);
+  }
 
  private:
   static constexpr std::size_t most_dims = 64;
@@ -51,6 +53,22 @@ class type_inference {
     const tensor_type* before;
   };
 
+  /// Between two stages of passes there mostly are none, and looking costs far less than inferring.
+  static bool has_gaps(const ir::graph& g) {
+    for (const ir::value input : g.inputs()) {
+      if (!is_complete(g.type_of(input))) return true;
+    }
+    for (const ir::node n : g.nodes()) {
+      for (const ir::value output : g.outputs(n)) {
+        if (!is_complete(g.type_of(output))) return true;
+      }
+      for (const auto& body : g.bodies(n)) {
+        if (has_gaps(*body)) return true;
+      }
+    }
+    return false;
+  }
+
   void run(ir::graph& g, const scope* outer) {
     scope here{g, outer};
     for (const ir::value input : g.inputs()) learn(g, input, unknown_type);
@@ -60,6 +78,7 @@ class type_inference {
         if (!is_complete(g.type_of({n.id}))) learn(g, {n.id}, constant->type());
         continue;
       }
+      if (is_settled(g, n)) continue;
       const std::vector<tensor_type> types = g.bodies(n).empty() ? infer_op(here, n) : infer_holder(here, n);
       for (std::size_t i = 0; i < g.outputs(n).size(); ++i) {
         learn(g, g.outputs(n)[i], i < types.size() ? types[i] : unknown_type);
@@ -70,6 +89,14 @@ class type_inference {
   static bool is_complete(const tensor_type& type) {
     return type.element != element_type::unknown && type.shape &&
            std::find(type.shape->begin(), type.shape->end(), dim{}) == type.shape->end();
+  }
+  /// Whether the node can tell nothing new: of its result, of that result's elements, or of its inputs.
+  static bool is_settled(const ir::graph& g, ir::node n) {
+    if (g.outputs(n).size() != 1 || !g.bodies(n).empty()) return false;
+    const tensor_type& type = g.type_of({n.id});
+    const auto is_typed = [&](ir::value v) { return v.is_absent() || g.type_of(v).element != element_type::unknown; };
+    return is_complete(type) && !is_short_list(type) && std::ranges::all_of(*type.shape, &dim::is_static) &&
+           std::ranges::all_of(g.inputs(n), is_typed);
   }
   /// Stored in another layout than the model's, so that axes and shape operands do not refer to its dims.
   static bool is_rearranged(const tensor_type& type) {

@@ -93,7 +93,7 @@ inline spelled spell_attention(const op_call& call, ir::graph& into, std::span<c
   double scale = call["scale"].is_absent() ? 1 : real(call, "scale");
   if (call["scale"].is_absent() && depth.is_static()) scale = 1 / std::sqrt(static_cast<double>(depth.size()));
   if (call["scale"].is_absent() && !depth.is_static()) {
-    q = op("Div", {q, op("Sqrt", {op.narrow(op("Gather", {op("Shape", {q}), op.table({}, {3})}))})});
+    q = op("Div", {q, op("Sqrt", {op.narrow(op("Gather", {op("Shape", {q}), op.table(call, {}, {3})}))})});
   }
   // Unscaled scores can overflow float16. Otherwise the scale comes last, where runtimes fold it into the product.
   if (op.element() == element_type::float16 && scale > 0 && scale < 1) {

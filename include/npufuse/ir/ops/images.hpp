@@ -137,7 +137,9 @@ inline inferred infer_grid_sample(const op_call& call) {
 inline bool upgrade_grid_sample(int opset, std::vector<named_attribute>& attributes) {
   for (named_attribute& entry : attributes) {
     const std::string* const mode = entry.name == "mode" ? entry.value.as_string() : nullptr;
-    if (opset < 20 && mode != nullptr && mode->starts_with("bi")) entry.value = mode->substr(2);
+    if (opset >= 20 || mode == nullptr || *mode == "nearest") continue;
+    if (!mode->starts_with("bi")) return false;
+    entry.value = mode->substr(2);
   }
   return true;
 }

@@ -23,6 +23,7 @@ inline inferred permuted(const op_call& call, const integers& perm) {
   return shaped(call, std::move(shape));
 }
 inline evaluated transposed(const evaluation& e, integers perm) {
+  if (perm.size() != e.shape().size()) return bad_rank(e.call);
   const integers strides = strides_of(e.input(0).shape());
   for (std::int64_t& axis : perm) axis = strides[axis_in(axis, perm.size()).value_or(0)];
   return e.give_picked(walk(e.shape(), perm));

@@ -156,6 +156,7 @@ constexpr dim steps_between(std::int64_t start, std::int64_t end, std::int64_t s
 }
 
 inline inferred infer_range(const op_call& call) {
+  if (volume(call.type(0)) != 1 || volume(call.type(1)) != 1 || volume(call.type(2)) != 1) return bad_rank(call);
   const element_type element = first_known_element(call);
   if (is_floating(element)) {
     const auto scalar = [&](std::size_t i) {

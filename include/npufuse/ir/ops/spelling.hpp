@@ -40,9 +40,15 @@ class spelling {
     if (element_ != element_type::unknown) return into_.add_constant(tensor::scalar(element_, number));
     return narrow(into_.add_constant(tensor::scalar(element_type::float32, number)));
   }
-  [[gnu::noinline]] value list(const integers& items) const { return table({to_signed(items.size())}, items); }
-  [[gnu::noinline]] value table(integers shape, const integers& items) const {
-    return into_.add_constant(tensor::from_integers(element_type::int64, std::move(shape), items));
+  /// For an operand that old opsets spell as an attribute, such as axes.
+  [[gnu::noinline]] value list(const integers& items) const {
+    return into_.add_constant(tensor::from_integers(element_type::int64, {to_signed(items.size())}, items));
+  }
+  /// For other integer operands. Before opset 9, a Constant holds only floating-point data.
+  [[gnu::noinline]] value table(const op_call& call, integers shape, const integers& items) const {
+    const element_type stored = call.opset > 0 && call.opset < 9 ? element_type::float64 : element_type::int64;
+    const value made = into_.add_constant(tensor::from_integers(stored, std::move(shape), items));
+    return spelling(into_, element_type::int64, made).from({into_, stored, made}, made);
   }
 
   /// `v` cast to this type.
