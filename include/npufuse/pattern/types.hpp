@@ -87,7 +87,7 @@ constexpr auto typed(auto part, element_type first, std::same_as<element_type> a
 constexpr auto ranked(auto part, std::size_t rank) { return detail::compose(detail::rank_test{rank}, part); }
 
 /// `part`, with exactly these dims: each a number, an `extent` or `any`.
-constexpr auto shaped(auto part, auto... extents) {
+constexpr auto shaped(pattern auto part, auto... extents) {
   return detail::compose(detail::plain<detail::part_kind::shape, "shaped">{}, part, detail::as_dim(extents)...);
 }
 
