@@ -241,9 +241,9 @@ TEST_CASE("onnx: a new node says where it came from, under names that are free")
 }
 
 TEST_CASE("onnx: a clean-up that frees no node does not grow the file") {
-  const model source("x", "Relu x : a; Relu a : y", "a y");
+  const model source("x", "Softsign x : a; Softsign a : y", "a y");
   opened m(source.bytes());
-  m.fuse("y", "Relu", {m["x"]});
+  m.fuse("y", GENERATE("Softsign", "Identity"), {m["x"]});
   CHECK(m.saved().ByteSizeLong() <= source.bytes().size());
 }
 

@@ -92,9 +92,7 @@ class onnx_document final : public io::document {
 
   static result<std::string> encode(const ModelProto& model) {
     if (model.ByteSizeLong() > io::max_file_size) return error{"the model is larger than protobuf's limit of 2 GiB"};
-    std::string bytes(static_cast<std::size_t>(model.GetCachedSize()), '\0');
-    model.SerializeWithCachedSizesToArray(reinterpret_cast<std::uint8_t*>(bytes.data()));
-    return bytes;
+    return model.SerializeAsString();
   }
 
   result<> place_data(model_draft& draft, data_writer& data) const {

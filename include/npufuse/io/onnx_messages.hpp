@@ -144,7 +144,7 @@ inline std::optional<error> find_damage(google::protobuf::io::CodedInputStream& 
                                               NodeProto::kAttributeFieldNumber};
     if (wire_type != 2 ||
         field != (level == 0 ? std::uint32_t{ModelProto::kGraphFieldNumber} : nested_field[level % 3])) {
-      input.Skip(static_cast<int>(size));
+      if (!input.Skip(static_cast<int>(size))) break;
     } else if (auto found = find_damage(input, input.CurrentPosition() + static_cast<int>(size), level + 1)) {
       return found;
     }

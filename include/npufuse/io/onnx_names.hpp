@@ -103,8 +103,9 @@ class node_labels {
     if (count > max_origins) note.append(" and ").append(std::to_string(count - max_origins)).append(" more");
     out.set_name(unique_name(graph_.name(n), out.op_type()));
     if (!note.empty()) out.set_doc_string(note);
-    // Where a node only takes the place of one of its kind, as after a clean-up, the note must not grow the file.
-    if (last != nullptr && last->op_type() == out.op_type() && out.ByteSizeLong() > freed) {
+    // A clean-up leaves a node of the same kind, or an Identity. Its note must not grow the file.
+    const bool cleaned = last != nullptr && (last->op_type() == out.op_type() || out.op_type() == "Identity");
+    if (cleaned && out.ByteSizeLong() > freed) {
       out.clear_doc_string();
       out.clear_name();
       if (!last->name().empty()) out.set_name(unique_name(last->name(), out.op_type()));
