@@ -15,3 +15,4 @@
 #include <npufuse/rewrite/driver.hpp>
 #include <npufuse/rewrite/explain.hpp>
 #include <npufuse/rewrite/rule.hpp>
+#include <npufuse/rewrite/scan.hpp>

@@ -16,19 +16,54 @@ struct stepper<step_kind::swap, Pc> {
     using value = value_t<typename Frame::graph_type>;
     constexpr step s = Frame::steps.steps[Pc];
     auto&& inputs = Frame::traits::inputs(f.graph, *f.r.nodes[s.node]);
-    const value left = inputs[0];
-    const value right = inputs[1];
-    for (bool swapped = false;; swapped = true) {
+    value left = inputs[0];
+    value right = inputs[1];
+    // Which order fits is as good as random, so a branch on it is often mispredicted. Looking ahead at the next tests
+    // in both orders lets the choice be a conditional move.
+    constexpr bool looks_ahead = !Frame::traced && tests_operand<Pc + 1, Frame>();
+    bool swapped = false;
+    bool may_swap = true;
+    if constexpr (looks_ahead) {
+      swapped = !passes_ahead<Pc + 1>(f, left, right);
+      may_swap = passes_ahead<Pc + 1>(f, right, left);
+      if (static_cast<int>(swapped) > static_cast<int>(may_swap)) return false;
+    }
+    for (;; swapped = true) {
       f.r.values[s.to].set(swapped ? right : left);
       f.r.values[s.to + 1].set(swapped ? left : right);
       if (step_at<Frame, Pc + 1>::run(f)) return true;
-      if (swapped || left == right) return false;
-      if constexpr (Frame::steps.unrolled()) {
+      if (static_cast<int>(swapped) >= static_cast<int>(may_swap) || left == right) return false;
+      if constexpr (Frame::unrolled && !looks_ahead) {
         f.r.values[s.to].set(right);
         f.r.values[s.to + 1].set(left);
         return step_at<Frame, Pc + 1>::run(f);
       }
     }
+  }
+
+  /// Whether step `At` tests the op of one of the two operands, or compares one with a name.
+  template <int At, class Frame>
+  static constexpr bool tests_operand() {
+    const step& next = Frame::steps.steps[At];
+    const int first = Frame::steps.steps[Pc].to;
+    const bool compares = next.kind == step_kind::bind && next.state == binding::bound &&
+                          Frame::shape.parts[next.part].kind != part_kind::extent;
+    return (compares || next.kind == step_kind::op) && (next.value == first || next.value == first + 1);
+  }
+
+  template <int At, class Frame, handle Value>
+  [[gnu::always_inline]] static bool passes_ahead(const Frame& f, const Value& first, const Value& second) {
+    constexpr step next = Frame::steps.steps[At];
+    const Value& tested = next.value == Frame::steps.steps[Pc].to ? first : second;
+    bool passes = false;
+    if constexpr (next.kind == step_kind::op) {
+      cell<node_t<typename Frame::graph_type>> unused;
+      passes = is_made_by<next.part>(f, tested, unused);
+    } else {
+      passes = *f.r.values[next.to] == tested;
+    }
+    if constexpr (tests_operand<At + 1, Frame>()) passes &= passes_ahead<At + 1>(f, first, second);
+    return passes;
   }
 };
 
@@ -75,14 +110,14 @@ struct stepper<step_kind::regroup, Pc> {
     std::size_t index = 0;
     if constexpr (s.count > 2) index = f.r.counters[s.counter - 1];
     for (; index < s.count; ++index) {
-      const auto node = producer_with_op<s.part>(f, *f.r.values[s.value + index]);
-      if (!node || !has_operands<2, 2>(f.graph, *node) || !can_regroup(f.graph, *node)) continue;
+      auto& node = f.r.nodes[s.node];
+      if (!is_made_by<s.part>(f, *f.r.values[s.value + index], node)) continue;
+      if (!has_operands<2, 2>(f.graph, *node) || !can_regroup(f.graph, *node)) continue;
       if (!f.with.memory->spend()) return false;
       for (std::size_t i = 0; i < s.count; ++i) f.r.values[s.to + i + (i > index ? 1 : 0)] = f.r.values[s.value + i];
       auto&& inputs = Frame::traits::inputs(f.graph, *node);
       f.r.values[s.to + index].set(inputs[0]);
       f.r.values[s.to + index + 1].set(inputs[1]);
-      f.r.nodes[s.node].set(*node);
       f.r.counters[s.counter] = index;
       if (go_on_matched<Pc>(f)) return true;
     }
@@ -98,7 +133,7 @@ template <int Pc, class Frame>
 /// Goes to a step that several paths reach. In a large pattern they share one copy of it.
 template <int Pc, class Frame>
 [[gnu::always_inline]] inline bool go_to(Frame& f) {
-  if constexpr (Frame::steps.unrolled()) {
+  if constexpr (Frame::unrolled) {
     return step_at<Frame, Pc>::run(f);
   } else {
     return call_step<Pc>(f);

@@ -6,6 +6,7 @@
 #include <span>
 #include <string_view>
 #include <type_traits>
+#include <utility>
 #include <vector>
 
 #include <npufuse/core/host_abilities.hpp>
@@ -115,6 +116,8 @@ struct scratch {
   std::size_t time = 0;  // the number of rewrites so far
   /// The attempt failed for a reason that a rewrite far from its root could remove.
   bool unsettled = false;
+  /// It used a list from `wide` that lacks what rewrites have made since.
+  bool outdated = false;
 
   bool gave_up() const { return effort < 0; }
   bool spend() { return --effort >= 0; }
@@ -128,6 +131,7 @@ struct scratch {
 template <host G>
 struct trace {
   const step* failed = nullptr;
+  bool op_fits = false;  // at an op: only the number of operands was wrong
   std::optional<node_t<G>> node;
   std::optional<value_t<G>> value;
   std::optional<node_t<G>> earlier_node;  // what the name was already bound to
@@ -154,6 +158,7 @@ struct frame {
   static constexpr const auto& shape = outline_of<P>;
   static constexpr const auto& steps = plan_of<P>;
   static constexpr bool traced = Traced;
+  static constexpr bool unrolled = !Traced && steps.unrolled();
 
   const G& graph;
   const setting<G>& with;
@@ -181,11 +186,15 @@ template <int Flag, int Next, class Frame>
 }
 
 template <int Pc, class Frame>
-void record_miss(Frame& f) {
+void record_miss(Frame& f, bool op_fits) {
   constexpr const step& s = Frame::steps.steps[Pc];
   auto* const tracer = f.with.tracer;
-  if (tracer == nullptr || (tracer->failed != nullptr && tracer->failed->progress >= s.progress)) return;
+  if (tracer == nullptr) return;
+  if (tracer->failed != nullptr &&
+      std::pair(tracer->failed->progress, tracer->op_fits) >= std::pair(s.progress, op_fits))
+    return;
   *tracer = {};
+  tracer->op_fits = op_fits;
   tracer->failed = &s;
   if constexpr (s.value >= 0) tracer->value = *f.r.values[s.value];
   if constexpr (s.node >= 0 && s.value < 0) tracer->node = *f.r.nodes[s.node];
@@ -202,9 +211,9 @@ void record_miss(Frame& f) {
 }
 
 /// Step `Pc` has failed.
-template <int Pc, class Frame>
+template <int Pc, bool OpFits = false, class Frame>
 [[gnu::always_inline]] inline bool miss([[maybe_unused]] Frame& f) {
-  if constexpr (Frame::traced) record_miss<Pc>(f);
+  if constexpr (Frame::traced) record_miss<Pc>(f, OpFits);
   return false;
 }
 

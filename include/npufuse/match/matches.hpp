@@ -82,11 +82,11 @@ class match_iterator {
     const G& graph = search_->graph;
     setting<G> with{&graph, search_->names.ops.data(), search_->names.keys.data()};
     if constexpr (needs_scratch<P>) with.memory = &memory_;
-    const auto keep = [&](const registers<G, P>& found) __attribute__((always_inline)) {
+    auto keep = [&](const registers<G, P>& found) __attribute__((always_inline)) {
       current_ = value_type(graph, found, with.memory);
       return true;
     };
-    const auto end = search_->nodes.end();
+    auto end = search_->nodes.end();
     for (cursor at = *at_; at != end; ++at) {
       if constexpr (plan_of<P>.searches) memory_.effort = effort_limit;
       if (run_matcher<false>(with, search_->written, no_context{}, *at, keep)) {
@@ -124,6 +124,18 @@ class match_view : public std::ranges::view_interface<match_view<Held, P>>, publ
   std::shared_ptr<search<Held, P>> search_;
 };
 
+/// The host's node, or for a graph with no traits a type that takes anything, so that `check_host` can speak.
+template <class G>
+struct root_for {
+  struct type {
+    type(const auto& /*anything*/) {}
+  };
+};
+template <host G>
+struct root_for<G> {
+  using type = node_t<G>;
+};
+
 /// Calls `visit(match)` for the matches at one node until it returns true. False if the effort ran out.
 template <host G, pattern P, std::copy_constructible Visit>
 bool visit_matches(const G& graph, const node_t<G>& root, const P& written, std::ptrdiff_t effort, Visit visit) {
@@ -155,9 +167,9 @@ auto matches(Graph&& graph, const P& written) {
 }
 
 /// The first binding at one node, if any. It looks up the pattern's names each time, and has no limit on its effort.
-template <host G, class P>
-auto match_at(const G& graph, const node_t<G>& root, const P& written) {
-  if constexpr (detail::check_pattern<P>()) {
+template <class G, class P>
+auto match_at(const G& graph, const typename detail::root_for<G>::type& root, const P& written) {
+  if constexpr (detail::check_host<G>() && detail::check_pattern<P>()) {
     std::optional<match<G, P>> first;
     detail::visit_matches(graph, root, written, std::numeric_limits<std::ptrdiff_t>::max(), [&](match<G, P> found) {
       first = std::move(found);
@@ -169,9 +181,9 @@ auto match_at(const G& graph, const node_t<G>& root, const P& written) {
 
 /// Every distinct binding at one node, in the order that the search meets them; an error if there are too many orders
 /// to try. Takes time quadratic in the number of bindings.
-template <host G, class P>
-auto all_matches_at(const G& graph, const node_t<G>& root, const P& written) {
-  if constexpr (detail::check_pattern<P>()) {
+template <class G, class P>
+auto all_matches_at(const G& graph, const typename detail::root_for<G>::type& root, const P& written) {
+  if constexpr (detail::check_host<G>() && detail::check_pattern<P>()) {
     std::vector<match<G, P>> all;
     std::ptrdiff_t comparisons = 64 * detail::effort_limit;
     const bool complete = detail::visit_matches(graph, root, written, detail::effort_limit, [&](match<G, P> found) {

@@ -15,6 +15,9 @@ template <int Part, class Frame>
   constexpr part op = Frame::shape.parts[Part];
   if constexpr (op.op_count == 0) {
     return true;
+  } else if constexpr (op.op_count == 1) {
+    constexpr int name = Frame::shape.op_uses[op.index];
+    return Frame::traits::op(f.graph, node) == f.with.ops[name];
   } else {
     const auto found = Frame::traits::op(f.graph, node);
     for (int i = 0; i < op.op_count; ++i) {
@@ -24,19 +27,24 @@ template <int Part, class Frame>
   }
 }
 
-/// The node whose result 0 is `value`, if it has one of the part's ops.
+/// Whether `value` is result 0 of a node with one of the part's ops; if so, the node goes into `made`.
+/// No `std::optional` on this path is const or copied, since g++ would then keep it in memory.
 template <int Part, class Frame, class G = typename Frame::graph_type>
-[[gnu::always_inline]] inline std::optional<node_t<G>> producer_with_op(const Frame& f, const value_t<G>& value) {
+[[gnu::always_inline]] inline bool is_made_by(const Frame& f, const value_t<G>& value, cell<node_t<G>>& made) {
   constexpr part op = Frame::shape.parts[Part];
   if constexpr (host_with_result_test<G> && op.op_count == 1) {
     constexpr int name = Frame::shape.op_uses[op.index];
-    return Frame::traits::first_result_of(f.graph, value, f.with.ops[name]);
+    auto node = Frame::traits::first_result_of(f.graph, value, f.with.ops[name]);
+    if (!node) return false;
+    made.set(*node);
   } else {
-    if (is_absent(f.graph, value)) return std::nullopt;
-    const std::optional<node_t<G>> node = Frame::traits::producer(f.graph, value);
-    if (node && has_op<Part>(f, *node) && Frame::traits::outputs(f.graph, *node)[0] == value) return node;
-    return std::nullopt;
+    if (is_absent(f.graph, value)) return false;
+    std::optional<node_t<G>> node = Frame::traits::producer(f.graph, value);
+    if (!node) return false;
+    made.set(*node);
+    if (!has_op<Part>(f, *made) || !(Frame::traits::outputs(f.graph, *made)[0] == value)) return false;
   }
+  return true;
 }
 
 /// Absent inputs at the end do not count. `Most` is -1 for no limit.
@@ -92,11 +100,9 @@ struct stepper<step_kind::op, Pc> {
     if constexpr (s.value < 0) {
       if (!has_op<s.part>(f, *f.r.nodes[s.node])) return miss<Pc>(f);
     } else {
-      const auto node = producer_with_op<s.part>(f, *f.r.values[s.value]);
-      if (!node) return miss<Pc>(f);
-      f.r.nodes[s.node].set(*node);
+      if (!is_made_by<s.part>(f, *f.r.values[s.value], f.r.nodes[s.node])) return miss<Pc>(f);
     }
-    if (!has_operands<s.count, s.other>(f.graph, *f.r.nodes[s.node])) return miss<Pc>(f);
+    if (!has_operands<s.count, s.other>(f.graph, *f.r.nodes[s.node])) return miss<Pc, true>(f);
     if constexpr (Frame::shape.parts[s.part].order == operand_order::associative &&
                   Frame::shape.view().operand_count(s.part) > 2) {
       if (!can_regroup(f.graph, *f.r.nodes[s.node])) return miss<Pc>(f);
@@ -142,7 +148,7 @@ struct stepper<step_kind::sibling, Pc> {
     constexpr step s = Frame::steps.steps[Pc];
     const auto& value = *f.r.values[s.value];
     if (is_absent(f.graph, value)) return miss<Pc>(f);
-    const std::optional<node_t<typename Frame::graph_type>> node = Frame::traits::producer(f.graph, value);
+    std::optional<node_t<typename Frame::graph_type>> node = Frame::traits::producer(f.graph, value);
     if (!node) return miss<Pc>(f);
     auto&& outputs = Frame::traits::outputs(f.graph, *node);
     if (static_cast<std::size_t>(outputs.size()) <= s.count || !(outputs[s.count] == value)) return miss<Pc>(f);

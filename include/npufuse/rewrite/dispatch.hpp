@@ -3,16 +3,13 @@
 #pragma once
 
 #include <algorithm>
-#include <array>
-#include <bit>
 #include <cstddef>
 #include <cstdint>
 #include <span>
 #include <string_view>
-#include <type_traits>
 #include <vector>
 
-#include <npufuse/rewrite/vocabulary.hpp>
+#include <npufuse/rewrite/sieve.hpp>
 
 namespace npufuse::detail {
 
@@ -26,8 +23,8 @@ class dispatcher {
 
   vocabulary<G>& names() { return names_; }
 
-  void refresh_op(std::string_view name) {
-    if (names_.refresh_op(name)) index();
+  void refresh_op(std::string_view name, const op_id_t<G>& taken) {
+    if (names_.refresh_op(name, taken)) index();
   }
 
   bool is_root(const node_t<G>& node) const { return !by_root_[number_at(node)].empty(); }
@@ -50,14 +47,26 @@ class dispatcher {
 
   std::span<const std::uint32_t> rules_with_root(const node_t<G>& node) const { return by_root_[number_at(node)]; }
 
-  /// Calls `visit(rule)` for each rule that may match at the node, in order, until it returns true.
+  /// Calls `visit(rule)` for each rule that may match at the node, in order, until it returns true. Only a call that
+  /// returns true may refresh the dispatcher.
   template <std::predicate<std::size_t> Visit>
-  bool any_feasible(const node_t<G>& node, Visit visit) const {
-    const auto rules = rules_with_root(node);
-    return std::any_of(rules.begin(), rules.end(), visit);
+  [[gnu::always_inline]] bool any_feasible(const node_t<G>& node, Visit visit) const {
+    const std::size_t op = number_at(node);
+    if (sieves_[op].empty()) {
+      for (const std::size_t rule : by_root_[op]) {
+        if (visit(rule)) return true;
+      }
+    }
+    for (const sieve<G>& some : sieves_[op]) {
+      if (some.any_passing(graph_, names_, node, visit)) return true;
+    }
+    return false;
   }
 
  private:
+  /// So many rules are quicker to try one by one.
+  static constexpr std::size_t few = 3;
+
   std::size_t number_at(const node_t<G>& node) const { return names_.number_of(graph_traits<G>::op(graph_, node)); }
 
   void index() {
@@ -67,14 +76,18 @@ class dispatcher {
       const auto add = [&](std::vector<std::uint32_t>& list) {
         if (list.empty() || list.back() != rule) list.push_back(static_cast<std::uint32_t>(rule));
       };
-      parts.for_each_top(0, true, [&](int top) {
-        if (parts[top].op_count == 0) std::for_each(by_root_.begin(), by_root_.end(), add);
-        for (int i = 0; i < parts[top].op_count; ++i) {
-          add(by_root_[names_.number_of(names_.id(names_.number(rule, rules_[rule].op_uses[parts[top].index + i])))]);
-        }
-      });
+      if (!names_.for_each_top_op(rule, 0, [&](std::size_t op) { add(by_root_[op]); })) {
+        std::for_each(by_root_.begin(), by_root_.end(), add);
+      }
       for (int at = 0; at < parts.end(0); ++at) {
         has_wildcard_ = has_wildcard_ || (parts[at].kind == part_kind::op && parts[at].op_count == 0);
+      }
+    }
+    sieves_.assign(by_root_.size(), {});
+    for (std::size_t op = 0; op < by_root_.size(); ++op) {
+      const std::span<const std::uint32_t> rules = by_root_[op];
+      for (std::size_t first = 0; rules.size() > few && first < rules.size(); first += rule_mask::size) {
+        sieves_[op].emplace_back(names_, rules_, rules.subspan(first, std::min(rule_mask::size, rules.size() - first)));
       }
     }
     const auto used = [](const auto& list) { return !list.empty(); };
@@ -87,6 +100,7 @@ class dispatcher {
   std::span<const rule_facts> rules_;
   vocabulary<G> names_;
   std::vector<std::vector<std::uint32_t>> by_root_;
+  std::vector<std::vector<sieve<G>>> sieves_;
   std::size_t only_root_ = 0;
   bool has_wildcard_ = false;
 };

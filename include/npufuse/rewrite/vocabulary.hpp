@@ -39,9 +39,20 @@ class vocabulary {
 
   std::size_t size() const { return names_.size(); }
   const op_id& id(std::size_t number) const { return ids_[number - 1]; }
-  /// The number of a rule's `op_names[name]`.
-  std::size_t number(std::size_t rule, int name) const {
-    return numbers_[starts_[rule].ops + static_cast<std::size_t>(name)];
+
+  /// Calls `visit(number)` for each op that can make the value of a rule's part. False if any op can, or none need.
+  template <std::invocable<std::size_t> Visit>
+  bool for_each_top_op(std::size_t rule, int at, Visit visit) const {
+    const tree parts = rules_[rule].parts;
+    bool named = true;
+    parts.for_each_top(at, true, [&](int top) {
+      named = named && parts[top].op_count != 0;
+      for (int i = 0; i < parts[top].op_count; ++i) {
+        const auto name = static_cast<std::size_t>(rules_[rule].op_uses[parts[top].index + i]);
+        visit(number_of(rule_ids_[starts_[rule].ops + name]));
+      }
+    });
+    return named;
   }
 
   /// The first name with this id (a host may give two names one); 0 if no rule names it.
@@ -60,11 +71,12 @@ class vocabulary {
     return {&graph_, rule_ids_.data() + starts_[rule].ops, keys_.data() + starts_[rule].keys, &memory, tracer};
   }
 
-  /// Asks again for an op that a rewrite has brought in, or for all if `name` is empty. True if an id changed.
-  bool refresh_op(std::string_view name) {
+  /// Asks again for an op that a rewrite has brought in, or for all if `name` is empty, and for the names that had the
+  /// id `taken` only because no node did. True if an id changed.
+  bool refresh_op(std::string_view name, const op_id& taken) {
     bool changed = false;
     for (std::size_t i = 0; i < names_.size(); ++i) {
-      if (!name.empty() && names_[i] != name) continue;
+      if (!name.empty() && names_[i] != name && !(ids_[i] == taken)) continue;
       const op_id now = graph_traits<G>::find_op(graph_, names_[i]);
       changed = !(now == std::exchange(ids_[i], now)) || changed;
     }

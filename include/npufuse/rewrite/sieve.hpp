@@ -1,0 +1,172 @@
+// Tests up to 256 rules at once against the ops at and below a node. For each place in the tree of first and second
+// operands, and each op, a mask holds the rules that allow that op there. What passes still has to be matched.
+#pragma once
+
+#include <bit>
+#include <concepts>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include <npufuse/rewrite/vocabulary.hpp>
+
+namespace npufuse::detail {
+
+struct rule_mask {
+  static constexpr std::size_t size = 256;
+  using half [[gnu::vector_size(16)]] = std::uint64_t;
+  half low{};
+  half high{};
+
+  void set(std::size_t rule) { (rule < 128 ? low : high)[rule / 64 % 2] |= std::uint64_t{1} << (rule % 64); }
+  [[gnu::always_inline]] std::uint64_t word(std::size_t index) const { return (index < 2 ? low : high)[index % 2]; }
+  [[gnu::always_inline]] bool any() const {
+    const half both = low | high;
+    return (both[0] | both[1]) != 0;
+  }
+  [[gnu::always_inline]] rule_mask operator&(const rule_mask& other) const {
+    return {low & other.low, high & other.high};
+  }
+  [[gnu::always_inline]] rule_mask operator|(const rule_mask& other) const {
+    return {low | other.low, high | other.high};
+  }
+  [[gnu::always_inline]] rule_mask operator~() const { return {~low, ~high}; }
+};
+
+template <host G>
+class sieve {
+ public:
+  /// `chosen` are the numbers of the rules, which can all have one op at their root.
+  sieve(const vocabulary<G>& names, std::span<const rule_facts> rules, std::span<const std::uint32_t> chosen)
+      : rules_(chosen.begin(), chosen.end()), ops_(names.size() + 1), allows_(ops_ * places) {
+    for (std::size_t bit = 0; bit < chosen.size(); ++bit) {
+      const rule_facts& rule = rules[chosen[bit]];
+      const int top = rule.parts.core(0);
+      note(names, rule, chosen[bit], bit, rule.parts[top].kind == part_kind::roots ? top + 1 : top, 0);
+    }
+    for (std::size_t i = 0; i < allows_.size(); ++i) allows_[i] = allows_[i] | ~tested_[i % places];
+    for (std::size_t bit = 0; bit < chosen.size(); ++bit) all_.set(bit);
+  }
+
+  /// Calls `visit(rule)` for each rule that passes, in order, until it returns true.
+  template <std::predicate<std::size_t> Visit>
+  [[gnu::always_inline]] bool any_passing(const G& graph, const vocabulary<G>& names, const node_t<G>& root,
+                                          Visit& visit) const {
+    const walk from{graph, names, *this};
+    const auto [left, right] = from.operands(root);
+    const auto [left_left, left_right] = from.operands(left);
+    const auto [right_left, right_right] = from.operands(right);
+    // Two levels with no branch to mispredict turn most roots away.
+    const auto fits = [&](std::size_t place, const spot& at, const spot& first, const spot& second) {
+      const std::size_t below = 2 * place + 1;
+      return at.row[place] &
+             ((first.row[below] & second.row[below + 1]) | (swaps_[place] & second.row[below] & first.row[below + 1]));
+    };
+    const rule_mask straight = all_ & fits(1, left, left_left, left_right) & fits(2, right, right_left, right_right);
+    const rule_mask crossed =
+        swaps_[0] & fits(1, right, right_left, right_right) & fits(2, left, left_left, left_right);
+    if (!(straight | crossed).any()) return false;
+
+    const auto deeper = [&](std::size_t place, const spot& first, const spot& second, const rule_mask& live) {
+      return from.template both<2>(place, first, second, live);
+    };
+    rule_mask passed;
+    if (straight.any()) passed = deeper(2, right_left, right_right, deeper(1, left_left, left_right, straight));
+    if (crossed.any()) passed = passed | deeper(2, left_left, left_right, deeper(1, right_left, right_right, crossed));
+    for (std::size_t word = 0; word < rule_mask::size / 64; ++word) {
+      for (std::uint64_t bits = passed.word(word); bits != 0; bits &= bits - 1) {
+        if (visit(rules_[64 * word + static_cast<std::size_t>(std::countr_zero(bits))])) return true;
+      }
+    }
+    return false;
+  }
+
+ private:
+  // Place 0 is the root, and the operands of place p are 2p + 1 and 2p + 2.
+  static constexpr int levels = 5;
+  static constexpr std::size_t places = (std::size_t{2} << levels) - 1;
+
+  /// What made an operand, if anything did, and the masks of its op by place.
+  struct spot {
+    std::optional<node_t<G>> node;
+    const rule_mask* row;
+  };
+
+  struct walk {
+    const G& graph;
+    const vocabulary<G>& names;
+    const sieve& table;
+
+    [[gnu::always_inline]] spot at(const value_t<G>& value) const {
+      if (is_absent(graph, value)) return nothing();
+      const std::optional<node_t<G>> node = graph_traits<G>::producer(graph, value);
+      return node ? spot{node, &table.allows_[places * names.number_of(graph_traits<G>::op(graph, *node))]} : nothing();
+    }
+    [[gnu::always_inline]] spot nothing() const { return {std::nullopt, table.allows_.data()}; }
+
+    [[gnu::always_inline]] std::pair<spot, spot> operands(const node_t<G>& node) const {
+      auto&& inputs = graph_traits<G>::inputs(graph, node);
+      const auto count = static_cast<std::size_t>(inputs.size());
+      if (count == 0) return {nothing(), nothing()};
+      // A lone operand is read twice, which saves a branch: no rule that fits the node tests a second one.
+      return {at(inputs[0]), at(inputs[count > 1 ? 1 : 0])};
+    }
+    [[gnu::always_inline]] std::pair<spot, spot> operands(const spot& from) const {
+      return from.node ? operands(*from.node) : std::pair{nothing(), nothing()};
+    }
+
+    /// Those of `live` whose operands at `place` fit these two, which lie `Level` below the root.
+    template <int Level>
+    [[gnu::always_inline]] rule_mask both(std::size_t place, const spot& first, const spot& second,
+                                          const rule_mask& live) const {
+      const std::size_t below = 2 * place + 1;
+      rule_mask straight = live & first.row[below] & second.row[below + 1];
+      rule_mask crossed = live & table.swaps_[place] & second.row[below] & first.row[below + 1];
+      if constexpr (Level < levels) {
+        straight = one<Level>(below + 1, second, one<Level>(below, first, straight));
+        crossed = one<Level>(below + 1, first, one<Level>(below, second, crossed));
+      }
+      return straight | crossed;
+    }
+
+    template <int Level>
+    [[gnu::always_inline]] rule_mask one(std::size_t place, const spot& here, const rule_mask& live) const {
+      return (live & (table.tested_[2 * place + 1] | table.tested_[2 * place + 2])).any()
+                 ? open<Level>(place, here, live)
+                 : live;
+    }
+
+    template <int Level>
+    rule_mask open(std::size_t place, const spot& here, const rule_mask& live) const {
+      const auto [first, second] = operands(here);
+      return both<Level + 1>(place, first, second, live);
+    }
+  };
+
+  void note(const vocabulary<G>& names, const rule_facts& rule, std::size_t number, std::size_t bit, int at,
+            std::size_t place) {
+    const tree parts = rule.parts;
+    if (!names.for_each_top_op(number, at, [&](std::size_t op) { allows_[places * op + place].set(bit); })) return;
+    tested_[place].set(bit);
+    at = parts.core(at);
+    if (parts[at].kind != part_kind::op || 2 * place + 2 >= places) return;
+    const int count = parts.operand_count(at);
+    const bool permutes = parts[at].order != operand_order::fixed;
+    if (permutes && count > 2) return;
+    if (permutes) swaps_[place].set(bit);
+    for (int i = 0; i < count && i < 2 && parts[parts.child(at, i)].kind != part_kind::each; ++i) {
+      note(names, rule, number, bit, parts.child(at, i), 2 * place + 1 + static_cast<std::size_t>(i));
+    }
+  }
+
+  std::vector<std::uint32_t> rules_;
+  std::size_t ops_;
+  std::vector<rule_mask> allows_;  // by op, then place
+  rule_mask all_;
+  rule_mask tested_[places];
+  rule_mask swaps_[places];
+};
+
+}  // namespace npufuse::detail
