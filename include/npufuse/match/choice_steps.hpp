@@ -18,25 +18,31 @@ struct stepper<step_kind::swap, Pc> {
     auto&& inputs = Frame::traits::inputs(f.graph, *f.r.nodes[s.node]);
     value left = inputs[0];
     value right = inputs[1];
-    // Which order fits is as good as random, so a branch on it is often mispredicted. Looking ahead at the next tests
-    // in both orders lets the choice be a conditional move.
-    constexpr bool looks_ahead = !Frame::traced && tests_operand<Pc + 1, Frame>();
-    bool swapped = false;
-    bool may_swap = true;
-    if constexpr (looks_ahead) {
-      swapped = !passes_ahead<Pc + 1>(f, left, right);
-      may_swap = passes_ahead<Pc + 1>(f, right, left);
-      if (static_cast<int>(swapped) > static_cast<int>(may_swap)) return false;
-    }
-    for (;; swapped = true) {
-      f.r.values[s.to].set(swapped ? right : left);
-      f.r.values[s.to + 1].set(swapped ? left : right);
-      if (step_at<Frame, Pc + 1>::run(f)) return true;
-      if (static_cast<int>(swapped) >= static_cast<int>(may_swap) || left == right) return false;
-      if constexpr (Frame::unrolled && !looks_ahead) {
-        f.r.values[s.to].set(right);
-        f.r.values[s.to + 1].set(left);
-        return step_at<Frame, Pc + 1>::run(f);
+    if constexpr (!Frame::traced && tests_operand<Pc + 1, Frame>()) {
+      // Which order fits is as good as random, so a branch on it is often mispredicted. Looking ahead at the next tests
+      // in both orders turns the choice into an index.
+      unsigned orders = static_cast<unsigned>(passes_ahead<Pc + 1>(f, left, right)) |
+                        static_cast<unsigned>(passes_ahead<Pc + 1>(f, right, left)) << 1U;
+      for (; orders != 0; orders = 2) {
+        asm("" : "+r"(orders));  // hidden from g++, which would bring the branch back
+        const unsigned second = orders & 1U;
+        f.r.values[s.to].set(inputs[second ^ 1U]);
+        f.r.values[s.to + 1].set(inputs[second]);
+        if (step_at<Frame, Pc + 1>::run(f)) return true;
+        if (orders != 3 || *f.r.values[s.to] == *f.r.values[s.to + 1]) break;
+      }
+      return false;
+    } else {
+      for (bool swapped = false;; swapped = true) {
+        f.r.values[s.to].set(swapped ? right : left);
+        f.r.values[s.to + 1].set(swapped ? left : right);
+        if (step_at<Frame, Pc + 1>::run(f)) return true;
+        if (swapped || left == right) return false;
+        if constexpr (Frame::unrolled) {
+          f.r.values[s.to].set(right);
+          f.r.values[s.to + 1].set(left);
+          return step_at<Frame, Pc + 1>::run(f);
+        }
       }
     }
   }

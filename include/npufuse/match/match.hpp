@@ -88,7 +88,14 @@ class match {
   /// For the engine. The lists stay in `memory` until `detach`.
   [[gnu::always_inline]] match(const G& graph, const detail::registers<G, P>& from, const detail::scratch<G>* memory,
                                const detail::cell<value_t<G>>& here = {})
-      : graph_(&graph), root_(from.nodes[detail::plan_of<P>.roots[0].node]), here_(here) {
+      : here_(here) {
+    load(graph, from, memory);
+  }
+  [[gnu::always_inline]] void load(const G& graph, const detail::registers<G, P>& from,
+                                   [[maybe_unused]] const detail::scratch<G>* memory) {
+    constexpr int root_node = detail::plan_of<P>.roots[0].node;
+    graph_ = &graph;
+    root_ = from.nodes[root_node];
     copy_slots(from, std::make_integer_sequence<int, shape.slot_count>{});
     if constexpr (has_lists) lists_ = {std::shared_ptr<const void>{}, &memory->lists};
   }
@@ -175,8 +182,10 @@ class match {
     } else {
       values_[Slot] = from.values[Slot];
     }
-    // Looked up now, so that a match can outlive a view of its graph.
-    if constexpr (certain && names_op(Slot)) nodes_[Slot].set(*graph_traits<G>::producer(*graph_, *values_[Slot]));
+    // Looked up now, so that a match can outlive a view of its graph. A name private to another scope may be unbound.
+    if constexpr (certain && names_op(Slot) && shape.view().contains(shape.slots[Slot].scope, At)) {
+      nodes_[Slot].set(*graph_traits<G>::producer(*graph_, *values_[Slot]));
+    }
   }
 
   template <int... Slots>

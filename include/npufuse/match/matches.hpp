@@ -83,7 +83,7 @@ class match_iterator {
     setting<G> with{&graph, search_->names.ops.data(), search_->names.keys.data()};
     if constexpr (needs_scratch<P>) with.memory = &memory_;
     auto keep = [&](const registers<G, P>& found) __attribute__((always_inline)) {
-      current_ = value_type(graph, found, with.memory);
+      current_.load(graph, found, with.memory);
       return true;
     };
     auto end = search_->nodes.end();
