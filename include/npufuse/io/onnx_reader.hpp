@@ -322,6 +322,9 @@ inline result<> read_model(ModelProto& model, const std::string& path, model_sou
   survey.walk(model);
   if (!survey.outcome) return survey.outcome;
   g.set_allowed_ops(allowed_ops(source, g.ops()));
+  g.set_saved_as_body([ops = g.ops(), opset = source.opset](std::string_view op) {
+    return form_of(op, ops ? ops->find(op) : nullptr, opset) == op_form::function;
+  });
   node_reader nodes(source);
   return scope_reader(source, nodes, g, *model.mutable_graph(), nullptr).read();
 }

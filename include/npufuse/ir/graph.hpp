@@ -110,6 +110,7 @@ class graph : public detail::graph_data {
     body.role_ = std::move(role);
     body.placement_attributes_ = placement_attributes_;
     body.allowed_ops_ = allowed_ops_;
+    body.saved_as_body_ = saved_as_body_;
     body.undeclared_attributes_matter_ = undeclared_attributes_matter_;
     set(holder.id, holds_bodies);
     return body;
@@ -253,6 +254,9 @@ class graph : public detail::graph_data {
   /// Whether a rule may bring in this op. A reader limits them to those that its format can store.
   bool allows_op(std::string_view name) const { return !allowed_ops_ || allowed_ops_(name); }
   void set_allowed_ops(std::function<bool(std::string_view)> allowed) { allowed_ops_ = std::move(allowed); }
+  /// Whether a saved file carries this op as its body, so that it is not bound by what a runtime's kernel takes.
+  bool saves_as_body(std::string_view name) const { return saved_as_body_ && saved_as_body_(name); }
+  void set_saved_as_body(std::function<bool(std::string_view)> saved) { saved_as_body_ = std::move(saved); }
 
   /// By its definition, by `mark_side_effects`, or through a node in one of its bodies.
   bool has_side_effects(node n) const {

@@ -67,6 +67,7 @@ class graph_data : public topology {
 
   std::vector<std::string> placement_attributes_;
   std::function<bool(std::string_view)> allowed_ops_;
+  std::function<bool(std::string_view)> saved_as_body_;
   bool undeclared_attributes_matter_ = true;
 };
 
