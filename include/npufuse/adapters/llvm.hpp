@@ -1,0 +1,245 @@
+// LLVM IR as a graph, in place. Ops are named as in its assembly, "fmul" or "llvm.fma", or by a vocabulary.
+//
+//   for (const auto& m : nf::matches(nf::llvm_block(block), pattern)) m.root()->dump();
+//   const nf::report report = nf::rewrite_function(function, rules);
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include <llvm/ADT/PostOrderIterator.h>
+#include <llvm/IR/CFG.h>
+#include <llvm/Support/raw_ostream.h>
+#include <llvm/Transforms/Utils/Local.h>
+
+#include <npufuse/adapters/blocks.hpp>
+#include <npufuse/adapters/llvm_creation.hpp>
+#include <npufuse/pattern.hpp>
+#include <npufuse/rewrite/driver.hpp>
+
+namespace npufuse {
+
+namespace detail {
+struct llvm_access;
+}
+
+struct llvm_settings {
+  vocabulary words{};
+  /// Lets a rule merge floating-point operations whose flags do not allow it. For rules that are exact.
+  bool rules_keep_rounding = false;
+};
+
+/// A cheap view of one basic block, whose phis are its inputs. It and its copies share tables, so they belong to one
+/// thread.
+class llvm_block {
+ public:
+  explicit llvm_block(llvm::BasicBlock& block, const llvm_settings& settings = {})
+      : block_(&block),
+        tables_(std::make_shared<detail::llvm_tables>(settings.words)),
+        rules_keep_rounding_(settings.rules_keep_rounding) {}
+
+  llvm::BasicBlock& block() const { return *block_; }
+
+  /// A view of another block of the same context, which starts with the names and types that this one has looked up.
+  llvm_block on(llvm::BasicBlock& other) const {
+    llvm_block view = *this;
+    view.block_ = &other;
+    view.whole_ = nullptr;
+    view.ordered_.reset();
+    return view;
+  }
+
+ private:
+  friend graph_traits<llvm_block>;
+  friend detail::llvm_access;
+
+  llvm::BasicBlock* block_;
+  std::shared_ptr<detail::llvm_tables> tables_;
+  bool rules_keep_rounding_;
+  mutable std::optional<bool> ordered_;
+  llvm::Function* whole_ = nullptr;  // its reachable blocks count as bodies
+};
+
+struct detail::llvm_access {
+  /// `hub` is an empty block that stands for the function.
+  static llvm_block whole(llvm::BasicBlock& hub, llvm::Function& function, const llvm_settings& settings) {
+    llvm_block view(hub, settings);
+    view.whole_ = &function;
+    return view;
+  }
+};
+
+template <>
+struct graph_traits<llvm_block> {
+  using node = llvm::Instruction*;
+  using value = llvm::Value*;
+  using op_id = unsigned;
+
+  struct operand_list {
+    node of;
+
+    [[gnu::always_inline]] std::size_t size() const {
+      if (const auto* const call = llvm::dyn_cast<llvm::CallInst>(of)) [[unlikely]] {
+        return call->arg_size();
+      }
+      return of->getNumOperands();
+    }
+    value operator[](std::size_t index) const { return of->getOperandList()[index]; }
+  };
+
+  /// An instruction is its own result. That of a store merely has no uses.
+  struct result_list {
+    node of;
+
+    static std::size_t size() { return 1; }
+    value operator[](std::size_t /*index*/) const { return of; }
+  };
+
+  struct reader_in {
+    llvm::BasicBlock* block;
+
+    node operator()(const llvm::Use& use) const { return node_in(block, use.getUser()).value_or(&block->back()); }
+  };
+
+  static op_id find_op(const llvm_block& g, std::string_view name) { return g.tables_->find_op(name).id; }
+  static op_id op(const llvm_block& /*g*/, node n) { return detail::llvm_op_of(n); }
+  static auto nodes(const llvm_block& g) {
+    auto first = g.block_->begin();
+    while (first != g.block_->end() && llvm::isa<llvm::PHINode>(*first)) ++first;
+    return detail::handle_range<llvm::BasicBlock::iterator, detail::address_of>{first, g.block_->end()};
+  }
+  static operand_list inputs(const llvm_block& /*g*/, node n) { return {n}; }
+  static result_list outputs(const llvm_block& /*g*/, node n) { return {n}; }
+  static std::optional<node> producer(const llvm_block& g, value v) { return node_in(g.block_, v); }
+  [[gnu::always_inline]] static std::optional<node> first_result_of(const llvm_block& g, value v, op_id id) {
+    if (detail::llvm_op_of(v) != id) return std::nullopt;
+    auto* const source = llvm::cast<llvm::Instruction>(v);
+    return source->getParent() == g.block_ ? std::optional(source) : std::nullopt;
+  }
+
+  static auto users(const llvm_block& g, value v) {
+    return detail::handle_range<llvm::Value::use_iterator, reader_in>{v->use_begin(), v->use_end(), {g.block_}};
+  }
+  static bool is_output(const llvm_block& /*g*/, value /*v*/) { return false; }
+  static const tensor* constant_of(const llvm_block& g, value v) { return g.tables_->constant_of(v); }
+  static const tensor_type& type_of(const llvm_block& g, value v) { return g.tables_->type_of(v->getType()); }
+
+  static attribute attribute_of(const llvm_block& g, node n, std::string_view name) {
+    return detail::spelled_attribute(g.tables_->reading_of(n), name,
+                                     [&](std::string_view key) { return detail::read_attribute(n, key); });
+  }
+
+  /// Flags are not among them: an instruction without its flags is defined wherever it was with them.
+  static void for_each_non_default(const llvm_block& g, node n, std::invocable<std::string_view> auto visit) {
+    const std::string_view key = detail::llvm_parameter_of(n);
+    if (key.empty()) return;
+    const op_spelling* const spelling = g.tables_->reading_of(n);
+    if (spelling == nullptr) {
+      visit(key);
+    } else if (!spelling->settles(key, detail::read_attribute(n, key))) {
+      visit(spelling->rule_key(key));
+    }
+  }
+
+  static bool has_side_effects(const llvm_block& /*g*/, node n) {
+    if (n->isBinaryOp() || n->isUnaryOp() || n->isCast()) return false;
+    const auto* const call = llvm::dyn_cast<llvm::CallInst>(n);
+    if (call != nullptr && (call->isConvergent() || call->isMustTailCall() || call->hasOperandBundles())) return true;
+    return n->mayHaveSideEffects() || n->mayReadFromMemory() || n->isTerminator() || n->isEHPad() ||
+           llvm::isa<llvm::AllocaInst>(n);
+  }
+
+  static bool can_regroup(const llvm_block& /*g*/, node n) {
+    return !llvm::isa<llvm::FPMathOperator>(n) || (n->hasAllowReassoc() && n->hasNoSignedZeros());
+  }
+
+  static std::string describe(const llvm_block& /*g*/, node n) {
+    std::string text;
+    llvm::raw_string_ostream out(text);
+    n->print(out);
+    return llvm::StringRef(text).ltrim().str();
+  }
+
+  static bool can_replace(const llvm_block& /*g*/, value from, value to) { return from->getType() == to->getType(); }
+
+  static std::string_view veto(const llvm_block& g, const auto& proposed) {
+    if (!g.ordered_) g.ordered_ = is_ordered(g);
+    if (!*g.ordered_) return detail::unordered_block;
+    const auto roundings = llvm::count_if(proposed.matched, rounds);
+    if (roundings < 2 || g.rules_keep_rounding_) return {};
+    if (llvm::all_of(proposed.matched, [&](node n) { return !rounds(n) || can_regroup(g, n); })) return {};
+    const auto is_fused_multiply_add = [&](const auto& made) {
+      const op_id id = made.needed && !made.constant ? find_op(g, made.op) : detail::llvm_no_op;
+      return id == detail::llvm_first_intrinsic + llvm::Intrinsic::fma ||
+             id == detail::llvm_first_intrinsic + llvm::Intrinsic::fmuladd;
+    };
+    const bool contracts = roundings == 2 && llvm::any_of(proposed.staged, is_fused_multiply_add) &&
+                           llvm::all_of(proposed.matched, [](node n) { return !rounds(n) || n->hasAllowContract(); });
+    return contracts ? "" : "the fast-math flags do not allow it";
+  }
+
+  static std::optional<node> create(llvm_block& g, const new_node<node, value>& made) {
+    llvm::Instruction* const n = detail::llvm_creation(made).instruction(g.tables_->find_op(made.op));
+    return n != nullptr ? std::optional(n) : std::nullopt;
+  }
+  static std::optional<value> create_constant(llvm_block& /*g*/, const tensor& contents,
+                                              const new_node<node, value>& made) {
+    llvm::Value* const v = detail::llvm_creation(made).constant(contents);
+    return v != nullptr ? std::optional(v) : std::nullopt;
+  }
+  static void replace(llvm_block& /*g*/, value from, value to) {
+    if (llvm::isa<llvm::Instruction>(to) && !to->hasName()) to->takeName(from);
+    from->replaceAllUsesWith(to);
+  }
+  static void erase(llvm_block& /*g*/, node n) {
+    if (n->isUsedByMetadata()) llvm::salvageDebugInfo(*n);
+    n->eraseFromParent();
+  }
+  static void move_before(llvm_block& /*g*/, node n, node place) { n->moveBefore(place); }
+
+  static void for_each_body(llvm_block& g, std::invocable<llvm_block&> auto visit) {
+    if (g.whole_ == nullptr || g.whole_->empty()) return;
+    for (llvm::BasicBlock* const block : llvm::ReversePostOrderTraversal<llvm::Function*>(g.whole_)) {
+      llvm_block body = g.on(*block);
+      body.ordered_ = true;
+      visit(body);
+    }
+  }
+
+ private:
+  static std::optional<node> node_in(const llvm::BasicBlock* block, value v) {
+    auto* const n = llvm::dyn_cast<llvm::Instruction>(v);
+    return n != nullptr && n->getParent() == block && !llvm::isa<llvm::PHINode>(n) ? std::optional(n) : std::nullopt;
+  }
+
+  /// Merging two such instructions changes the result's last bits.
+  static bool rounds(node n) {
+    if (n->isBinaryOp()) return n->getType()->isFPOrFPVectorTy();
+    const auto* const call = llvm::dyn_cast<llvm::CallInst>(n);
+    if (call == nullptr || !llvm::isa<llvm::FPMathOperator>(n)) return false;
+    namespace id = llvm::Intrinsic;
+    return !llvm::is_contained<id::ID>({id::fabs, id::copysign, id::minnum, id::maxnum, id::minimum, id::maximum,
+                                        id::floor, id::ceil, id::trunc, id::round, id::roundeven, id::rint},
+                                       call->getIntrinsicID());
+  }
+
+  static bool is_ordered(const llvm_block& g);
+};
+
+inline bool graph_traits<llvm_block>::is_ordered(const llvm_block& g) {
+  if (g.block_->getParent() != nullptr && g.block_->isEntryBlock()) return true;
+  return detail::defines_before_use(g, &g.block_->back(), [](node a, node b) { return a->comesBefore(b); });
+}
+
+/// `rewrite` for each reachable block, after those that dominate it. The control flow stays as it is.
+template <rule_source Rules, class Context = detail::no_context>
+report rewrite_function(llvm::Function& function, const Rules& rules, const llvm_settings& settings = {},
+                        const rewrite_options<llvm_block>& options = {}, const Context& context = {}) {
+  const std::unique_ptr<llvm::BasicBlock> hub(llvm::BasicBlock::Create(function.getContext()));
+  return npufuse::rewrite(detail::llvm_access::whole(*hub, function, settings), rules, options, context);
+}
+
+}  // namespace npufuse

@@ -1,0 +1,153 @@
+// Rules inside MLIR: run by npufuse's driver on a region, or by MLIR's own beside native patterns.
+//
+//   nf::rewrite_region(function.getBody(), rewriter, rules);
+//   nf::add_rules(patterns, rules);   // a mlir::RewritePatternSet
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <mutex>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include <npufuse/adapters/mlir_block.hpp>
+#include <npufuse/pattern.hpp>
+#include <npufuse/rewrite/driver.hpp>
+
+namespace npufuse {
+
+namespace detail {
+
+struct mlir_access {
+  /// `hub` is an empty block that stands for the region.
+  static mlir_block whole(mlir::Block& hub, mlir::Region& region, mlir::RewriterBase& rewriter,
+                          const npufuse::vocabulary& words) {
+    mlir_block view(hub, rewriter, words);
+    view.whole_ = &region;
+    return view;
+  }
+
+  static void aim(mlir_block& view, mlir::Operation* root, mlir::RewriterBase& rewriter) {
+    view.block_ = root->getBlock();
+    view.rewriter_ = &rewriter;
+    view.one_step_ = true;
+    view.ordered_.reset();
+  }
+};
+
+/// A rule set made ready once for all the ops that MLIR's driver will offer it. Threads share a frozen pattern set, so
+/// each call borrows an engine of its own.
+class mlir_rules {
+ public:
+  template <rule_source Rules, std::copy_constructible Context>
+  mlir_rules(const Rules& source, npufuse::vocabulary words, const Context& context) : words_(std::move(words)) {
+    const auto set = std::make_shared<const decltype(rules(source))>(rules(source));
+    table_ = rule_table<mlir_block>::of<Context, false>(*set);
+    set_ = set;
+    context_ = std::make_shared<const Context>(context);
+  }
+
+  /// The host's names of the ops that a root can have; empty if it can have any.
+  std::vector<std::string_view> root_names() const {
+    std::vector<std::string_view> names;
+    bool any = false;
+    for (const rule_facts& rule : table_.facts) {
+      rule.parts.for_each_top(0, true, [&](int top) {
+        any = any || rule.parts[top].op_count == 0;
+        for (int i = 0; i < rule.parts[top].op_count; ++i) {
+          const auto number = static_cast<std::size_t>(rule.op_uses[rule.parts[top].index + i]);
+          const std::string_view name = words_.host_name(rule.op_names[number]);
+          if (!llvm::is_contained(names, name)) names.push_back(name);
+        }
+      });
+    }
+    if (any) names.clear();
+    return names;
+  }
+
+  mlir::LogicalResult apply(mlir::Operation* root, mlir::PatternRewriter& rewriter) {
+    if (root->getBlock() == nullptr) return mlir::failure();
+    std::unique_ptr<engine> own = borrow();
+    if (!own) own = std::make_unique<engine>(*this, *root->getBlock());
+    mlir_access::aim(own->view, root, rewriter);
+    const bool applied = own->work.try_at(root, [&](std::string_view reason) {
+      static_cast<void>(rewriter.notifyMatchFailure(root, llvm::Twine(reason)));
+    });
+    const std::lock_guard lock(mutex_);
+    idle_.push_back(std::move(own));
+    return mlir::success(applied);
+  }
+
+ private:
+  struct engine {
+    mlir_block view;
+    campaign<mlir_block> shared;
+    worklist<mlir_block> work{view, shared};
+
+    engine(const mlir_rules& owner, mlir::Block& block)
+        : view(block, owner.words_), shared{owner.table_, owner.options_, owner.context_.get()} {}
+  };
+
+  std::unique_ptr<engine> borrow() {
+    const std::lock_guard lock(mutex_);
+    if (idle_.empty()) return nullptr;
+    std::unique_ptr<engine> last = std::move(idle_.back());
+    idle_.pop_back();
+    return last;
+  }
+
+  npufuse::vocabulary words_;
+  std::shared_ptr<const void> set_;
+  std::shared_ptr<const void> context_;
+  rule_table<mlir_block> table_;
+  rewrite_options<mlir_block> options_;
+  std::mutex mutex_;
+  std::vector<std::unique_ptr<engine>> idle_;
+};
+
+class mlir_rules_pattern final : public mlir::RewritePattern {
+ public:
+  using any_op = MatchAnyOpTypeTag;
+
+  /// `root` is an op's name or `any_op`.
+  template <std::copyable Root>
+  mlir_rules_pattern(std::shared_ptr<mlir_rules> rules, Root root, mlir::PatternBenefit benefit,
+                     mlir::MLIRContext* context)
+      : RewritePattern(root, benefit, context), rules_(std::move(rules)) {
+    setDebugName("npufuse");
+  }
+
+  mlir::LogicalResult matchAndRewrite(mlir::Operation* op, mlir::PatternRewriter& rewriter) const override {
+    return rules_->apply(op, rewriter);
+  }
+
+ private:
+  std::shared_ptr<mlir_rules> rules_;
+};
+
+}  // namespace detail
+
+/// `rewrite` for every block of a region, and of the regions in it.
+template <rule_source Rules, class Context = detail::no_context>
+report rewrite_region(mlir::Region& region, mlir::RewriterBase& rewriter, const Rules& rules,
+                      const vocabulary& words = {}, const rewrite_options<mlir_block>& options = {},
+                      const Context& context = {}) {
+  mlir::Block hub;
+  return npufuse::rewrite(detail::mlir_access::whole(hub, region, rewriter, words), rules, options, context);
+}
+
+/// Adds one pattern for each op that a root can have. The rules and the context are copied.
+template <rule_source Rules, std::copy_constructible Context = detail::no_context>
+void add_rules(mlir::RewritePatternSet& patterns, const Rules& rules, const vocabulary& words = {},
+               mlir::PatternBenefit benefit = 1, const Context& context = {}) {
+  const auto shared = std::make_shared<detail::mlir_rules>(rules, words, context);
+  const auto add = [&](auto root) {
+    patterns.add(std::make_unique<detail::mlir_rules_pattern>(shared, root, benefit, patterns.getContext()));
+  };
+  const std::vector<std::string_view> roots = shared->root_names();
+  if (roots.empty()) add(detail::mlir_rules_pattern::any_op{});
+  for (const llvm::StringRef root : roots) add(root);
+}
+
+}  // namespace npufuse

@@ -1,0 +1,258 @@
+// One block of MLIR as a graph, in place. Ops are named in full, as in "arith.mulf", or by a vocabulary.
+//
+//   for (const auto& m : nf::matches(nf::mlir_block(block), pattern)) m.root()->emitRemark("found");
+//   nf::rewrite(nf::mlir_block(block, rewriter), rules);
+#pragma once
+
+#include <cassert>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include <mlir/IR/RegionKindInterface.h>
+#include <mlir/Interfaces/SideEffectInterfaces.h>
+
+#include <npufuse/adapters/blocks.hpp>
+#include <npufuse/adapters/mlir_creation.hpp>
+
+namespace npufuse {
+
+namespace detail {
+struct mlir_access;
+}
+
+/// A cheap view. It and its copies share tables, so they belong to one thread.
+class mlir_block {
+ public:
+  /// `block` must be in an op, or hold one.
+  explicit mlir_block(mlir::Block& block, const vocabulary& words = {})
+      : mlir_block(block, (block.empty() ? block.getParentOp() : &block.front())->getContext(), words) {}
+  /// Every edit goes through `rewriter`.
+  mlir_block(mlir::Block& block, mlir::RewriterBase& rewriter, const vocabulary& words = {})
+      : mlir_block(block, rewriter.getContext(), words) {
+    rewriter_ = &rewriter;
+  }
+
+  mlir::Block& block() const { return *block_; }
+
+  /// A view of another block of the same context, which starts with the names and types that this one has looked up.
+  mlir_block on(mlir::Block& other) const {
+    mlir_block view = *this;
+    view.block_ = &other;
+    view.whole_ = nullptr;
+    view.ordered_.reset();
+    return view;
+  }
+
+  /// A view whose rewrites stay out of nested regions, which saves a walk over the block to find them.
+  mlir_block without_regions() const {
+    mlir_block view = *this;
+    view.descends_ = false;
+    return view;
+  }
+
+ private:
+  friend graph_traits<mlir_block>;
+  friend detail::mlir_access;
+
+  mlir_block(mlir::Block& block, mlir::MLIRContext* context, const vocabulary& words)
+      : block_(&block),
+        adds_operands_(llvm::any_of(words.ops(), [](const op_spelling& one) { return !one.last_operand.empty(); })),
+        tables_(std::make_shared<detail::mlir_tables>(context, words)),
+        rewriter_(&tables_->rewriter()) {}
+
+  mlir::Block* block_;
+  bool adds_operands_;
+  bool descends_ = true;
+  bool one_step_ = false;  // the driver is another's, and ours holds no handles from one rewrite to the next
+  mutable std::optional<bool> ordered_;
+  std::shared_ptr<detail::mlir_tables> tables_;
+  mlir::RewriterBase* rewriter_;
+  mlir::Region* whole_ = nullptr;  // its blocks count as bodies
+};
+
+template <>
+struct graph_traits<mlir_block> {
+  using node = mlir::Operation*;
+  using value = mlir::Value;
+  using op_id = mlir::OperationName;
+
+  struct operand_list {
+    node op;
+    const mlir_block* graph;
+
+    [[gnu::always_inline]] std::size_t size() const {
+      if (graph->adds_operands_) [[unlikely]] {
+        if (graph->tables_->last_operand(op)) return op->getNumOperands() + std::size_t{1};
+      }
+      return op->getNumOperands();
+    }
+    [[gnu::always_inline]] value operator[](std::size_t index) const {
+      if (graph->adds_operands_ && index >= op->getNumOperands()) [[unlikely]] {
+        return graph->tables_->last_operand(op);
+      }
+      return op->getOperand(static_cast<unsigned>(index));
+    }
+  };
+
+  struct result_list {
+    node op;
+
+    std::size_t size() const { return op->getNumResults(); }
+    value operator[](std::size_t index) const { return op->getResult(static_cast<unsigned>(index)); }
+  };
+
+  struct reader_in {
+    mlir::Block* block;
+
+    node operator()(const mlir::OpOperand& use) const {
+      if (use.getOwner()->getBlock() == block) return use.getOwner();
+      mlir::Operation* const holder = block->findAncestorOpInBlock(*use.getOwner());
+      return holder != nullptr ? holder : &block->back();
+    }
+  };
+
+  static op_id find_op(const mlir_block& g, std::string_view name) { return g.tables_->find_op(name).name; }
+  static op_id op(const mlir_block& /*g*/, node n) { return n->getName(); }
+  static auto nodes(const mlir_block& g) {
+    return detail::handle_range<mlir::Block::iterator, detail::address_of>{g.block_->begin(), g.block_->end()};
+  }
+  static operand_list inputs(const mlir_block& g, node n) { return {n, &g}; }
+  static result_list outputs(const mlir_block& /*g*/, node n) { return {n}; }
+  static std::optional<node> producer(const mlir_block& g, value v) {
+    mlir::Operation* const source = is_first_result(v) ? owner_of_first(v) : v.getDefiningOp();
+    return source != nullptr && source->getBlock() == g.block_ ? std::optional(source) : std::nullopt;
+  }
+  [[gnu::always_inline]] static std::optional<node> first_result_of(const mlir_block& g, value v, op_id id) {
+    if (!is_first_result(v)) return std::nullopt;
+    mlir::Operation* const source = owner_of_first(v);
+    return source->getName() == id && source->getBlock() == g.block_ ? std::optional(source) : std::nullopt;
+  }
+
+  static std::size_t hash(node n) { return reinterpret_cast<std::uintptr_t>(n); }
+  static std::size_t hash(op_id id) { return reinterpret_cast<std::uintptr_t>(id.getAsOpaquePointer()); }
+
+  static auto users(const mlir_block& g, value v) {
+    return detail::handle_range<value::use_iterator, reader_in>{v.use_begin(), v.use_end(), {g.block_}};
+  }
+  static bool is_output(const mlir_block& /*g*/, value /*v*/) { return false; }
+  static const tensor* constant_of(const mlir_block& g, value v) { return g.tables_->constant_of(v); }
+  static const tensor_type& type_of(const mlir_block& g, value v) { return g.tables_->type_of(v.getType()); }
+
+  static const attribute& attribute_of(const mlir_block& g, node n, std::string_view name) {
+    return detail::spelled_attribute(
+        g.tables_->kind_of(n->getName()).spelling, name,
+        [&](std::string_view key) -> const attribute& { return g.tables_->value_of(g.tables_->stored_in(n, key)); });
+  }
+
+  static void for_each_non_default(const mlir_block& g, node n, std::invocable<std::string_view> auto visit) {
+    const auto& kind = g.tables_->kind_of(n->getName());
+    const auto report = [&](std::string_view key, mlir::Attribute stored) {
+      if (kind.spelling == nullptr) {
+        visit(key);
+      } else if (!kind.spelling->settles(key, g.tables_->value_of(stored))) {
+        visit(kind.spelling->rule_key(key));
+      }
+    };
+    for (const auto& [key, fallback] : kind.properties) {
+      const mlir::Attribute stored = g.tables_->stored_in(n, key);
+      if (stored && stored != fallback) report(key.getValue(), stored);
+    }
+    for (const mlir::NamedAttribute entry : n->getRawDictionaryAttrs()) {
+      const llvm::StringRef key = entry.getName();
+      if (key.contains('.') || key.starts_with("_") || detail::is_permission(key)) continue;
+      if (!llvm::is_contained(n->getName().getAttributeNames(), entry.getName())) report(key, entry.getValue());
+    }
+    // A pattern cannot look into a region, so a rule has to say that it does not matter.
+    if (n->getNumRegions() != 0) visit("regions");
+  }
+
+  static bool has_side_effects(const mlir_block& g, node n) {
+    if (n->getNumSuccessors() != 0) return true;
+    if (mlir::isMemoryEffectFree(n)) return false;
+    const op_spelling* const spelling = g.tables_->kind_of(n->getName()).spelling;
+    return spelling == nullptr || !spelling->pure;
+  }
+
+  static bool can_regroup(const mlir_block& g, node n) {
+    const mlir::StringAttr key = g.tables_->kind_of(n->getName()).fast_math;
+    if (!key) return true;
+    const std::string* const flags = g.tables_->value_of(n->getAttr(key)).as_string();
+    return flags != nullptr && (flags->find("reassoc") != std::string::npos || flags->ends_with("<fast>"));
+  }
+
+  static std::string describe(const mlir_block& /*g*/, node n) {
+    std::string text = n->getName().getStringRef().str();
+    if (const auto place = n->getLoc()->findInstanceOf<mlir::FileLineColLoc>()) {
+      text += " at " + place.getFilename().str() + ":" + std::to_string(place.getLine());
+    }
+    return text;
+  }
+
+  static bool can_replace(const mlir_block& g, value from, value to) {
+    return from.getType() == to.getType() && !g.tables_->is_stand_in(to);
+  }
+
+  static std::string_view veto(const mlir_block& g, const auto& proposed) {
+    if (g.one_step_ && proposed.replaced.size() == 1) return {};
+    if (!g.ordered_) g.ordered_ = is_ordered(g);
+    return *g.ordered_ ? std::string_view{} : detail::unordered_block;
+  }
+
+  static std::optional<node> create(mlir_block& g, const new_node<node, value>& made) {
+    mlir::Operation* const n = detail::mlir_creation(*g.tables_, *g.rewriter_, made).op();
+    return n != nullptr ? std::optional(n) : std::nullopt;
+  }
+  static std::optional<value> create_constant(mlir_block& g, const tensor& contents,
+                                              const new_node<node, value>& made) {
+    mlir::Operation* const n = detail::mlir_creation(*g.tables_, *g.rewriter_, made).constant(contents);
+    return n != nullptr ? std::optional<value>(n->getResult(0)) : std::nullopt;
+  }
+  static void replace(mlir_block& g, value from, value to) {
+    if (is_first_result(from) && owner_of_first(from)->getNumResults() == 1) {
+      g.rewriter_->replaceAllOpUsesWith(owner_of_first(from), to);
+    } else {
+      g.rewriter_->replaceAllUsesWith(from, to);
+    }
+  }
+  static void erase(mlir_block& g, node n) { g.rewriter_->eraseOp(n); }
+  static void move_before(mlir_block& g, node n, node place) { g.rewriter_->moveOpBefore(n, place); }
+
+  static void for_each_body(mlir_block& g, std::invocable<mlir_block&> auto visit) {
+    const auto enter = [&](mlir::Region& region) {
+      for (mlir::Block& block : region) {
+        mlir_block body = g.on(block);
+        visit(body);
+      }
+    };
+    if (g.whole_ != nullptr) enter(*g.whole_);
+    if (!g.descends_) return;
+    for (mlir::Operation& holder : *g.block_) llvm::for_each(holder.getRegions(), enter);
+  }
+
+ private:
+  static bool is_first_result(value v) {
+    return v.getImpl()->getKind() == mlir::detail::ValueImpl::Kind::InlineOpResult;
+  }
+  /// `getDefiningOp` is a call into MLIR's library. Operation.h lays down that result 0 lies just before its op.
+  static node owner_of_first(value v) {
+    auto* const owner = reinterpret_cast<node>(static_cast<mlir::detail::InlineOpResult*>(v.getImpl()) + 1);
+    assert(owner == v.getDefiningOp());
+    return owner;
+  }
+
+  static bool is_ordered(const mlir_block& g);
+};
+
+inline bool graph_traits<mlir_block>::is_ordered(const mlir_block& g) {
+  mlir::Block& block = *g.block_;
+  if (block.getParentOp() != nullptr && block.isEntryBlock() && !mlir::mayBeGraphRegion(*block.getParent()))
+    return true;
+  return detail::defines_before_use(g, &block.back(), [](node a, node b) { return a->isBeforeInBlock(b); });
+}
+
+}  // namespace npufuse
