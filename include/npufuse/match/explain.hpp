@@ -16,6 +16,8 @@ namespace npufuse {
 
 namespace detail {
 
+inline constexpr std::string_view within_effort = "a search within the effort limit";
+
 /// Without the host's help, a node is known by its place, which takes a scan.
 template <host G>
 std::string describe_node(const G& graph, const node_t<G>& node) {
@@ -68,10 +70,11 @@ std::string describe_found(const G& graph, const part& failed, const trace<G>& a
   if (s.kind == step_kind::guard || s.kind == step_kind::regroup || s.kind == step_kind::partner) return "";
   std::string text = at.value ? describe_value(graph, *at.value) : describe_node(graph, *at.node);
   if constexpr (host_with_users<G>) {
-    if (failed.reads_users) text.append(" with ").append(counted(use_count(graph, *at.value, 1000000), "use"));
+    if (failed.reads_users && !is_absent(graph, *at.value))
+      text.append(" with ").append(counted(use_count(graph, *at.value, 1000000), "use"));
   }
   const auto node = at.value ? first_result_producer(graph, *at.value) : at.node;
-  if (s.kind == step_kind::op && node) {
+  if (at.op_fits) {
     text.append(" with ").append(
         counted(static_cast<std::size_t>(graph_traits<G>::inputs(graph, *node).size()), "operand"));
   }
@@ -95,8 +98,12 @@ void describe_miss(const G& graph, tree parts, const std::vector<std::string>& t
 
   const std::string name(failed.name);
   if (s.kind == step_kind::op) {
-    miss.expected = printer::op_names(failed) + (s.count == s.other ? " with " : " with at least ") +
-                    counted(static_cast<std::size_t>(s.count), "operand");
+    miss.expected = printer::op_names(failed);
+    if (at.op_fits) {
+      miss.expected.append(s.other < 0 ? " with at least " : " with ");
+      if (s.count < s.other) miss.expected.append(std::to_string(s.count)).append(" to ");
+      miss.expected.append(counted(static_cast<std::size_t>(std::max(s.count, s.other)), "operand"));
+    }
   } else if (s.kind == step_kind::regroup) {
     miss.expected = "a group of " + counted(static_cast<std::size_t>(parts.operand_count(s.part)), "operand");
   } else if (s.kind == step_kind::partner) {
@@ -121,7 +128,8 @@ double nearness(const trace<G>& at, tree parts, int all_steps) {
   if (at.failed == nullptr) return 0;
   bool at_top = false;
   parts.for_each_top(0, true, [&](int top) { at_top = at_top || top == at.failed->part; });
-  return at_top && at.failed->kind == step_kind::op ? 0 : (at.failed->progress + 1.0) / (all_steps + 1.0);
+  if (at_top && at.failed->kind == step_kind::op && !at.op_fits) return 0;
+  return (at.failed->progress + (at.op_fits ? 1.0 : 0.5)) / (all_steps + 1.0);
 }
 
 /// Keeps the `most` nearest misses, the earlier of two equal ones first. Only those are put into words.
@@ -148,10 +156,10 @@ class nearest_misses {
 }  // namespace detail
 
 /// The `most` nearest misses of a pattern, nearest first.
-template <host G, pattern P>
+template <class G, pattern P>
 std::vector<near_miss> explain(const G& graph, const P& written, std::size_t most = 10) {
   detail::nearest_misses nearest(most);
-  if constexpr (detail::check_pattern<P>()) {
+  if constexpr (detail::check_host<G>() && detail::check_pattern<P>()) {
     constexpr const auto& plan = detail::plan_of<P>;
     const detail::tree parts = detail::outline_of<P>.view();
     const detail::resolved_names<G> names(graph, detail::outline_of<P>);
@@ -164,10 +172,14 @@ std::vector<near_miss> explain(const G& graph, const P& written, std::size_t mos
       const auto stop = [](const auto& /*registers*/) { return true; };
       if (detail::run_matcher<true>(names.in(graph, memory, &at), written, detail::no_context{}, root, stop)) continue;
       near_miss miss{};
-      miss.nearness = detail::nearness(at, parts, plan.steps[plan.step_count - 1].progress);
+      miss.nearness = memory.gave_up() ? 1 : detail::nearness(at, parts, plan.steps[plan.step_count - 1].progress);
       if (!nearest.wants(miss.nearness)) continue;
       miss.root = detail::describe_node(graph, root);
-      detail::describe_miss(graph, parts, texts, at, miss);
+      if (memory.gave_up()) {
+        miss.expected = detail::within_effort;
+      } else {
+        detail::describe_miss(graph, parts, texts, at, miss);
+      }
       nearest.add(std::move(miss));
     }
   }

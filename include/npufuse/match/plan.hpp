@@ -10,10 +10,11 @@ namespace npufuse::detail {
 
 enum class step_kind : std::uint8_t {
   result,     // value = result `count` of node
-  op,         // node = what made value (unless value is -1), if its op and number of operands fit
+  op,         // node = what made value (unless that is -1), if its op fits and it has `count` to `other` operands
   operands,   // to... = the first `count` and last `other` inputs of node
   swap,       // to, to + 1 = the two inputs of node, in either order
-  pick,       // to = one of the `count` values from `value` on that no earlier pick took
+  pick,       // to = one of the `count` values from `value` on that none of the `other` earlier picks took, trying
+              // place `node` first; `target` is the counter of an earlier twin, which it must not come before
   regroup,    // to... = the `count` values from `value` on, one of them opened into its two operands
   present,    // value is not an absent input
   bind,       // the part's name is value, node's attribute or a dim: set if unbound, compared if bound
@@ -22,13 +23,15 @@ enum class step_kind : std::uint8_t {
   jump,       // go to target
   if_bound,   // if the part's name is bound, compare and go to target
   if_absent,  // if input `count` of node is absent go to target, else to = that input
-  repeat,     // run the steps up to the matching yield any number of times, then go to target
+  repeat,     // run the steps up to the matching yield any number of times, then go to target; to = each link from
+              // value on, or each input of node but the first `count` and last `other`
   yield,      // one time round is done
-  test,       // the part accepts value, node's attribute, or dim `count` of value
+  test,       // the part accepts node's attribute, dim `count` of value, or value; that is read, as register `other`,
+              // among node's inputs or the `count` values from `to` on
   rank,       // value has rank `count`
   mark,       // set the flag, for a guard that stands in one alternative only
   guard,      // the part's predicate holds
-  partner,    // node = one that lies `count` to `other` uses above value
+  partner,    // node = root number `to`, found from one of the `count` anchors from `other` on
   accept,
 };
 
@@ -63,6 +66,13 @@ struct root_register {
   int result = 0;
 };
 
+/// A bound name from which a further root lies `least` to `most` uses up.
+struct anchor {
+  int slot = 0;
+  int least = 0;
+  int most = 0;
+};
+
 template <int Capacity>
 struct plan {
   step steps[4 * Capacity];
@@ -71,6 +81,7 @@ struct plan {
   int matched_count = 0;
   root_register roots[Capacity];
   int root_count = 0;
+  anchor anchors[Capacity];
   bool flagged[Capacity]{};  // the slots whose flag tells whether they are bound
   int values = 0;
   int nodes = 0;

@@ -1,63 +1,31 @@
-// Orders a pattern's checks at compile time: cheap and selective ones first, choices as late as possible. Since the
-// order is fixed, the planner knows at each step which names are bound, and the matcher need not ask.
+// Orders a pattern's checks at compile time. Since the order is fixed, the planner knows at each step which names are
+// bound, and the matcher need not ask. Here are the parts that enclose a stretch of steps: roots, names, alternatives,
+// repetitions and guards.
 #pragma once
 
-#include <algorithm>
+#include <utility>
 
-#include <npufuse/match/plan.hpp>
-#include <npufuse/pattern/outline.hpp>
+#include <npufuse/match/op_planner.hpp>
 
 namespace npufuse::detail {
 
 template <int Capacity>
 class planner {
+  using knowledge = typename plan_draft<Capacity>::knowledge;
+
  public:
-  constexpr explicit planner(const outline<Capacity>& pattern) : pattern_(pattern), parts_(pattern.view()) {}
+  constexpr explicit planner(const outline<Capacity>& pattern) : pattern_(pattern) {}
 
   constexpr plan<Capacity> run() {
     out_.problem = pattern_.problem;
     out_.values = out_.nodes = out_.flags = pattern_.slot_count;
     if (out_.problem.kind == mistake::none) plan_roots();
     plan_guards(0);
-    emit({.kind = step_kind::accept});
+    draft_.emit({.kind = step_kind::accept});
     return out_;
   }
 
  private:
-  enum class phase : std::uint8_t { start, operands, pick, check };
-
-  /// A part that is still to be matched against a register.
-  struct goal {
-    int part = 0;
-    int value = -1;
-    int node = -1;  // the node that made the value, if known; for an attribute, `each` or `optional`, their op's
-    phase next = phase::start;
-    int index = 0;    // an operand's place; for a pick, how many are done
-    int parent = -1;  // the node that reads the value
-    int beside = -1;  // for a leaf of an associative group: the registers of all its leaves
-    int leaves = 0;
-    int counter = -1;  // for a pick: the first of its op's counters
-  };
-
-  struct knowledge {
-    binding slots[Capacity]{};
-    int progress = 0;
-  };
-
-  constexpr int emit(step next) {
-    next.progress = known_.progress++;
-    out_.steps[out_.step_count] = next;
-    return out_.step_count++;
-  }
-  static constexpr int take(int& registers, int count = 1) { return (registers += count) - count; }
-  constexpr void push(goal next) { agenda_[agenda_size_++] = next; }
-  constexpr void doubles(int factor = 2) { out_.copies = std::min(out_.copies * factor, 1 << 10); }
-  static constexpr goal moved(goal from, int part) {
-    from.part = part;
-    from.next = phase::start;
-    return from;
-  }
-
   constexpr void plan_roots() {
     int top = 0;
     for (; parts_[top].kind == part_kind::guard || parts_[top].kind == part_kind::scope; ++top) {
@@ -71,101 +39,92 @@ class planner {
 
     bool done[Capacity]{};
     for (int round = 1; round < out_.root_count; ++round) {
-      step best{.kind = step_kind::partner, .other = tree::unbounded};
+      int best = -1;
+      int nearest = tree::unbounded;
       for (int root = 1; root < out_.root_count; ++root) {
-        for (int slot = 0; slot < pattern_.slot_count && !done[root]; ++slot) {
-          const part_kind kind = pattern_.kind_of(slot);
-          if (known_.slots[slot] != binding::bound || (kind != part_kind::variable && kind != part_kind::named))
-            continue;
-          const distance found = parts_.distance_to(parts_.child(top, root), slot);
-          if (!found.known() || found.most >= best.other) continue;
-          best = {step_kind::partner, parts_.child(top, root), slot, -1, root, found.least, found.most};
+        if (done[root] || list_anchors(parts_.child(top, root)) == 0) continue;
+        if (const int height = out_.anchors[anchor_count_].most; height < nearest) {
+          best = root;
+          nearest = height;
         }
       }
-      if (best.part < 0) {
+      if (best < 0) {
         out_.problem = {mistake::disconnected, "roots"};
         return;
       }
-      done[best.to] = out_.searches = true;
-      best.node = take(out_.nodes);
-      emit(best);
-      plan_root(best.to, best.part, best.node, false);
+      done[best] = true;
+      plan_partner(best, parts_.child(top, best));
     }
+  }
+
+  /// Writes, after the anchors already taken, the bound names from which a root can be reached, the nearest first.
+  constexpr int list_anchors(int root) {
+    anchor* const found = out_.anchors + anchor_count_;
+    int count = 0;
+    for (int slot = 0; slot < pattern_.slot_count; ++slot) {
+      const part_kind kind = pattern_.kind_of(slot);
+      if (known_.slots[slot] != binding::bound || (kind != part_kind::variable && kind != part_kind::named)) continue;
+      const distance way = parts_.distance_to(root, slot);
+      if (!way.known()) continue;
+      int place = count++;
+      for (; place > 0 && found[place - 1].most > way.most; --place) found[place] = found[place - 1];
+      found[place] = {.slot = slot, .least = way.least, .most = way.most};
+    }
+    return count;
+  }
+
+  constexpr void plan_partner(int index, int part) {
+    const int count = list_anchors(part);
+    const int first = take(anchor_count_, count);
+    const int node = take(out_.nodes);
+    out_.searches = true;
+    draft_.emit({.kind = step_kind::partner,
+                 .part = part,
+                 .value = out_.anchors[first].slot,
+                 .node = node,
+                 .to = index,
+                 .count = count,
+                 .other = first});
+    plan_root(index, part, node, false);
   }
 
   constexpr int plan_root(int index, int part, int node, bool needs_value) {
     const int result = parts_.result_index(part);
     if (result < 0) out_.problem = {mistake::mixed_results, parts_[part].name};
-    out_.roots[index] = {node, result};
+    out_.roots[index] = {.node = node, .result = result};
     int value = -1;
     if (needs_value || parts_[part].kind != part_kind::op) {
       value = take(out_.values);
-      emit({.kind = step_kind::result, .part = part, .value = value, .node = node, .count = result});
+      draft_.emit({.kind = step_kind::result, .part = part, .value = value, .node = node, .count = result});
     }
-    plan_whole({part, value, node});
+    plan_whole({.part = part, .value = value, .node = node});
     return value;
   }
 
   /// Plans one goal and all that it leads to, leaving the goals already waiting for later.
-  constexpr void plan_whole(goal first) {
-    const int base = agenda_size_;
-    for (push(first); agenda_size_ > base;) {
-      int best = base;
-      int best_cost = cost(agenda_[base]);
-      for (int i = base + 1; i < agenda_size_; ++i) {
-        const int found = cost(agenda_[i]);
-        if (found < best_cost || (found == best_cost && agenda_[i].part < agenda_[best].part)) {
-          best = i;
-          best_cost = found;
-        }
-      }
-      const goal next = agenda_[best];
-      agenda_[best] = agenda_[--agenda_size_];
-      plan_goal(next);
-    }
+  constexpr void plan_whole(const goal& first) {
+    const int base = draft_.waiting();
+    for (draft_.push(first); draft_.waiting() > base;) plan_goal(draft_.pop(base));
   }
 
-  constexpr bool is_bound(int part) const {
-    return parts_[part].binds() && known_.slots[parts_[part].slot] == binding::bound;
+  /// The same for a goal that only some matches reach.
+  constexpr void plan_conditional(const goal& first) {
+    const bool outer = std::exchange(draft_.conditional, true);
+    plan_whole(first);
+    draft_.conditional = outer;
   }
 
-  /// 0 for an operand that most values fail, up to 2 for one that any value passes.
-  constexpr int leniency(int part) const {
-    if (is_bound(part)) return 0;
-    return parts_[part].size > 1 || parts_[part].kind == part_kind::op || parts_[part].kind == part_kind::test ? 1 : 2;
-  }
-
-  constexpr int cost(const goal& next) const {
-    const part& here = parts_[next.part];
-    if (next.next == phase::check || here.is_attribute()) return 3;
-    if (next.next != phase::start) {
-      if (here.order == operand_order::fixed) return 2;
-      if (next.next == phase::pick || parts_.operand_count(next.part) > 2) return 7;
-      return 4 + std::min(leniency(next.part + 1), leniency(parts_.end(next.part + 1)));
-    }
-    if (is_bound(next.part)) return 0;
-    if (here.kind == part_kind::op) return 1;
-    if (here.repeats()) return 9;
-    const bool forks =
-        here.kind == part_kind::either || here.kind == part_kind::maybe || here.kind == part_kind::optional;
-    return forks ? 8 : 2;
-  }
-
-  constexpr void plan_goal(goal next) {
+  constexpr void plan_goal(const goal& next) {
     const int at = next.part;
     const part& here = parts_[at];
-    if (next.next == phase::operands) return plan_operands(next);
-    if (next.next == phase::pick) return plan_pick(next);
-    if (next.next == phase::check) return plan_check(next);
+    if (next.next == phase::operands) return ops_.plan_operands(next);
+    if (next.next == phase::pick) return ops_.plan_pick(next);
+    if (next.next == phase::check) return ops_.plan_check(next);
     switch (here.kind) {
       case part_kind::op:
-        return plan_op(next);
+        return ops_.plan_op(next);
       case part_kind::named:
         return plan_named(next);
-      case part_kind::attribute:
-        return bind({.part = at, .node = next.node}, here.slot);
-      case part_kind::attribute_test:
-        return void(emit({.kind = step_kind::test, .part = at, .node = next.node}));
       case part_kind::either:
       case part_kind::maybe:
         return plan_alternatives(next);
@@ -176,89 +135,82 @@ class planner {
         return plan_repeat(next);
       case part_kind::output: {
         const int first = take(out_.values);
-        emit({.kind = step_kind::sibling, .part = at, .value = next.value, .to = first, .count = here.number});
-        return push({at + 1, first, next.node});
+        draft_.emit({.kind = step_kind::sibling, .part = at, .value = next.value, .to = first, .count = here.number});
+        return draft_.push({.part = at + 1, .value = first, .node = next.node});
       }
+      case part_kind::attribute:
+        return draft_.bind({.part = at, .node = next.node}, here.slot);
+      case part_kind::attribute_test:
+        draft_.emit({.kind = step_kind::test, .part = at, .node = next.node});
+        break;
       case part_kind::any:
-        emit({.kind = step_kind::present, .part = at, .value = next.value});
+        draft_.emit({.kind = step_kind::present, .part = at, .value = next.value});
         break;
       case part_kind::guard: {
-        const int flag = conditional_ > 0 ? take(out_.flags) : -1;
-        if (flag >= 0) emit({.kind = step_kind::mark, .part = at, .flag = flag});
+        const int flag = draft_.flag_if_conditional();
+        if (flag >= 0) draft_.emit({.kind = step_kind::mark, .part = at, .flag = flag});
         guards_[guard_count_++] = {.kind = step_kind::guard, .part = at, .value = next.value, .flag = flag};
         break;
       }
       case part_kind::test:
-      case part_kind::shape:
-        push(next);
-        agenda_[agenda_size_ - 1].next = phase::check;
+      case part_kind::shape: {
+        goal check = next;
+        check.next = phase::check;
+        draft_.push(check);
         break;
+      }
       default:
-        if (here.binds()) bind({.part = at, .value = next.value}, here.slot);
+        if (here.binds()) draft_.bind({.part = at, .value = next.value}, here.slot);
     }
-    if (here.size > 1) push(moved(next, at + 1));
+    if (here.size > 1) draft_.push(next.at(at + 1));
   }
 
-  constexpr void bind(step next, int slot) {
-    next.kind = step_kind::bind;
-    next.to = slot;
-    next.state = known_.slots[slot];
-    emit(next);
-    known_.slots[slot] = binding::bound;
-  }
-
-  constexpr void plan_check(const goal& next) {
-    const int at = next.part;
-    if (parts_[at].kind == part_kind::test) {
-      emit({step_kind::test, at, next.value, next.parent, next.beside, next.leaves});
-      return;
+  /// Whether a further use of a named part must be matched again, and not only compared: a scalar must suit each place
+  /// where it stands, and a link or list from outside the part is bound anew at each.
+  constexpr bool matches_again(int at) const {
+    for (int below = at + 1; below < parts_.end(at); ++below) {
+      const part& here = parts_[below];
+      if (here.kind != part_kind::link && here.kind != part_kind::list) continue;
+      const slot& home = pattern_.slots[here.slot];
+      if (!parts_.contains(at, here.kind == part_kind::link ? home.part : home.repeat)) return true;
     }
-    emit({.kind = step_kind::rank, .part = at, .value = next.value, .count = parts_.operand_count(at) - 1});
-    int axis = 0;
-    for (int dim = parts_.inner(at); dim < parts_.end(at); ++dim, ++axis) {
-      const step check{.kind = step_kind::test, .part = dim, .value = next.value, .count = axis};
-      if (parts_[dim].kind == part_kind::size) emit(check);
-      if (parts_[dim].kind == part_kind::extent) bind(check, parts_[dim].slot);
-    }
+    return parts_.has_kind(at, part_kind::test) && !parts_.has_kind(at, part_kind::op);
   }
 
   constexpr void plan_named(const goal& next) {
     const int at = next.part;
     const int slot = parts_[at].slot;
     const binding state = known_.slots[slot];
-    // Tests alone are cheap to make again, and a scalar must suit each place where it stands.
-    const bool only_tests = !parts_.has_kind(at, part_kind::op) && !parts_.has_kind(at, part_kind::scope);
-    if (state != binding::possible || only_tests) {
-      bind({.part = at, .value = next.value}, slot);
-      if (state != binding::bound || only_tests) push(moved(next, at + 1));
+    const bool again = matches_again(at);
+    if (state != binding::possible || again) {
+      draft_.bind({.part = at, .value = next.value}, slot);
+      if (state != binding::bound || again) draft_.push(next.at(at + 1));
       return;
     }
-    const int fork = emit({.kind = step_kind::if_bound, .part = at, .value = next.value, .to = slot});
+    const int fork = draft_.emit({.kind = step_kind::if_bound, .part = at, .value = next.value, .to = slot});
     knowledge earlier = known_;
     for (int i = 0; i < pattern_.slot_count; ++i) {
       if (parts_[pattern_.slots[i].part].number == 0 && parts_.certain(at, i)) earlier.slots[i] = binding::bound;
     }
     known_.slots[slot] = binding::unbound;
-    bind({.part = at, .value = next.value}, slot);
-    plan_one_way(moved(next, at + 1), fork, earlier);
+    draft_.bind({.part = at, .value = next.value}, slot);
+    plan_one_way(next.at(at + 1), fork, earlier);
   }
 
   constexpr void plan_optional(const goal& next) {
     const int value = take(out_.values);
-    const int fork =
-        emit({.kind = step_kind::if_absent, .part = next.part, .node = next.node, .to = value, .count = next.index});
-    plan_one_way({.part = next.part + 1, .value = value, .parent = next.node}, fork, known_);
+    const int fork = draft_.emit(
+        {.kind = step_kind::if_absent, .part = next.part, .node = next.node, .to = value, .count = next.index});
+    plan_one_way({.part = next.part + 1, .value = value, .parent = next.node, .operand = value}, fork, known_);
   }
 
   /// Plans a goal that step `fork` may skip, knowing `skipped`.
-  constexpr void plan_one_way(goal next, int fork, knowledge skipped) {
-    ++conditional_;
-    plan_whole(next);
-    --conditional_;
+  constexpr void plan_one_way(const goal& next, int fork, knowledge skipped) {
+    plan_conditional(next);
     out_.steps[fork].target = out_.step_count + 1;
-    emit({.kind = step_kind::jump, .target = out_.step_count + 1});
-    join(skipped);
-    doubles();
+    draft_.emit({.kind = step_kind::jump, .target = out_.step_count + 1});
+    draft_.join(skipped);
+    draft_.note_choice(2);
   }
 
   constexpr void plan_alternatives(const goal& next) {
@@ -267,72 +219,73 @@ class planner {
     const knowledge before = known_;
     knowledge after;
     int jumps = -1;  // a list, through their targets
-    ++conditional_;
     for (int child = at + 1; child < parts_.end(at); child = parts_.end(child)) {
       known_ = before;
       const bool last = parts_.end(child) == parts_.end(at);
-      const int fork = last ? -1 : emit({.kind = step_kind::branch, .part = at});
-      is_maybe&& last ? bind({.part = at, .value = next.value}, parts_[at].slot) : plan_whole(moved(next, child));
-      jumps = emit({.kind = step_kind::jump, .target = jumps});
+      const int fork = last ? -1 : draft_.emit({.kind = step_kind::branch, .part = at});
+      if (is_maybe && last) {
+        draft_.bind({.part = at, .value = next.value}, parts_[at].slot);
+      } else {
+        plan_conditional(next.at(child));
+      }
+      jumps = draft_.emit({.kind = step_kind::jump, .target = jumps});
       if (!last) out_.steps[fork].target = out_.step_count;
-      if (child != at + 1) join(after);
+      if (child != at + 1) draft_.join(after);
       after = known_;
     }
-    --conditional_;
     while (jumps >= 0) jumps = std::exchange(out_.steps[jumps].target, out_.step_count);
-    doubles(parts_.operand_count(at));
+    draft_.note_choice(parts_.operand_count(at));
     if (is_maybe) push_inner(next);
   }
 
+  /// What is inside a `maybe` or `chain` meets the value that its link was left with.
   constexpr void push_inner(goal wrapper) {
     wrapper.value = parts_[wrapper.part].slot;
     wrapper.node = -1;
-    push(moved(wrapper, parts_.inner(wrapper.part)));
-  }
-
-  /// Keeps only what also holds on another path to this step.
-  constexpr void join(const knowledge& other) {
-    for (int i = 0; i < pattern_.slot_count; ++i) {
-      if (known_.slots[i] != other.slots[i]) set_possible(i);
-    }
-    known_.progress = std::max(known_.progress, other.progress);
-  }
-  constexpr void set_possible(int slot) {
-    known_.slots[slot] = binding::possible;
-    out_.flagged[slot] = true;
+    draft_.push(wrapper.at(parts_.inner(wrapper.part)));
   }
 
   constexpr void plan_repeat(const goal& next) {
     const int at = next.part;
     const bool is_chain = parts_[at].kind == part_kind::chain;
     out_.repeats = out_.searches = true;
-    // An earlier time round may have bound any name that lasts.
     for (int i = 0; i < pattern_.slot_count; ++i) {
-      const bool lasts = !parts_.contains(at, pattern_.slots[i].repeat);
       if (!parts_.mentions(at + 1, i)) continue;
-      if (!lasts) known_.slots[i] = binding::unbound;
-      if (lasts && known_.slots[i] == binding::unbound) set_possible(i);
+      if (parts_.contains(at, pattern_.slots[i].repeat)) {
+        known_.slots[i] = binding::unbound;
+        continue;
+      }
+      // An earlier time round may have bound a name that lasts, and a guard in here asks the flag in any case.
+      out_.flagged[i] = true;
+      if (known_.slots[i] == binding::unbound) draft_.set_possible(i);
     }
     const knowledge before = known_;
     const int value = take(out_.values);
     const int counter = take(out_.counters);
-    const int start =
-        emit({step_kind::repeat, at, next.value, next.node, value, next.index, next.leaves, -1, counter, out_.flags});
+    const int start = draft_.emit({.kind = step_kind::repeat,
+                                   .part = at,
+                                   .value = next.value,
+                                   .node = next.node,
+                                   .to = value,
+                                   .count = next.index,
+                                   .other = next.count,
+                                   .counter = counter,
+                                   .flag = out_.flags});
     const int outer_guards = guard_count_;
-    const int outer_conditional = std::exchange(conditional_, 0);
-    ++repeated_;
-    plan_whole({.part = at + 1, .value = value, .parent = is_chain ? -1 : next.node});
+    const bool outer_conditional = std::exchange(draft_.conditional, false);
+    const bool outer_repeated = std::exchange(draft_.repeated, true);
+    plan_whole({.part = at + 1, .value = value, .parent = is_chain ? -1 : next.node, .operand = value});
     plan_guards(outer_guards);
-    --repeated_;
-    conditional_ = outer_conditional;
-    emit({.kind = step_kind::yield, .counter = counter, .flag = out_.flags});
+    draft_.repeated = outer_repeated;
+    draft_.conditional = outer_conditional;
+    draft_.emit({.kind = step_kind::yield, .counter = counter, .flag = out_.flags});
     out_.steps[start].target = out_.step_count;
-    if (parts_[at].number == 0) join(before);
+    if (parts_[at].number == 0) draft_.join(before);
     if (is_chain) push_inner(next);
   }
 
+  /// Emits the waiting guards from `first` on, an inner one before the one that was written around it.
   constexpr void plan_guards(int first) {
-    // An inner guard comes before the one that was written around it.
     for (; guard_count_ > first; --guard_count_) {
       int next = first;
       for (int i = first; i < guard_count_; ++i) {
@@ -340,109 +293,20 @@ class planner {
         const int best = parts_.end(guards_[next].part);
         if (end < best || (end == best && guards_[i].part > guards_[next].part)) next = i;
       }
-      emit(guards_[next]);
+      draft_.emit(guards_[next]);
       guards_[next] = guards_[guard_count_ - 1];
     }
   }
 
-  /// Emits a step that matches a node, and asks for the node's attributes to be checked.
-  constexpr void match_node(step next) {
-    next.repeated = repeated_ > 0;
-    if (!next.repeated) {
-      next.flag = conditional_ > 0 ? take(out_.flags) : -1;
-      out_.matched[out_.matched_count++] = {next.node, next.part, next.flag};
-    }
-    emit(next);
-    for (int child = next.part + 1; child < parts_.end(next.part); child = parts_.end(child)) {
-      if (parts_[child].is_attribute() && parts_[child].kind != part_kind::waiver) push({child, -1, next.node});
-    }
-  }
-
-  constexpr void plan_op(goal next) {
-    const int at = next.part;
-    step head{.kind = step_kind::op, .part = at, .value = next.node < 0 ? next.value : -1};
-    head.node = next.node = next.node < 0 ? take(out_.nodes) : next.node;
-    // `count` and `other` are the fewest and most operands.
-    for (int child = at + 1; child < parts_.end(at) && !parts_[child].is_attribute(); child = parts_.end(child)) {
-      const bool is_each = parts_[child].kind == part_kind::each;
-      head.other += is_each ? parts_[child].number : 1;
-      if (parts_[child].kind != part_kind::optional) head.count = head.other;
-      if (is_each) head.to = 0;
-    }
-    if (head.to == 0) head.other = -1;
-    if (parts_[at].order == operand_order::associative) head.count = head.other = 2;
-    match_node(head);
-    next.next = phase::operands;
-    if (parts_.operand_count(at) > 0) push(next);
-  }
-
-  constexpr void plan_operands(goal next) {
-    const int at = next.part;
-    const int count = parts_.operand_count(at);
-    const bool permutes = parts_[at].order != operand_order::fixed;
-    const bool grouped = parts_[at].order == operand_order::associative && count > 2;
-    int first = take(out_.values, count);
-    if (permutes && count > 2) {
-      emit({.kind = step_kind::operands, .part = at, .node = next.node, .to = first, .count = grouped ? 2 : count});
-      for (int leaves = 2; grouped && leaves < count; ++leaves) {
-        const int wider = take(out_.values, leaves + 1);
-        match_node({step_kind::regroup, at, first, take(out_.nodes), wider, leaves, 0, -1, take(out_.counters)});
-        first = wider;
-      }
-      out_.searches = true;
-      return push({at, first, next.node, phase::pick, 0, -1, -1, 0, take(out_.counters, count)});
-    }
-    step load{.kind = step_kind::operands, .part = at, .node = next.node, .to = first};
-    bool after_each = false;
-    for (int i = 0, child = at + 1; i < count; ++i, child = parts_.end(child)) {
-      const part_kind kind = parts_[child].kind;
-      if (kind == part_kind::each || kind == part_kind::optional) {
-        push({.part = child, .node = next.node, .index = i, .leaves = count - i - 1});
-        after_each = kind == part_kind::each;
-      } else {
-        push({.part = child, .value = first + (after_each ? i - 1 : i), .parent = next.node});
-        after_each ? ++load.other : load.count = i + 1;
-      }
-    }
-    if (permutes && count == 2 && !parts_.twins(at + 1, parts_.end(at + 1))) {
-      load.kind = step_kind::swap;
-      doubles();
-    }
-    emit(load);
-  }
-
-  /// Gives a value to the pickiest operand that has none, so that a bad order fails before the others are tried.
-  constexpr void plan_pick(goal next) {
-    const int at = next.part;
-    const int count = parts_.operand_count(at);
-    int best = -1;
-    for (int child = at + 1, i = 0; i < count; ++i, child = parts_.end(child)) {
-      if (picked_[child] == 0 && (best < 0 || leniency(child) < leniency(parts_.child(at, best)))) best = i;
-    }
-    const int chosen = parts_.child(at, best);
-    int twin = -1;
-    for (int child = at + 1, i = 0; i < count; ++i, child = parts_.end(child)) {
-      if (picked_[child] != 0 && parts_.twins(child, chosen)) twin = std::max(twin, picked_[child] - 1);
-    }
-    const int value = take(out_.values);
-    // `node` is the operand's own place, `other` the number of earlier picks, and `target` a twin's counter.
-    emit({step_kind::pick, chosen, next.value, best, value, count, next.index, twin, next.counter + next.index});
-    picked_[chosen] = next.counter + next.index + 1;
-    push({.part = chosen, .value = value, .beside = next.value, .leaves = count});
-    if (++next.index < count) push(next);
-  }
-
   const outline<Capacity>& pattern_;
-  tree parts_;
-  plan<Capacity> out_;
-  knowledge known_;
-  goal agenda_[2 * Capacity];
-  int agenda_size_ = 0;
+  tree parts_ = pattern_.view();
+  plan_draft<Capacity> draft_{parts_};
+  op_planner<Capacity> ops_{parts_, draft_};
+  plan<Capacity>& out_ = draft_.out;
+  knowledge& known_ = draft_.known;
   step guards_[Capacity];
   int guard_count_ = 0;
-  int picked_[Capacity]{};  // for each operand that has a pick: its counter plus one
-  int conditional_ = 0;
-  int repeated_ = 0;
+  int anchor_count_ = 0;
 };
 
 template <pattern P>

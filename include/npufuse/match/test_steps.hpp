@@ -43,11 +43,11 @@ struct stepper<step_kind::test, Pc> {
       } else if constexpr (requires { head.accepts(f.graph, value); }) {
         return head.accepts(f.graph, value);
       } else if constexpr (s.to >= 0) {
-        return head.accepts(f.graph, value, operands{&f.r.values[s.to], s.count});
+        return head.accepts(f.graph, value, *f.r.values[s.other], operands{&f.r.values[s.to], s.count});
       } else if constexpr (s.node >= 0) {
-        return head.accepts(f.graph, value, Frame::traits::inputs(f.graph, *f.r.nodes[s.node]));
+        return head.accepts(f.graph, value, *f.r.values[s.other], Frame::traits::inputs(f.graph, *f.r.nodes[s.node]));
       } else {
-        return head.accepts(f.graph, value, operands{nullptr, 0});
+        return head.accepts(f.graph, value, value, operands{nullptr, 0});
       }
     }
   }

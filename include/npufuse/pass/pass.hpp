@@ -1,7 +1,6 @@
 // A pass: a named rule set, or any function of the graph, with the stage that it runs in.
 //
-//   const auto fuse = nf::make_pass<MyGraph, Target>({.name = "SwishFusionPass", .summary = "Fuses Swish"},
-//   swish_rule);
+//   const auto fuse = nf::make_pass<MyGraph, Target>({.name = "SwishFusionPass"}, swish_rule);
 #pragma once
 
 #include <cstddef>

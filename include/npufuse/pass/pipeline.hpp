@@ -36,7 +36,7 @@ struct pipeline_options {
 template <editable_host G, class Context = detail::no_context>
 class pipeline {
  public:
-  /// `infer` is called before a pass of any stage but the first, unless the graph is as it last saw it.
+  /// `infer` is called before each round of any stage but `before_infer_shape`, unless the graph is as it last saw it.
   explicit pipeline(std::function<void(G&)> infer = {}) : infer_(std::move(infer)) {}
 
   /// Within a stage, passes run in the order that they were added. One with the name of an earlier pass replaces it.

@@ -76,9 +76,9 @@ struct scalar_test {
   static constexpr part info{.kind = part_kind::test, .name = "scalar", .holds_state = true};
   std::optional<expected_number> expected;
 
-  /// `beside` holds the operands that the value is broadcast with, and may hold the value itself.
+  /// `beside` holds the operands that the value is broadcast with, and `own`: the value, or the wrappers around it.
   template <host G, array_of<value_t<G>> Operands>
-  bool accepts(const G& graph, const value_t<G>& value, Operands beside) const {
+  bool accepts(const G& graph, const value_t<G>& value, const value_t<G>& own, Operands beside) const {
     const auto constant = detail::constant_of(graph, value);
     const auto found = constant ? constant->number() : std::nullopt;
     if (!found || (expected && !expected->accepts(constant->element(), *found))) return false;
@@ -87,7 +87,7 @@ struct scalar_test {
     if constexpr (host_with_types<G>) {
       for (std::size_t i = 0; i < static_cast<std::size_t>(beside.size()); ++i) {
         const value_t<G> other = beside[i];
-        if (other == value || is_absent(graph, other)) continue;
+        if (other == own || is_absent(graph, other)) continue;
         if (graph_traits<G>::type_of(graph, other).rank().value_or(0) >= rank) return true;
       }
     }

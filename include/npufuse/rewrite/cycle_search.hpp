@@ -1,5 +1,6 @@
-// Finds where a replacement can go, or that fusing would make a cycle: that some path leaves the doomed nodes and comes
-// back. Such a path cannot pass the last of them in topological order, so only that window is searched.
+// Finds where a replacement can go, or that fusing would make a cycle: that some path leads from the doomed nodes to
+// something that the replacement must follow. Such a path cannot pass the last of all those in topological order, so
+// only that window is searched.
 #pragma once
 
 #include <algorithm>
@@ -35,9 +36,8 @@ class cycle_search {
 
     bool closed = false;
     const auto reach = [&](const node& next, std::size_t from) {
-      const bool inside = match.goes(next);
-      if (closed || (inside && reached_[from].from == none)) return;
-      closed = inside || seen_[next] == goal;
+      if (closed || match.goes(next)) return;
+      closed = seen_[next] == goal;
       if (!closed && (seen_[next] != 0 || !order.precedes(graph, next, *last_))) return;
       seen_.set(next, visited);
       reached_.push_back({next, from});
@@ -64,7 +64,7 @@ class cycle_search {
   /// and the nodes in the window that depend on the match and so must move behind it, in their order.
   std::span<const node> displaced() const { return displaced_; }
 
-  /// After one that found a cycle: its nodes, from where it leaves the match.
+  /// After one that found a cycle: its nodes, from where it leaves the match to what the replacement must follow.
   std::vector<node> path() const {
     std::vector<node> nodes;
     for (std::size_t at = reached_.size() - 1; at != none; at = reached_[at].from) nodes.push_back(reached_[at].self);

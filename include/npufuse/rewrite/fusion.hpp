@@ -8,6 +8,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include <npufuse/match/explain.hpp>
@@ -36,6 +37,7 @@ class fusion {
   bool explaining = false;
 
   builder<G>& stage() { return builder_; }
+  void forget_order() { places_.forget(); }
 
   void refuse_by_guard(std::size_t guards_passed, std::string_view label) {
     if (!refused.yields_to(objection::guard, guards_passed)) return;
@@ -65,7 +67,7 @@ class fusion {
       if (members_.has_side_effects(one.self))
         return refuse(objection::side_effects, [&] { return describe_node(graph_, one.self); });
     }
-    const auto escape = members_.find_escape();
+    auto escape = members_.find_escape();
     return !escape || refuse(objection::escape, [&] {
       return describe_value(graph_, escape->what) +
              (escape->reader ? ", read by " + describe_node(graph_, *escape->reader) : ", a graph output");
@@ -74,19 +76,16 @@ class fusion {
 
   bool approve(std::span<const operand<G>> results, const std::function<result<>(const proposal<G>&)>& check) {
     results_ = results;
-    if (builder_.declined_) {
-      if (refused.yields_to(objection::declined)) refused.label = *builder_.declined_;
-      return refuse(objection::declined, [&] { return printable(*builder_.declined_); });
-    }
+    if (builder_.declined_) return decline(*builder_.declined_);
     if (!staging_.begin(builder_.staged(), results))
       return refuse(objection::invalid, [] { return "an absent operand"; });
-    if (!settle_members() || !check_types() || !check_host() || !find_place()) return false;
-    if (!check) return true;
-    matched_.clear();
-    for (const auto& one : members_.all()) {
-      if (!one.is_constant) matched_.push_back(one.self);
+    if (!settle_members() || !check_types() || !check_host()) return false;
+    if constexpr (host_with_veto<G>) {
+      if (const std::string_view reason = traits::veto(graph_, propose()); !reason.empty()) return decline(reason);
     }
-    const result<> verdict = check({graph_, rule_->name, matched_, members_.replaced(), builder_.staged(), results});
+    if (!find_place()) return false;
+    if (!check) return true;
+    const result<> verdict = check(propose());
     return verdict || refuse(objection::check, [&] { return printable(verdict.error().message); });
   }
 
@@ -123,12 +122,26 @@ class fusion {
  private:
   /// Always false.
   template <std::invocable Found = std::string(*)()>
-  bool refuse(objection kind, Found found = [] { return std::string(); }) {
+  [[gnu::cold, gnu::noinline]] bool refuse(objection kind, Found found = [] { return std::string(); }) {
     if (refused.yields_to(kind)) {
       refused.kind = kind;
       if (explaining) refused.found = found();
     }
     return false;
+  }
+
+  /// Always false.
+  bool decline(std::string_view reason) {
+    if (refused.yields_to(objection::declined)) refused.label = reason;
+    return refuse(objection::declined, [&] { return printable(reason); });
+  }
+
+  proposal<G> propose() {
+    matched_.clear();
+    for (const auto& one : members_.all()) {
+      if (!one.is_constant) matched_.push_back(one.self);
+    }
+    return {graph_, rule_->name, matched_, members_.replaced(), builder_.staged(), results_};
   }
 
   bool add(const node& matched, int part) {
@@ -240,7 +253,7 @@ class fusion {
         std::string text;
         for (const node& step : search_.path())
           text.append(text.empty() ? "" : " -> ").append(describe_node(graph_, step));
-        return text;
+        return text + " -> the replacement";
       });
     }
     for (const node& displaced : search_.displaced()) {
@@ -294,7 +307,13 @@ class fusion {
     for (const auto& one : members_.all()) {
       if (one.is_constant) doomed_.push_back(one.self);
     }
+    bool tried = false;
     for (std::size_t left = doomed_.size() + 1; !doomed_.empty() && doomed_.size() < left;) {
+      // After a first round that left many, as a long chain can, more rounds would take quadratic time.
+      if (doomed_.size() > few && std::exchange(tried, true)) {
+        std::sort(doomed_.begin(), doomed_.end(),
+                  [&](const node& a, const node& b) { return places_.precedes(graph_, b, a); });
+      }
       left = doomed_.size();
       std::erase_if(doomed_, [&](const node& one) {
         bool unused = true;

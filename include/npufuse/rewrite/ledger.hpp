@@ -3,7 +3,9 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <limits>
+#include <set>
 #include <span>
 #include <string>
 #include <string_view>
@@ -42,10 +44,9 @@ class ledger {
 
   /// Notes that `root` is worth another try once the graph has changed; with a rule, also that this one declined.
   void block(const node& root, std::size_t time, std::size_t rule = no_rule, std::string_view reason = {}) {
-    std::size_t known = 0;
-    while (known < reasons_.size() && reasons_[known] != reason) ++known;
-    if (known == reasons_.size()) reasons_.emplace_back(reason);
-    blocked_.push_back({root, time, rule, known});
+    auto known = reasons_.find(reason);
+    if (known == reasons_.end()) known = reasons_.emplace(reason).first;
+    blocked_.push_back({root, time, rule, &*known});
   }
 
   /// Forgets what an earlier visit to `root` found, so that it counts once.
@@ -71,7 +72,7 @@ class ledger {
     for (const entry& one : blocked_) {
       if (one.outdated || one.rule == no_rule) continue;
       ++rules[one.rule].matched;
-      ++rules[one.rule].declined[reasons_[one.reason]];
+      ++rules[one.rule].declined[*one.reason];
     }
   }
 
@@ -80,14 +81,14 @@ class ledger {
     node root;
     std::size_t time;
     std::size_t rule;
-    std::size_t reason;
+    const std::string* reason;
     bool outdated = false;
   };
 
   const G& graph_;
   handle_table<G> erased_at_;
   std::vector<entry> blocked_;  // the entries of one visit lie together
-  std::vector<std::string> reasons_;
+  std::set<std::string, std::less<>> reasons_;
   handle_table<G> last_entry_;
   std::size_t indexed_ = 0;
 };

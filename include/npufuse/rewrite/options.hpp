@@ -27,6 +27,12 @@ struct proposal {
   std::span<const operand<G>> results;
 };
 
+/// `veto` says why the host forbids a rewrite, or is empty. A report counts the match under those words.
+template <class G>
+concept host_with_veto = host<G> && requires(const G& graph, const proposal<G>& proposed) {
+  { graph_traits<G>::veto(graph, proposed) } -> std::convertible_to<std::string_view>;
+};
+
 enum class direction : std::uint8_t {
   forward,   // producers first
   backward,  // consumers first, so that of two overlapping matches the outer one wins
@@ -40,7 +46,8 @@ struct rewrite_options {
   bool one_sweep = false;
   /// Stop after this many rewrites. That is no failure.
   std::optional<std::size_t> max_rewrites{};
-  /// Rules that make more rewrites than this did not settle. By default, 1000 and 16 for each node with a root's op.
+  /// Rules that make more rewrites than this did not settle. By default it is 1000, plus 4 for each node, plus 16
+  /// for each node with a root's op.
   std::optional<std::size_t> budget{};
   /// Has the last word on each rewrite: an error refuses it.
   std::function<result<>(const proposal<G>&)> check{};

@@ -6,6 +6,8 @@
 #include <string>
 #include <string_view>
 
+#include <npufuse/match/explain.hpp>
+
 namespace npufuse::detail {
 
 enum class objection : std::uint8_t {
@@ -37,7 +39,7 @@ struct objection_text {
 constexpr objection_text text_of(objection kind) {
   constexpr objection_text texts[] = {
       {},
-      {"the search ran out of effort", "a search within the effort limit"},
+      {"the search ran out of effort", within_effort},
       {},
       {"the root has no result", "a root with a result to replace"},
       {"an attribute is not handled", "each attribute that is not at its default to be tested, bound or waived"},

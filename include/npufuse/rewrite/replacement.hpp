@@ -70,7 +70,11 @@ class replacement_stager {
       const element_type element = match_.type(value_t<G>(root)).element;
       if (!made.head.expected || byte_size(element) == 0)
         return builder_.decline("a new scalar needs a number and a known type");
-      return builder_.constant(tensor::scalar(element, made.head.expected->number));
+      tensor number = tensor::scalar(element, made.head.expected->number);
+      if (!number.number() || !made.head.expected->accepts(element, *number.number())) {
+        return builder_.decline("a new scalar does not fit the element type");
+      }
+      return builder_.constant(std::move(number));
     } else if constexpr (outline_of<P>.find(Head::info, 0) >= 0) {
       return operand<G>(match_[made]);
     } else {

@@ -48,25 +48,17 @@ class worklist {
     }
   }
 
-  void run() {
-    dispatch_.for_each_root([&](const node& root) { round_.push_back(root); });
-    if (!shared_.options.budget) shared_.budget += 16 * round_.size();
+  /// A body that is run again earns no more budget, or rules that go on for ever could outrun it.
+  void run(bool first_time = true) {
+    dispatch_.list_roots(round_);
+    earns_budget_ = first_time && !shared_.options.budget;
+    if (earns_budget_) shared_.budget += 16 * round_.size();
     if (shared_.options.order == direction::backward) std::reverse(round_.begin(), round_.end());
     in_order_ = ordered_host<G> && shared_.options.order == direction::forward;
     sweep();
     in_order_ = false;
     settle();
-    // A body's rewrites can free an outer value, and the outer graph's can change what a body reads.
-    for (bool again = true; again && !shared_.over();) {
-      const std::size_t before = shared_.applied;
-      if constexpr (host_with_bodies<G>) traits::for_each_body(graph_, [&](G& body) { worklist(body, shared_).run(); });
-      const std::size_t after = shared_.applied;
-      if (after != before) {
-        ++now();
-        settle();
-      }
-      again = shared_.applied != after;
-    }
+    if constexpr (host_with_bodies<G>) run_bodies(first_time);
     ledger_.count_declined(shared_.outcome.rules);
   }
 
@@ -74,6 +66,24 @@ class worklist {
   void run_at(const node& root) {
     if (!shared_.over()) visit(root);
     ledger_.count_declined(shared_.outcome.rules);
+  }
+
+  /// The same for a caller that edits the graph between calls, and whose op ids never change: nothing is remembered.
+  /// Calls `declined(reason)` for each rule that matched and was turned down.
+  template <std::invocable<std::string_view> Declined>
+  bool try_at(const node& root, Declined declined) {
+    bench_.work.forget_order();
+    bench_.memory.wide.clear();
+    return dispatch_.any_feasible(root, [&](std::size_t rule) {
+      const auto& entry = shared_.table.entries[rule];
+      const auto ignore = [](const node& /*some*/) {};
+      bench_.facts = &shared_.table.facts[rule];
+      const bool done =
+          entry.attempt(bench_, settings_[rule], entry.rule, root) && bench_.work.commit(false, ignore, ignore);
+      if (!done && bench_.work.refused.kind != objection::none) declined(bench_.work.refused.reason());
+      reset_attempt();
+      return done;
+    });
   }
 
  private:
@@ -84,6 +94,36 @@ class worklist {
   };
 
   std::size_t& now() { return bench_.memory.time; }
+
+  /// A body's rewrites can free an outer value, and the outer graph's can change what a body reads.
+  void run_bodies(bool first_time) {
+    std::vector<rule_report> without_bodies;
+    for (; !shared_.over(); first_time = false) {
+      // What the bodies declined last time, they are about to count again.
+      for (std::size_t i = 0; i < without_bodies.size(); ++i) {
+        rule_report& rule = shared_.outcome.rules[i];
+        rule.declined = without_bodies[i].declined;
+        rule.matched = rule.applied + without_bodies[i].matched - without_bodies[i].applied;
+      }
+      const std::size_t before = shared_.applied;
+      traits::for_each_body(graph_, [&](G& body) {
+        if (without_bodies.empty()) without_bodies = shared_.outcome.rules;
+        if (!shared_.over()) worklist(body, shared_).run(first_time);
+      });
+      const std::size_t after = shared_.applied;
+      if (after == before) return;
+      ++now();
+      settle();
+      if (shared_.applied == after) return;
+    }
+  }
+
+  /// One node can travel the length of the graph. The nodes are counted only when that matters.
+  void extend_budget() {
+    earns_budget_ = false;
+    auto&& nodes = traits::nodes(graph_);
+    for (auto at = nodes.begin(); at != nodes.end(); ++at) shared_.budget += 4;
+  }
 
   void settle() {
     for (bool backward = false; !shared_.options.one_sweep && !shared_.over();) {
@@ -102,16 +142,16 @@ class worklist {
 
   void sweep() {
     bench_.memory.wide.clear();
-    const std::size_t listed_at = now();
+    listed_at_ = now();
     for (const node& root : round_) {
       if (shared_.over()) return;
-      if (in_order_ || !ledger_.erased_since(root, listed_at)) visit(root);
+      if (in_order_ || !ledger_.erased_since(root, listed_at_)) visit(root);
     }
   }
 
-  void visit(const node& root) {
+  [[gnu::always_inline]] void visit(const node& root) {
     if (revisiting_) ledger_.revisit(root);
-    dispatch_.any_feasible(root, [&](std::size_t rule) {
+    dispatch_.any_feasible(root, [&](std::size_t rule) __attribute__((always_inline)) {
       const auto& entry = shared_.table.entries[rule];
       bench_.facts = &shared_.table.facts[rule];
       if (entry.attempt(bench_, settings_[rule], entry.rule, root) && commit(entry.place)) return true;
@@ -123,24 +163,25 @@ class worklist {
     });
   }
 
-  void note_failure(const node& root, std::size_t rule) {
+  [[gnu::noinline]] void note_failure(const node& root, std::size_t rule) {
     refusal& refused = bench_.work.refused;
     if (bench_.memory.gave_up()) refused.kind = objection::effort;
+    const std::size_t seen_at = bench_.memory.outdated ? listed_at_ : now();
     if (refused.kind != objection::none) {
-      ledger_.block(root, now(), rule, refused.reason());
+      ledger_.block(root, seen_at, rule, refused.reason());
     } else if (bench_.memory.unsettled) {
-      ledger_.block(root, now());
+      ledger_.block(root, seen_at);
     }
     reset_attempt();
   }
 
   void reset_attempt() {
     bench_.work.refused.kind = objection::none;
-    bench_.memory.unsettled = false;
+    bench_.memory.unsettled = bench_.memory.outdated = false;
     bench_.memory.effort = effort_limit;
   }
 
-  bool commit(std::size_t rule) {
+  [[gnu::noinline]] bool commit(std::size_t rule) {
     // While a forward sweep makes only local rewrites, all that they erase is behind it, and all that they affect
     // ahead.
     in_order_ = in_order_ && bench_.work.is_local();
@@ -154,25 +195,26 @@ class worklist {
     if (!done) return false;
     ++now();
     for (const auto& made : bench_.work.created()) {
-      learn_names(*made.from);
+      learn_names(*made.from, made.self);
       if (dispatch_.is_root(made.self)) seeds_.push_back({made.self, now(), 0});
     }
     ++shared_.outcome.rules[rule].matched;
     ++shared_.outcome.rules[rule].applied;
     shared_.last_applied[rule] = ++shared_.applied;
+    if (shared_.applied > shared_.budget && earns_budget_) extend_budget();
     reset_attempt();
     return true;
   }
 
   /// A host may have had no id for an op or attribute until a rewrite brought it in.
-  void learn_names(const staged_node<G>& made) {
+  void learn_names(const staged_node<G>& made, const node& self) {
     const auto is_new = [](std::vector<std::string>& known, const std::string& name) {
       if (std::find(known.begin(), known.end(), name) != known.end()) return false;
       known.push_back(name);
       return true;
     };
     bool any_new = is_new(known_ops_, made.op);
-    if (any_new) dispatch_.refresh_op(made.op);
+    if (any_new) dispatch_.refresh_op(made.op, traits::op(graph_, self));
     for (const named_attribute& entry : made.attributes) any_new = is_new(known_keys_, entry.name) || any_new;
     if (any_new) dispatch_.names().refresh_keys();
   }
@@ -209,6 +251,8 @@ class worklist {
   handle_table<G> climbed_;  // one more than the levels climbed from each node
   bool in_order_ = false;
   bool revisiting_ = false;
+  bool earns_budget_ = false;
+  std::size_t listed_at_ = 0;  // the time when this round began
   std::vector<std::string> known_ops_;
   std::vector<std::string> known_keys_;
 };
