@@ -86,7 +86,7 @@ class graph : public detail::graph_data {
 
   void add_output(value output, std::string name = {}) {
     outputs_.push_back(output);
-    set(output.id, graph_output);
+    place_output(output, static_cast<std::uint32_t>(outputs_.size()));
     if (!name.empty()) set_name(output, std::move(name));
   }
 
@@ -135,15 +135,13 @@ class graph : public detail::graph_data {
     if (from == to) return;
     move_uses(from, to);
     if (!is_output(from)) return;
-    // Sorted on demand, so that a graph with many outputs is not scanned for each replacement.
-    for (std::size_t i = output_places_.size(); i < outputs_.size(); ++i) output_places_.emplace(outputs_[i], i);
-    while (auto entry = output_places_.extract(from)) {
-      outputs_[entry.mapped()] = entry.key() = to;
-      output_places_.insert(std::move(entry));
+    for (std::uint32_t place = last_output_place_[from.id]; place != 0;) {
+      const std::uint32_t earlier = earlier_output_place_[place];
+      place_output(to, std::exchange(place, earlier));
     }
+    last_output_place_.set(from.id, 0);
     set(from.id, graph_output, false);
-    set(to.id, graph_output);
-    set_name(to, name(from));
+    if (name(to) != name(from)) set_name(to, name(from));
   }
 
   /// Removes a node whose results are unused, with its control edges and bodies. Its name and `source` stay readable.
@@ -373,6 +371,13 @@ class graph : public detail::graph_data {
       }
     }
     return symbol{id};
+  }
+
+  void place_output(value output, std::uint32_t place) {
+    outputs_[place - 1] = output;
+    earlier_output_place_.set(place, last_output_place_[output.id]);
+    last_output_place_.set(output.id, place);
+    set(output.id, graph_output);
   }
 
   void adopt_bodies() {

@@ -45,7 +45,9 @@ class graph_data : public topology {
 
   std::vector<ir::value> inputs_;
   std::vector<ir::value> outputs_;
-  std::multimap<ir::value, std::size_t> output_places_;
+  // Each value's places in `outputs_`, from 1, as a list, so that replacing one scans no others.
+  id_column last_output_place_;
+  id_column earlier_output_place_;
   id_column type_ids_;  // index in `types_` plus one
   item_column<std::string> node_names_;
   item_column<std::string> value_names_;

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <iterator>
 #include <span>
 #include <string_view>
 #include <vector>
@@ -43,6 +44,27 @@ class dispatcher {
     for (const node_t<G> node : graph_traits<G>::nodes(graph_)) {
       if (is_root(node)) visit(node);
     }
+  }
+
+  /// The same nodes, into an empty list.
+  void list_roots(std::vector<node_t<G>>& roots) const {
+    if constexpr (host_with_op_index<G>) {
+      if (only_root_ != 0) {
+        auto&& indexed = graph_traits<G>::nodes_with_op(graph_, names_.id(only_root_));
+        if constexpr (std::forward_iterator<decltype(indexed.begin())> &&
+                      std::same_as<decltype(indexed.begin()), decltype(indexed.end())>) {
+          return roots.assign(indexed.begin(), indexed.end());
+        }
+      }
+    }
+    // Every node is stored, and kept only if it is a root: a branch on that would often be mispredicted.
+    std::size_t count = 0;
+    for (const node_t<G> node : graph_traits<G>::nodes(graph_)) {
+      if (count == roots.size()) roots.resize(2 * count + 16, node);
+      roots[count] = node;
+      count += is_root(node) ? 1U : 0U;
+    }
+    roots.erase(roots.begin() + static_cast<std::ptrdiff_t>(count), roots.end());
   }
 
   std::span<const std::uint32_t> rules_with_root(const node_t<G>& node) const { return by_root_[number_at(node)]; }

@@ -58,7 +58,7 @@ class handle_table {
     return at;
   }
 
-  void grow() {
+  [[gnu::noinline]] void grow() {
     std::vector<entry> old;
     if (count_ != 0) old.swap(entries_);
     entries_.resize(old.empty() ? 32 : 2 * old.size());

@@ -48,7 +48,7 @@ class members {
     member* found = find(matched);
     if (found == nullptr) {
       found = &all_.emplace_back(member{matched});
-      if (all_.size() > few) {
+      if (all_.size() > few) [[unlikely]] {
         for (std::size_t i = all_.size() == few + 1 ? 0 : all_.size() - 1; i < all_.size(); ++i)
           index_.set(all_[i].self, i + 1);
       }
@@ -68,7 +68,8 @@ class members {
   }
 
   member* find(const node& some) {
-    if (all_.size() > few) return index_[some] == 0 ? nullptr : &all_[index_[some] - 1];
+    if (all_.size() > few) [[unlikely]]
+      return index_[some] == 0 ? nullptr : &all_[index_[some] - 1];
     for (member& one : all_) {
       if (one.self == some) return &one;
     }
@@ -79,7 +80,7 @@ class members {
   std::optional<escape> find_escape() {
     for (member& one : all_) {
       if (!one.may_stay || one.is_root || one.stays) continue;
-      if (const auto found = outside_reader(one.self)) {
+      if (auto found = outside_reader(one.self)) {
         if (const auto blocked = keep(found->what)) return blocked;
       }
     }
@@ -93,18 +94,9 @@ class members {
   /// Keeps the matched node that makes `needed`, if one does, and the matched nodes that it reads. Returns a value that
   /// would have to be kept but is a root's.
   std::optional<escape> keep(const value& needed) {
-    pending_.assign(1, {needed, std::nullopt});
-    while (!pending_.empty()) {
-      const escape next = pending_.back();
-      pending_.pop_back();
-      const std::optional<node> source = traits::producer(graph_, next.what);
-      member* const found = source ? find(*source) : nullptr;
-      if (found == nullptr || found->stays || replaces(next.what)) continue;
-      if (found->is_root) return next;
-      found->stays = true;
-      for_each_input(graph_, found->self, [&](const value& input) { pending_.push_back({input, found->self}); });
-    }
-    return std::nullopt;
+    std::optional<node> source = traits::producer(graph_, needed);
+    if (!source || find(*source) == nullptr) return std::nullopt;
+    return keep_from(needed);
   }
 
   /// Adds the constants that only doomed nodes read, unless `is_needed(value)`.
@@ -114,7 +106,7 @@ class members {
       for (std::size_t i = 0, count = all_.size(); i < count; ++i) {
         if (all_[i].stays) continue;
         for_each_input(graph_, node(all_[i].self), [&](const value& input) {
-          const std::optional<node> source = traits::producer(graph_, input);
+          std::optional<node> source = traits::producer(graph_, input);
           if (!source || traits::inputs(graph_, *source).size() != 0 || find(*source) != nullptr) return;
           if (!traits::constant_of(graph_, input) || is_needed(input) || outside_reader(*source)) return;
           if (!has_side_effects(*source)) add(*source, false).is_constant = true;
@@ -130,6 +122,21 @@ class members {
 
  private:
   static constexpr std::size_t few = 24;
+
+  [[gnu::noinline]] std::optional<escape> keep_from(const value& needed) {
+    pending_.assign(1, {needed, std::nullopt});
+    while (!pending_.empty()) {
+      const escape next = pending_.back();
+      pending_.pop_back();
+      std::optional<node> source = traits::producer(graph_, next.what);
+      member* const found = source ? find(*source) : nullptr;
+      if (found == nullptr || found->stays || replaces(next.what)) continue;
+      if (found->is_root) return next;
+      found->stays = true;
+      for_each_input(graph_, found->self, [&](const value& input) { pending_.push_back({input, found->self}); });
+    }
+    return std::nullopt;
+  }
 
   /// Stops at the first outside reader, so a constant with very many costs no more than any other value.
   std::optional<escape> outside_reader(const node& source) {

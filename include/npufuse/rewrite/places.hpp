@@ -63,6 +63,10 @@ class places {
   void erased(const node_t<G>& node) {
     if (count_ != 0) order_.remove(id(node));
   }
+  /// After edits that it was not told of.
+  void forget() {
+    if (count_ != 0) *this = {};
+  }
 
  private:
   std::uint32_t id(const node_t<G>& node) const { return static_cast<std::uint32_t>(ids_[node]); }
