@@ -21,7 +21,8 @@ TEST_CASE("both forms of the switch file give the same switches") {
 }
 
 TEST_CASE("a pass that the switch file does not name is on") {
-  for (const char* text : {"", "{}", R"({"Switch": {}})", R"({"Switch": {"UBFusion": {"ALL": "off"}}})", "B:off"}) {
+  for (const char* text :
+       {"# none", "// none\n{}", R"({"Switch": {}})", R"({"Switch": {"UBFusion": {"ALL": "off"}}})", "B:off"}) {
     CHECK(opt::parse_fusion_switches(text)->enabled("A"));
   }
 }
@@ -32,6 +33,7 @@ TEST_CASE("a bad switch file is refused with the cause") {
       {R"({"Switch": {"GraphFusion": {"A": true}}})", "not a JSON boolean"},
       {R"({"Switch": []})", "\"Switch\" should be a JSON object"},
       {"{\n\"Switch\": ", "invalid JSON: parse error at line 2"},
+      {" \r\n", "is empty"},
       {"[]", "should hold a JSON object"},
       {"A:on\r\nB=off", "line 2: expected PassName:on"},
       {"\nA:1", "line 2: the switch \"A\""},

@@ -57,7 +57,8 @@ inline result<io::fusion_switches> parse_switch_lines(std::string_view text) {
 inline result<io::fusion_switches> parse_switch_json(std::string_view text) {
   nlohmann::json root;
   try {
-    root = nlohmann::json::parse(text.begin(), text.end());
+    root =
+        nlohmann::json::parse(text.begin(), text.end(), nullptr, /*allow_exceptions=*/true, /*ignore_comments=*/true);
   } catch (const nlohmann::json::exception& failure) {
     const std::string_view message = failure.what();  // starts with the exception's id in brackets
     return error{"invalid JSON: " + printable(message.substr(message.find(' ') + 1, 300))};
@@ -92,8 +93,9 @@ inline result<fusion_switches> parse_fusion_switches(std::string_view text) {
   if (text.find('\0') != std::string_view::npos) return error{"is UTF-16 or binary; save it as UTF-8 text"};
   text = detail::without_byte_order_mark(text);
   const std::string_view start = detail::without_blanks(text);
-  return start.starts_with('{') || start.starts_with('[') ? detail::parse_switch_json(text)
-                                                          : detail::parse_switch_lines(text);
+  if (start.empty()) return error{"is empty; a switch file that switches nothing is {}"};
+  const bool is_json = start.find_first_of("{[/") == 0;
+  return is_json ? detail::parse_switch_json(text) : detail::parse_switch_lines(text);
 }
 
 }  // namespace npufuse::io

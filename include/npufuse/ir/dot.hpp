@@ -144,7 +144,8 @@ class dot_writer {
           from ? "\", shape=plaintext, fontcolor=gray50];\n" : "\", shape=ellipse, fillcolor=\"#dcebfa\"];\n");
       graphs_[&g].declared[v.id] = true;
     }
-    const std::string type = g.type_of(v) == unknown_type ? "" : dot_line(type_text_(g, g.type_of(v)));
+    const tensor_type stored{g.type_of(v).element, g.type_of(v).shape, g.type_of(v).format};
+    const std::string type = stored == unknown_type ? "" : dot_line(type_text_(g, stored));
     const std::string port = from && from->id != v.id ? dot_line("result " + std::to_string(v.id - from->id)) : "";
     connect(id(g, is_node ? from->id : v.id), to, std::string("label=\" ").append(port).append(type).append("\""));
   }
