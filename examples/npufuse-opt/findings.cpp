@@ -32,7 +32,7 @@ void print_table(std::ostream& out, const std::vector<npufuse::pass_report>& pas
     out << idle << (width != 0 ? " other" : "") << (idle == 1 ? " pass" : " passes") << " matched nothing.\n";
 }
 
-void print_checks(std::ostream& out, const verification& checks) {
+void print_checks(std::ostream& out, const npufuse::verify::tally& checks) {
   std::size_t unverified = 0;
   for (const auto& [reason, count] : checks.unverified) unverified += count;
   out << "Verification: " << checks.passed << " passed, " << checks.mismatches.size() << " failed, " << unverified

@@ -3,26 +3,20 @@
 
 #include <cstddef>
 #include <iosfwd>
-#include <map>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include <npufuse/pass/pipeline_report.hpp>
+#include <npufuse/verify/tally.hpp>
 
 namespace opt {
-
-struct verification {
-  std::size_t passed = 0;
-  std::map<std::string, std::size_t> unverified;  // by reason
-  std::vector<std::string> mismatches;
-};
 
 struct findings {
   std::size_t nodes_before = 0;
   std::size_t nodes_after = 0;
   npufuse::pipeline_report run;
-  std::optional<verification> checks;
+  std::optional<npufuse::verify::tally> checks;
   /// Sentences for people, safe to print.
   std::vector<std::string> notes;
 };

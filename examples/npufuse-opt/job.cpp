@@ -12,17 +12,6 @@ namespace {
 
 namespace nf = npufuse;
 
-nf::result<> verify(const nf::proposal<nf::ir::graph>& rewrite, verification& checks) {
-  const nf::verify::verdict found = check_rewrite(rewrite);
-  if (found.outcome == nf::verify::outcome::same) ++checks.passed;
-  if (found.outcome == nf::verify::outcome::unverified) ++checks.unverified[found.message];
-  if (found.outcome != nf::verify::outcome::different) return {};
-  // A refused match is tried again after other rewrites.
-  if (std::ranges::find(checks.mismatches, found.message) == checks.mismatches.end())
-    checks.mismatches.push_back(found.message);
-  return nf::error{found.message};
-}
-
 void count_unsupported(const nf::ir::graph& graph, const nf::ascend::soc& chip,
                        std::map<std::string, std::size_t>& counts) {
   for (const nf::ir::node node : graph.nodes()) {
@@ -95,9 +84,10 @@ findings job::run(nf::io::document& file) const {
   };
   how.on_pass = [&](const nf::pass_info& pass) { progress.show(pass.name); };
   if (chosen.verify) {
-    how.check = [&, &checks = found.checks.emplace()](const nf::proposal<nf::ir::graph>& rewrite) {
+    how.check = [&, &checks = found.checks.emplace(),
+                 check = make_checker()](const nf::proposal<nf::ir::graph>& rewrite) {
       progress.show("Verifying " + std::string(rewrite.rule) + "; " + std::to_string(checks.passed) + " passed");
-      return verify(rewrite, checks);
+      return checks.add(check(rewrite));
     };
   }
   found.run = known.passes().run(file.graph(), target, how);

@@ -1,13 +1,17 @@
 // The numerical check of a rewrite, compiled once.
 #pragma once
 
+#include <functional>
+
 #include <npufuse/ir/traits.hpp>
 #include <npufuse/rewrite/options.hpp>
 #include <npufuse/verify/verdict.hpp>
 
 namespace opt {
 
-/// `npufuse::verify::check_rewrite`.
-npufuse::verify::verdict check_rewrite(const npufuse::proposal<npufuse::ir::graph>& rewrite);
+using checker = std::function<npufuse::verify::verdict(const npufuse::proposal<npufuse::ir::graph>&)>;
+
+/// A `npufuse::verify::checker`, which serves one graph.
+checker make_checker();
 
 }  // namespace opt

@@ -53,6 +53,12 @@ class operand {
     owner().nodes_[node_].results[result_].like = model;
     return *this;
   }
+  /// States that this staged result is an approximation, at most `bound` away from the exact value. A numerical check
+  /// allows for that much here, and for what it leads to further on.
+  operand within(double bound) const {
+    owner().nodes_[node_].results[result_].error_bound = bound;
+    return *this;
+  }
   /// Suggests a name for the staged node.
   operand named(std::string_view name) const {
     owner().nodes_[node_].name = name;
@@ -87,6 +93,7 @@ struct staged_node {
   struct staged_result {
     std::optional<tensor_type> type;
     std::optional<value_t<G>> like;
+    double error_bound = 0;
   };
 
   std::string op;  // empty for a constant

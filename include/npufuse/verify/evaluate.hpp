@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <functional>
 #include <optional>
 #include <span>
 #include <string>
@@ -32,6 +33,11 @@ class graph_evaluator {
  public:
   graph_evaluator(const ir::graph& g, verify::evaluation_limits limits)
       : g_(g), values_(g.id_bound()), left_(limits.max_cost) {}
+
+  /// Sees each result of a node as it is made, and may change it.
+  std::function<void(ir::node, ir::value, tensor&)> on_result{};
+  /// After a failure: whether an op refused its operands, rather than being beyond this evaluator.
+  bool met_invalid_op = false;
 
   result<std::vector<tensor>> run(std::span<const tensor> inputs) {
     if (inputs.size() != g_.inputs().size()) {
@@ -114,6 +120,7 @@ class graph_evaluator {
     const ir::op_call call{*definition, operands, g_.attributes(n), declared.size(), 0, declared};
 
     const ir::inferred expected = definition->infer ? definition->infer(call) : declared;
+    met_invalid_op = !expected;
     if (!expected) return expected.error();
     left_ -= elements(types) + elements(*expected);
     if (definition->cost && !expected->empty()) left_ -= definition->cost(call, *expected);
@@ -122,7 +129,10 @@ class graph_evaluator {
     ir::evaluated results = definition->evaluate(call);
     if (!results) return results.error();
     if (results->size() < declared.size()) return failure("the evaluation gave too few results");
-    for (std::size_t i = 0; i < declared.size(); ++i) values_[g_.outputs(n)[i].id] = std::move((*results)[i]);
+    for (std::size_t i = 0; i < declared.size(); ++i) {
+      if (on_result) on_result(n, g_.outputs(n)[i], (*results)[i]);
+      values_[g_.outputs(n)[i].id] = std::move((*results)[i]);
+    }
     return {};
   }
 

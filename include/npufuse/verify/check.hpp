@@ -1,0 +1,193 @@
+// Checks a rewrite's numbers before it is made: the match and its replacement are evaluated on the same seeded inputs.
+//
+//   verify::checker check;
+//   nf::rewrite(graph, rules, {.check = [&](const auto& rewrite) -> nf::result<> {
+//     const verify::verdict found = check(rewrite);
+//     if (found.outcome == verify::outcome::different) return nf::error{found.message};
+//     return {};
+//   }});
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include <npufuse/verify/comparison.hpp>
+#include <npufuse/verify/verdict.hpp>
+
+namespace npufuse::verify {
+
+/// A rewrite that is beyond these is unverified.
+struct check_limits {
+  /// For each evaluation of one side, in the steps of `evaluation_limits`.
+  double max_cost = 5e7;
+  /// In elements. A larger constant is not read.
+  std::int64_t max_constant = std::int64_t{1} << 20;
+};
+
+}  // namespace npufuse::verify
+
+namespace npufuse::detail::checking {
+
+/// All the trials of one excerpt.
+class examination {
+ public:
+  examination(const excerpt& cut, verify::check_limits limits) : cut_(cut), limits_(limits) {}
+
+  verify::verdict run() {
+    double elements = 0;
+    for (const ir::value input : cut_.before.inputs()) {
+      const tensor_type& type = cut_.before.type_of(input);
+      if (byte_size(type.element) == 0) return {verify::outcome::unverified, "an input does not hold plain numbers"};
+      elements += static_cast<double>(element_count(*type.static_shape()).value_or(INT64_MAX));
+    }
+    if (cut_.largest_constant > limits_.max_constant)
+      return {verify::outcome::unverified, "a constant is too large to read"};
+    if (8 * elements > limits_.max_cost) return {verify::outcome::unverified, "the inputs are too large"};
+
+    // A few numbers can agree by luck, so they are drawn several times.
+    const int rounds = elements == 0 ? 1 : std::clamp(static_cast<int>(32 / elements), 1, 8);
+    for (const trial kind : trials) {
+      if (kind == trial::positive && has_evidence_ && !has_gaps_) continue;
+      if (kind > trial::positive && (elements == 0 || (kind > trial::constant && !has_run_))) break;
+      for (int round = 0; round < (kind == trial::constant || kind == trial::zero ? 1 : rounds); ++round) {
+        if (auto mismatch = attempt(kind)) return {verify::outcome::different, std::move(*mismatch)};
+      }
+    }
+    if (has_evidence_) return {verify::outcome::same};
+    return {verify::outcome::unverified, obstacle_.value_or("the match gives no finite result on random inputs")};
+  }
+
+ private:
+  std::nullopt_t blocked(const std::string& reason) {
+    if (!obstacle_) obstacle_ = reason;
+    return std::nullopt;
+  }
+
+  /// Gives the mismatch, if there is one.
+  std::optional<std::string> attempt(trial kind) {
+    const verify::evaluation_limits limits{limits_.max_cost};
+    const std::vector<tensor> inputs = draw_inputs(cut_, kind, random_);
+    sizes_.clear();
+    bool is_possible = true;
+    for (std::size_t i = 0; i < inputs.size(); ++i)
+      is_possible = fits(cut_.before.inputs()[i], inputs[i]) && is_possible;
+    graph_evaluator before(cut_.before, limits);
+    before.on_result = [&](ir::node, ir::value v, tensor& made) { is_possible = fits(v, made) && is_possible; };
+    const auto expected = before.run(inputs);
+    if (!expected) return blocked(expected.error().message);
+    if (!is_possible) return blocked("no sizes were found that fit the declared shapes");
+
+    const std::string lead = std::string("on ").append(name_of(kind)).append(" inputs, ");
+    graph_evaluator after(cut_.after, limits);
+    const auto found = after.run(inputs);
+    if (!found && after.met_invalid_op && !cut_.is_guessed)
+      return lead + "the replacement is invalid: " + found.error().message;
+    if (!found) return blocked(found.error().message);
+    has_run_ = true;
+
+    bool is_empty = true;
+    for (std::size_t i = 0; i < expected->size(); ++i) {
+      const tensor& wanted = (*expected)[i];
+      const tensor& got = (*found)[i];
+      if (wanted.type() != got.type()) {
+        return lead + "result " + std::to_string(i) + " is " + to_string(got.type()) + " but should be " +
+               to_string(wanted.type());
+      }
+      if (!wanted.bytes() || !got.bytes()) return blocked("a constant cannot be read as numbers");
+      is_empty = is_empty && wanted.size() == 0;
+    }
+    comparison both(cut_, inputs, *expected, *found, limits);
+    if (const auto worst = both.worst(kind, random_)) return lead + describe(*worst, (*expected)[worst->result]);
+    const bool is_varied = kind != trial::constant && kind != trial::zero;
+    has_evidence_ = has_evidence_ || (is_varied && both.compared != 0) || is_empty;
+    has_gaps_ = has_gaps_ || both.undefined != 0;
+    return std::nullopt;
+  }
+
+  /// A rule may rely on what the graph declares, so a trial that goes against that shows nothing.
+  bool fits(ir::value v, const tensor& made) {
+    const tensor_type& declared = *cut_.declared.at(v);
+    if (contradict({{}, declared.shape}, made.type())) return false;
+    for (std::size_t i = 0; i < declared.rank().value_or(0); ++i) {
+      const dim extent = (*declared.shape)[i];
+      if (!extent.is_symbol()) continue;
+      if (sizes_.try_emplace(extent.symbol_id(), made.shape()[i]).first->second != made.shape()[i]) return false;
+    }
+    return true;
+  }
+
+  static std::string describe(const difference& worst, const tensor& expected) {
+    std::vector<std::int64_t> index = expected.shape();
+    auto rest = static_cast<std::int64_t>(worst.index);
+    for (std::size_t axis = index.size(); axis-- > 0; rest /= expected.shape()[axis]) index[axis] = rest % index[axis];
+    const auto text = [](double number) { return std::isnan(number) ? "nan" : number_text(number); };
+    return "element " + to_string(attribute(index)) + " of result " + std::to_string(worst.result) + " (" +
+           to_string(expected.type()) + ") is " + text(worst.found) + " but should be " + text(worst.expected) +
+           " within " + text(static_cast<float>(worst.tolerance()));
+  }
+
+  const excerpt& cut_;
+  verify::check_limits limits_;
+  dice random_;
+  std::map<std::uint32_t, std::int64_t> sizes_;  // of the symbols, in this trial
+  std::optional<std::string> obstacle_;
+  bool has_run_ = false;
+  bool has_evidence_ = false;
+  bool has_gaps_ = false;
+};
+
+inline std::string describe_rewrite(const proposal<ir::graph>& rewrite) {
+  constexpr std::size_t most_named = 12;
+  std::string text = printable(rewrite.rule) + " at ";
+  for (std::size_t i = 0; i < std::min(rewrite.matched.size(), most_named); ++i)
+    text.append(i == 0 ? "" : ", ").append(graph_traits<ir::graph>::describe(rewrite.graph, rewrite.matched[i]));
+  if (rewrite.matched.size() > most_named)
+    text.append(" and ").append(std::to_string(rewrite.matched.size() - most_named)).append(" more");
+  return text;
+}
+
+}  // namespace npufuse::detail::checking
+
+namespace npufuse::verify {
+
+/// Checks the rewrites of one graph and its bodies. It remembers the shapes that it works out, which keeps a whole run
+/// linear in the size of the graph, so use a new one for another graph.
+class checker {
+ public:
+  explicit checker(check_limits limits = {}) : limits_(limits) {
+    for (const auto way : detail::checking::sizings) runs_.emplace_back(way);
+  }
+
+  verdict operator()(const proposal<ir::graph>& rewrite) {
+    namespace checking = detail::checking;
+    std::optional<verdict> first;
+    for (checking::sample_run& run : runs_) {
+      const checking::excerpt cut = checking::excerpt_maker(rewrite, run).make();
+      verdict found = checking::examination(cut, limits_).run();
+      if (found.outcome == outcome::different)
+        found.message = checking::describe_rewrite(rewrite) + ": " + found.message;
+      if (found.outcome != outcome::unverified) return found;
+      if (!first) first = std::move(found);
+      const auto is_fixed = [](const auto& entry) { return entry.second->static_shape().has_value(); };
+      if (!cut.is_guessed && std::ranges::all_of(cut.declared, is_fixed)) break;
+    }
+    return *first;
+  }
+
+ private:
+  check_limits limits_;
+  std::vector<detail::checking::sample_run> runs_;
+};
+
+/// Checks one rewrite.
+inline verdict check_rewrite(const proposal<ir::graph>& rewrite, check_limits limits = {}) {
+  return checker(limits)(rewrite);
+}
+
+}  // namespace npufuse::verify

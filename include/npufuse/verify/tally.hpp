@@ -1,0 +1,33 @@
+// The verdicts of a run, added up.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <map>
+#include <string>
+#include <vector>
+
+#include <npufuse/core/result.hpp>
+#include <npufuse/verify/verdict.hpp>
+
+namespace npufuse::verify {
+
+struct tally {
+  std::size_t passed = 0;
+  /// By reason.
+  std::map<std::string, std::size_t> unverified{};
+  std::vector<std::string> mismatches{};
+
+  /// Gives what `rewrite_options::check` should: an error for a mismatch, so that the rewrite is refused.
+  result<> add(const verdict& found) {
+    if (found.outcome == outcome::same) ++passed;
+    if (found.outcome == outcome::unverified) ++unverified[found.message];
+    if (found.outcome != outcome::different) return {};
+    // A refused match is tried again after other rewrites.
+    if (std::find(mismatches.begin(), mismatches.end(), found.message) == mismatches.end())
+      mismatches.push_back(found.message);
+    return error{found.message};
+  }
+};
+
+}  // namespace npufuse::verify
