@@ -115,6 +115,16 @@ struct rule_table {
     return table;
   }
 
+  /// As if the other's rules were written after these.
+  void append(const rule_table& other) {
+    const std::size_t first = entries.size();
+    for (std::size_t i = 0; i < other.entries.size(); ++i) {
+      entry moved = other.entries[i];
+      moved.place += first;
+      insert(other.facts[i], moved);
+    }
+  }
+
  private:
   template <class Context, bool Traced, class Rule>
   void add(const Rule& rule) {
