@@ -53,7 +53,4 @@ struct settings {
   }
 };
 
-/// Whether a reason in the report of one of CANN's passes is a guard that `cann_compatible` lifts.
-constexpr bool is_strict_guard(std::string_view reason) { return reason.starts_with("strict: "); }
-
 }  // namespace npufuse::ascend

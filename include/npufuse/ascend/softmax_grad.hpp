@@ -63,8 +63,9 @@ constexpr auto fuse(pattern auto spelling) {
   const auto strict = [](auto holds) {
     return [holds](const auto& m, const settings& target) { return (InCann && target.cann_compatible) || holds(m); };
   };
+  const auto y = named<"y">(spelling);
   // clang-format off
-  return rule<Name>(spelling)
+  return rule<Name>(y)
       .when("the SoC is Ascend950", [](const auto&, const settings& to) { return to.has_kernel("SoftmaxGradExt"); })
       .when("the shapes are static", [](const auto& m) {
         return all_operands(m, [](const tensor_type& type) { return type.static_shape().has_value(); }); })
@@ -83,9 +84,11 @@ constexpr auto fuse(pattern auto spelling) {
         const auto shape = *m.type(grad).static_shape();
         return !shape.empty() && shape.size() <= 6 && element_count(shape) > 0 &&
                all_operands(m, npufuse::detail::is_unpacked); }))
-      .to([](const auto& m, auto& b, const settings& target) {
-        const bool keeps = !(InCann && target.cann_compatible) || m[keepdims] != 0;
-        return b.op("SoftmaxGradExt", {m[grad], m[x1], m[x2]}, {{"axes", *axis_of(m)}, {"keep_dims", keeps}});
+      .to([y](const auto& m, auto& b, const settings& target) {
+        const bool as_cann = InCann && target.cann_compatible;
+        const auto fused = b.op("SoftmaxGradExt", {m[grad], m[x1], m[x2]},
+                                {{"axes", *axis_of(m)}, {"keep_dims", !as_cann || m[keepdims] != 0}});
+        return as_cann ? fused.like(m[y]) : fused;  // CANN fuses even where the result is larger than grad
       });
   // clang-format on
 }
