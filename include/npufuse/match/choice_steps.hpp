@@ -18,7 +18,7 @@ struct stepper<step_kind::swap, Pc> {
     auto&& inputs = Frame::traits::inputs(f.graph, *f.r.nodes[s.node]);
     value left = inputs[0];
     value right = inputs[1];
-    if constexpr (!Frame::traced && tests_operand<Pc + 1, Frame>()) {
+    if constexpr (Frame::fast && tests_operand<Pc + 1, Frame>()) {
       // Which order fits is as good as random, so a branch on it is often mispredicted. Looking ahead at the next tests
       // in both orders turns the choice into an index.
       unsigned orders = static_cast<unsigned>(passes_ahead<Pc + 1>(f, left, right)) |
@@ -131,18 +131,13 @@ struct stepper<step_kind::regroup, Pc> {
   }
 };
 
-template <int Pc, class Frame>
-[[gnu::noinline]] bool call_step(Frame& f) {
-  return step_at<Frame, Pc>::run(f);
-}
-
 /// Goes to a step that several paths reach. In a large pattern they share one copy of it.
 template <int Pc, class Frame>
 [[gnu::always_inline]] inline bool go_to(Frame& f) {
   if constexpr (Frame::unrolled) {
     return step_at<Frame, Pc>::run(f);
   } else {
-    return call_step<Pc>(f);
+    return called_step<Pc>::run(f);
   }
 }
 

@@ -170,7 +170,9 @@ std::vector<near_miss> explain(const G& graph, const P& written, std::size_t mos
       detail::trace<G> at;
       memory.effort = detail::effort_limit;
       const auto stop = [](const auto& /*registers*/) { return true; };
-      if (detail::run_matcher<true>(names.in(graph, memory, &at), written, detail::no_context{}, root, stop)) continue;
+      if (detail::run_matcher<detail::tuning::traced>(names.in(graph, memory, &at), written, detail::no_context{}, root,
+                                                      stop))
+        continue;
       near_miss miss{};
       miss.nearness = memory.gave_up() ? 1 : detail::nearness(at, parts, plan.steps[plan.step_count - 1].progress);
       if (!nearest.wants(miss.nearness)) continue;

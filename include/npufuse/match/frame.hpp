@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <optional>
 #include <span>
 #include <string_view>
@@ -149,16 +150,26 @@ struct setting {
   trace<G>* tracer = nullptr;
 };
 
+/// What a matcher is compiled for.
+enum class tuning : std::uint8_t {
+  fast,     // one straight piece of code
+  compact,  // quick to compile, for large rule sets, whose matchers the sieve seldom lets run
+  traced,   // compact, and it records how far it got
+};
+
+constexpr tuning tuning_for(std::size_t rules) { return rules > 16 ? tuning::compact : tuning::fast; }
+
 /// `Accept` is called with the registers of each whole match, and returns true to stop there.
-template <host G, pattern P, class Context, std::copy_constructible Accept, bool Traced>
+template <host G, pattern P, class Context, std::copy_constructible Accept, tuning Tuning>
 struct frame {
   using graph_type = G;
   using pattern_type = P;
   using traits = graph_traits<G>;
   static constexpr const auto& shape = outline_of<P>;
   static constexpr const auto& steps = plan_of<P>;
-  static constexpr bool traced = Traced;
-  static constexpr bool unrolled = !Traced && steps.unrolled();
+  static constexpr bool traced = Tuning == tuning::traced;
+  static constexpr bool fast = Tuning == tuning::fast;
+  static constexpr bool unrolled = fast && steps.unrolled();
 
   const G& graph;
   const setting<G>& with;
@@ -173,8 +184,18 @@ struct frame {
 template <step_kind Kind, int Pc>
 struct stepper;
 
+template <int Pc>
+struct called_step {
+  template <class Frame>
+  [[gnu::noinline]] static bool run(Frame& f) {
+    return stepper<Frame::steps.steps[Pc].kind, Pc>::run(f);
+  }
+};
+
+/// Inlining a run of steps takes the compiler time quadratic in its length, so a compact matcher breaks it up.
 template <class Frame, int Pc>
-using step_at = stepper<Frame::steps.steps[Pc].kind, Pc>;
+using step_at =
+    std::conditional_t<!Frame::fast && Pc % 6 == 5, called_step<Pc>, stepper<Frame::steps.steps[Pc].kind, Pc>>;
 
 /// Goes on to step `Next` with a flag set, if there is one.
 template <int Flag, int Next, class Frame>

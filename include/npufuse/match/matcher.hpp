@@ -14,7 +14,7 @@
 namespace npufuse::detail {
 
 /// Calls `accept(registers)` for each match at `root` until it returns true.
-template <bool Traced, host G, pattern P, class Context, std::copy_constructible Accept>
+template <tuning Tuning, host G, pattern P, class Context, std::copy_constructible Accept>
 [[gnu::always_inline]] inline bool run_matcher(const setting<G>& with, const P& written, const Context& context,
                                                const node_t<G>& root, Accept accept) {
   if constexpr (plan_of<P>.repeats) {
@@ -25,7 +25,7 @@ template <bool Traced, host G, pattern P, class Context, std::copy_constructible
     memory.drop_appended(0);
     if (memory.lists.size() < outline_of<P>.slot_count) memory.lists.resize(outline_of<P>.slot_count);
   }
-  using state = frame<G, P, Context, Accept, Traced>;
+  using state = frame<G, P, Context, Accept, Tuning>;
   state f{*with.graph, with, written, context, accept};
   constexpr int root_node = plan_of<P>.roots[0].node;
   f.r.nodes[root_node].set(root);

@@ -89,7 +89,7 @@ class match_iterator {
     auto end = search_->nodes.end();
     for (cursor at = *at_; at != end; ++at) {
       if constexpr (plan_of<P>.searches) memory_.effort = effort_limit;
-      if (run_matcher<false>(with, search_->written, no_context{}, *at, keep)) {
+      if (run_matcher<tuning::fast>(with, search_->written, no_context{}, *at, keep)) {
         current_.detach();
         at_ = at;
         return;
@@ -142,7 +142,7 @@ bool visit_matches(const G& graph, const node_t<G>& root, const P& written, std:
   const resolved_names<G> names(graph, outline_of<P>);
   scratch<G> memory;
   memory.effort = effort;
-  run_matcher<false>(names.in(graph, memory), written, no_context{}, root, [&](const registers<G, P>& found) {
+  run_matcher<tuning::compact>(names.in(graph, memory), written, no_context{}, root, [&](const registers<G, P>& found) {
     match<G, P> made(graph, found, &memory);
     made.detach();
     return visit(std::move(made));

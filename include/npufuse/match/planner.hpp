@@ -40,10 +40,10 @@ class planner {
     bool done[Capacity]{};
     for (int round = 1; round < out_.root_count; ++round) {
       int best = -1;
-      int nearest = tree::unbounded;
+      int nearest = 0;
       for (int root = 1; root < out_.root_count; ++root) {
         if (done[root] || list_anchors(parts_.child(top, root)) == 0) continue;
-        if (const int height = out_.anchors[anchor_count_].most; height < nearest) {
+        if (const int height = out_.anchors[anchor_count_].most; best < 0 || height < nearest) {
           best = root;
           nearest = height;
         }
@@ -126,8 +126,11 @@ class planner {
       case part_kind::named:
         return plan_named(next);
       case part_kind::either:
-      case part_kind::maybe:
         return plan_alternatives(next);
+      case part_kind::maybe:
+        if (here.number == 0) return plan_alternatives(next);
+        plan_whole(next.at(at + 1));
+        return push_inner(next);
       case part_kind::optional:
         return plan_optional(next);
       case part_kind::each:

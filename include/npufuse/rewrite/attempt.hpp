@@ -83,11 +83,11 @@ template <editable_host G, class Context, pattern P, class Replacement, class...
   return bench.work.approve(bench.results, bench.check);
 }
 
-template <editable_host G, class Context, bool Traced, class Rule>
+template <editable_host G, class Context, tuning Tuning, class Rule>
 bool attempt(workbench<G>& bench, const setting<G>& with, const void* erased, node_t<G> root) {
   using P = typename Rule::pattern_type;
   const Rule& rule = *static_cast<const Rule*>(erased);
-  return run_matcher<Traced>(with, rule.written, *static_cast<const Context*>(bench.context), root,
+  return run_matcher<Tuning>(with, rule.written, *static_cast<const Context*>(bench.context), root,
                              [&](const registers<G, P>& found) __attribute__((always_inline)) {
                                // A copy, so that the matcher's own can stay in machine registers.
                                return consider<G, Context>(bench, *with.graph, rule, registers<G, P>(found));
@@ -111,7 +111,9 @@ struct rule_table {
   template <class Context, bool Traced, class... Rules>
   static rule_table of(const rule_set<Rules...>& set) {
     rule_table table;
-    set.rules.apply([&](const Rules&... rules) { (table.template add<Context, Traced>(rules), ...); });
+    set.rules.apply([&](const Rules&... rules) {
+      (table.template add<Context, Traced ? tuning::traced : tuning_for(sizeof...(Rules))>(rules), ...);
+    });
     return table;
   }
 
@@ -126,10 +128,10 @@ struct rule_table {
   }
 
  private:
-  template <class Context, bool Traced, class Rule>
+  template <class Context, tuning Tuning, class Rule>
   void add(const Rule& rule) {
-    entry made{entries.size(), &rule, &detail::attempt<G, Context, Traced, Rule>, nullptr};
-    if constexpr (Traced) {
+    entry made{entries.size(), &rule, &detail::attempt<G, Context, Tuning, Rule>, nullptr};
+    if constexpr (Tuning == tuning::traced) {
       made.texts = [](const void* erased, std::vector<std::string>& texts) {
         collect_texts(static_cast<const Rule*>(erased)->written, texts);
       };

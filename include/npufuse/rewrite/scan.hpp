@@ -28,7 +28,7 @@ struct scan {
     setting<G> with{};
   };
 
-  template <class Rule>
+  template <tuning Tuning, class Rule>
   [[gnu::always_inline]] static void run_inline(scan& self, const entry& one, const node_t<G>& root) {
     using P = typename Rule::pattern_type;
     const Rule& rule = *static_cast<const Rule*>(one.rule);
@@ -40,13 +40,13 @@ struct scan {
       self.visit(one.place, m);
       return true;
     };
-    [[maybe_unused]] const bool matched = run_matcher<false>(one.with, rule.written, self.context, root, accept);
+    [[maybe_unused]] const bool matched = run_matcher<Tuning>(one.with, rule.written, self.context, root, accept);
     if constexpr (plan_of<P>.searches) self.complete = self.complete && (matched || !one.with.memory->gave_up());
   }
 
-  template <class Rule>
+  template <tuning Tuning, class Rule>
   static void run(scan& self, const entry& one, node_t<G> root) {
-    run_inline<Rule>(self, one, root);
+    run_inline<Tuning, Rule>(self, one, root);
   }
 
   /// Compiled apart from the rules, whose types would only make its name long.
@@ -71,7 +71,8 @@ bool for_each_match(const G& graph, const Rules& source, Visit visit, const Cont
     const auto set = rules(source);
     return set.rules.apply([&]<class... Each>(const Each&... each) {
       const std::array<detail::rule_facts, sizeof...(Each)> facts{detail::facts_of(each)...};
-      std::array<typename state::entry, sizeof...(Each)> entries{{{&state::template run<Each>, &each, 0}...}};
+      std::array<typename state::entry, sizeof...(Each)> entries{
+          {{&state::template run<detail::tuning_for(sizeof...(Each)), Each>, &each, 0}...}};
       detail::dispatcher<G> dispatch(graph, facts);
       detail::scratch<G> memory;
       for (std::size_t i = 0; i < entries.size(); ++i) {
@@ -81,7 +82,9 @@ bool for_each_match(const G& graph, const Rules& source, Visit visit, const Cont
       state search{graph, visit, context};
       if constexpr (sizeof...(Each) == 1) {
         const auto only = entries[0];
-        dispatch.for_each_root([&](const node_t<G>& root) { state::template run_inline<Each...>(search, only, root); });
+        dispatch.for_each_root([&](const node_t<G>& root) {
+          state::template run_inline<detail::tuning::fast, Each...>(search, only, root);
+        });
       } else {
         search.over(dispatch, entries.data());
       }

@@ -26,6 +26,11 @@ struct rule_mask {
     const half both = low | high;
     return (both[0] | both[1]) != 0;
   }
+  /// More than one. A single rule's own matcher is quicker than sifting further.
+  [[gnu::always_inline]] bool many() const {
+    const half each = (low & (low - 1)) | (high & (high - 1));
+    return (each[0] | each[1]) != 0 || (low[0] != 0) + (low[1] != 0) + (high[0] != 0) + (high[1] != 0) > 1;
+  }
   [[gnu::always_inline]] rule_mask operator&(const rule_mask& other) const {
     return {low & other.low, high & other.high};
   }
@@ -54,27 +59,18 @@ class sieve {
   template <std::predicate<std::size_t> Visit>
   [[gnu::always_inline]] bool any_passing(const G& graph, const vocabulary<G>& names, const node_t<G>& root,
                                           Visit& visit) const {
-    const walk from{graph, names, *this};
-    const auto [left, right] = from.operands(root);
-    const auto [left_left, left_right] = from.operands(left);
-    const auto [right_left, right_right] = from.operands(right);
+    // Nothing here is a const aggregate or an optional, since g++ would keep those in memory.
+    walk from{graph, names, *this};
+    spots top = from.operands(root);
+    spots left = from.operands(top.first);
+    spots right = from.operands(top.second);
     // Two levels with no branch to mispredict turn most roots away.
-    const auto fits = [&](std::size_t place, const spot& at, const spot& first, const spot& second) {
-      const std::size_t below = 2 * place + 1;
-      return at.row[place] &
-             ((first.row[below] & second.row[below + 1]) | (swaps_[place] & second.row[below] & first.row[below + 1]));
-    };
-    const rule_mask straight = all_ & fits(1, left, left_left, left_right) & fits(2, right, right_left, right_right);
-    const rule_mask crossed =
-        swaps_[0] & fits(1, right, right_left, right_right) & fits(2, left, left_left, left_right);
+    rule_mask straight = all_ & fits(1, top.first, left) & fits(2, top.second, right);
+    rule_mask crossed = swaps_[0] & fits(1, top.second, right) & fits(2, top.first, left);
     if (!(straight | crossed).any()) return false;
 
-    const auto deeper = [&](std::size_t place, const spot& first, const spot& second, const rule_mask& live) {
-      return from.template both<2>(place, first, second, live);
-    };
-    rule_mask passed;
-    if (straight.any()) passed = deeper(2, right_left, right_right, deeper(1, left_left, left_right, straight));
-    if (crossed.any()) passed = passed | deeper(2, left_left, left_right, deeper(1, right_left, right_right, crossed));
+    rule_mask passed = straight | crossed;
+    if (passed.many()) passed = from.deeper(left, right, straight, crossed);
     for (std::size_t word = 0; word < rule_mask::size / 64; ++word) {
       for (std::uint64_t bits = passed.word(word); bits != 0; bits &= bits - 1) {
         if (visit(rules_[64 * word + static_cast<std::size_t>(std::countr_zero(bits))])) return true;
@@ -90,58 +86,81 @@ class sieve {
 
   /// What made an operand, if anything did, and the masks of its op by place.
   struct spot {
-    std::optional<node_t<G>> node;
+    cell<node_t<G>> node;
+    bool has_node;
     const rule_mask* row;
   };
+  struct spots {
+    spot first;
+    spot second;
+  };
+
+  /// The rules that allow this op at `place`, with those two below it.
+  [[gnu::always_inline]] rule_mask fits(std::size_t place, const spot& at, const spots& below) const {
+    const std::size_t next = 2 * place + 1;
+    return at.row[place] & ((below.first.row[next] & below.second.row[next + 1]) |
+                            (swaps_[place] & below.second.row[next] & below.first.row[next + 1]));
+  }
 
   struct walk {
     const G& graph;
     const vocabulary<G>& names;
     const sieve& table;
 
-    [[gnu::always_inline]] spot at(const value_t<G>& value) const {
-      if (is_absent(graph, value)) return nothing();
-      const std::optional<node_t<G>> node = graph_traits<G>::producer(graph, value);
-      return node ? spot{node, &table.allows_[places * names.number_of(graph_traits<G>::op(graph, *node))]} : nothing();
-    }
-    [[gnu::always_inline]] spot nothing() const { return {std::nullopt, table.allows_.data()}; }
+    [[gnu::always_inline]] spot nothing() const { return {{}, false, table.allows_.data()}; }
 
-    [[gnu::always_inline]] std::pair<spot, spot> operands(const node_t<G>& node) const {
+    [[gnu::always_inline]] spot at(const value_t<G>& value) const {
+      spot found = nothing();
+      if (is_absent(graph, value)) return found;
+      if (std::optional<node_t<G>> node = graph_traits<G>::producer(graph, value)) {
+        found.node.set(*node);
+        found.has_node = true;
+        found.row += places * names.number_of(graph_traits<G>::op(graph, *found.node));
+      }
+      return found;
+    }
+
+    [[gnu::always_inline]] spots operands(const node_t<G>& node) const {
       auto&& inputs = graph_traits<G>::inputs(graph, node);
       const auto count = static_cast<std::size_t>(inputs.size());
       if (count == 0) return {nothing(), nothing()};
       // A lone operand is read twice, which saves a branch: no rule that fits the node tests a second one.
       return {at(inputs[0]), at(inputs[count > 1 ? 1 : 0])};
     }
-    [[gnu::always_inline]] std::pair<spot, spot> operands(const spot& from) const {
-      return from.node ? operands(*from.node) : std::pair{nothing(), nothing()};
+    [[gnu::always_inline]] spots operands(const spot& from) const {
+      if (!from.has_node) return {nothing(), nothing()};
+      return operands(*from.node);
+    }
+
+    /// Goes on below the first two levels, but only where a rule that is left tests something.
+    [[gnu::noinline]] rule_mask deeper(spots left, spots right, rule_mask straight, rule_mask crossed) const {
+      if (straight.any()) straight = both<2>(2, right, both<2>(1, left, straight));
+      if (crossed.any()) crossed = both<2>(2, left, both<2>(1, right, crossed));
+      return straight | crossed;
     }
 
     /// Those of `live` whose operands at `place` fit these two, which lie `Level` below the root.
     template <int Level>
-    [[gnu::always_inline]] rule_mask both(std::size_t place, const spot& first, const spot& second,
-                                          const rule_mask& live) const {
-      const std::size_t below = 2 * place + 1;
-      rule_mask straight = live & first.row[below] & second.row[below + 1];
-      rule_mask crossed = live & table.swaps_[place] & second.row[below] & first.row[below + 1];
+    [[gnu::always_inline]] rule_mask both(std::size_t place, const spots& two, const rule_mask& live) const {
+      const std::size_t next = 2 * place + 1;
+      rule_mask straight = live & two.first.row[next] & two.second.row[next + 1];
+      rule_mask crossed = live & table.swaps_[place] & two.second.row[next] & two.first.row[next + 1];
       if constexpr (Level < levels) {
-        straight = one<Level>(below + 1, second, one<Level>(below, first, straight));
-        crossed = one<Level>(below + 1, first, one<Level>(below, second, crossed));
+        if (straight.any()) straight = one<Level>(next + 1, two.second, one<Level>(next, two.first, straight));
+        if (crossed.any()) crossed = one<Level>(next + 1, two.first, one<Level>(next, two.second, crossed));
       }
       return straight | crossed;
     }
 
     template <int Level>
     [[gnu::always_inline]] rule_mask one(std::size_t place, const spot& here, const rule_mask& live) const {
-      return (live & (table.tested_[2 * place + 1] | table.tested_[2 * place + 2])).any()
-                 ? open<Level>(place, here, live)
-                 : live;
+      if (!(live & (table.tested_[2 * place + 1] | table.tested_[2 * place + 2])).any()) return live;
+      return open<Level>(place, here, live);
     }
 
     template <int Level>
     rule_mask open(std::size_t place, const spot& here, const rule_mask& live) const {
-      const auto [first, second] = operands(here);
-      return both<Level + 1>(place, first, second, live);
+      return both<Level + 1>(place, operands(here), live);
     }
   };
 

@@ -45,6 +45,7 @@ class worklist {
     for (std::size_t rule = 0; rule < shared.table.facts.size(); ++rule) {
       settings_.push_back(dispatch_.names().setting_of(rule, bench_.memory));
       height_ = std::max(height_, shared.table.facts[rule].parts.height(0));
+      note_chained_ops(rule);
     }
   }
 
@@ -219,20 +220,37 @@ class worklist {
     if (any_new) dispatch_.names().refresh_keys();
   }
 
+  void note_chained_ops(std::size_t rule) {
+    const rule_facts& facts = shared_.table.facts[rule];
+    for (int at = 0, wrapper_end = 0; at < facts.parts.end(0); ++at) {
+      const part& here = facts.parts[at];
+      if (here.kind == part_kind::chain) wrapper_end = std::max(wrapper_end, facts.parts.inner(at));
+      if (at >= wrapper_end || here.kind != part_kind::op) continue;
+      chains_any_op_ = chains_any_op_ || here.op_count == 0;
+      for (int i = 0; i < here.op_count; ++i) chained_.push_back(&settings_[rule].ops[facts.op_uses[here.index + i]]);
+    }
+  }
+
+  /// Whether a chain can hold the node, so that any number like it may lie between a change and a root.
+  bool is_chained(const node& some) const {
+    return chains_any_op_ || std::any_of(chained_.begin(), chained_.end(),
+                                         [&](const op_id_t<G>* id) { return *id == traits::op(graph_, some); });
+  }
+
   void list_affected() {
     climbed_.clear();
     std::erase_if(seeds_, [&](const seed& one) { return ledger_.erased_since(one.self, one.time); });
     for (std::size_t i = 0; i < seeds_.size(); ++i) {
       const seed next = seeds_[i];
       const std::size_t before = climbed_[next.self];
-      const auto levels =
-          static_cast<std::size_t>(height_ == tree::unbounded && next.levels > 0 ? height_ : std::max(next.levels, 0));
+      const auto levels = static_cast<std::size_t>(std::max(next.levels, 0));
       if (before > levels) continue;
       climbed_.set(next.self, levels + 1);
       if (before == 0 && dispatch_.is_root(next.self)) round_.push_back(next.self);
-      if (levels == 0 || !dispatch_.is_inner(next.self)) continue;
+      const int above = is_chained(next.self) ? next.levels : next.levels - 1;
+      if (above < 0 || !dispatch_.is_inner(next.self)) continue;
       for_each_output(graph_, next.self, [&](const value_t<G>& result) {
-        for (const node user : traits::users(graph_, result)) seeds_.push_back({user, 0, static_cast<int>(levels) - 1});
+        for (const node user : traits::users(graph_, result)) seeds_.push_back({user, 0, above});
       });
     }
     seeds_.clear();
@@ -245,6 +263,8 @@ class worklist {
   ledger<G> ledger_;
   std::vector<setting<G>> settings_;
   int height_ = 0;
+  std::vector<const op_id_t<G>*> chained_;  // the ops in the wrappers of chains
+  bool chains_any_op_ = false;
 
   std::vector<node> round_;
   std::vector<seed> seeds_;
