@@ -7,7 +7,7 @@
 //
 // names        var  named  any  list  attr  extent  scoped
 // ops          op  commutative  associative  any_op  output  roots  .with(attr == value, waive, waive_all)
-// choices      either  maybe  optional  each  chain  link
+// choices      either  maybe  through  optional  each  chain  link
 // tests        constant  scalar  splat  typed  ranked  shaped  used  where
 // searching    matches  match_at  all_matches_at  explain  to_string
 #pragma once

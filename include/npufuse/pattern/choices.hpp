@@ -3,6 +3,7 @@
 //   nf::either(Pow(x, nf::scalar(2)), Mul(x, x))
 //   nf::maybe(Cast, Softmax(x))                   // with or without a Cast on top
 //   nf::maybe(Add(nf::link, bias), MatMul(a, b))  // with or without the bias
+//   nf::through(nf::either(Pow(nf::link, nf::scalar(2)), Mul(nf::link, nf::link)), Sub(x, y))
 //   Conv(x, w, nf::optional(bias))
 #pragma once
 
@@ -15,7 +16,7 @@ constexpr auto either(auto first, auto... others) {
   return detail::compose(detail::plain<detail::part_kind::either, "either">{}, first, others...);
 }
 
-/// In the wrapper of `maybe` or `chain`: the operand that leads on to what is inside.
+/// In the wrapper of `maybe`, `through` or `chain`: the operand that leads on to what is inside.
 inline constexpr detail::expression<detail::plain<detail::part_kind::link, "link">> link{};
 
 namespace detail {
@@ -35,6 +36,11 @@ constexpr auto as_wrapper(Wrapper wrapper) {
 /// `inner` inside `wrapper` or, failing that, `inner` alone.
 constexpr auto maybe(auto wrapper, auto inner) {
   return detail::compose(detail::plain<detail::part_kind::maybe, "maybe">{}, detail::as_wrapper(wrapper), inner);
+}
+
+/// `inner` inside `wrapper`, for alternatives that share an operand: it is written, and compiled, once.
+constexpr auto through(auto wrapper, auto inner) {
+  return detail::compose(detail::plain<detail::part_kind::maybe, "through", 1>{}, detail::as_wrapper(wrapper), inner);
 }
 
 /// An operand that may be absent, or left off the end. If it is there, it must match.

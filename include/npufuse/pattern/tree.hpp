@@ -74,7 +74,7 @@ struct tree {
     const part& here = parts[at];
     if (here.binds() && here.slot == slot) return true;
     if (here.kind == part_kind::optional) return false;
-    const bool skips_first = here.kind == part_kind::maybe || (here.repeats() && here.number == 0);
+    const bool skips_first = (here.kind == part_kind::maybe || here.repeats()) && here.number == 0;
     const bool needs_all = here.kind == part_kind::either;
     for (int child = skips_first ? inner(at) : at + 1; child < end(at); child = end(child)) {
       if (certain(child, slot) != needs_all) return !needs_all;
@@ -88,9 +88,10 @@ struct tree {
   constexpr void for_each_top(int at, bool of_node, const Visit& visit) const {
     at = core(at);
     const part_kind kind = parts[at].kind;
-    if (kind == part_kind::either || kind == part_kind::maybe || (kind == part_kind::chain && parts[at].number == 0)) {
+    const bool wraps = kind == part_kind::maybe || kind == part_kind::chain;
+    if (kind == part_kind::either || (wraps && parts[at].number == 0)) {
       for (int child = at + 1; child < end(at); child = end(child)) for_each_top(child, of_node, visit);
-    } else if (kind == part_kind::chain || kind == part_kind::roots || (kind == part_kind::output && of_node)) {
+    } else if (wraps || kind == part_kind::roots || (kind == part_kind::output && of_node)) {
       for_each_top(at + 1, of_node, visit);
     } else {
       visit(at);
@@ -138,16 +139,14 @@ struct tree {
     return {best.least + 1, best.most + levels(at)};
   }
 
-  static constexpr int unbounded = 1 << 24;
-
-  /// The most nodes on a path down from the part.
+  /// The most nodes on a path down from the part, going once round each chain.
   constexpr int height(int at) const {
-    if (parts[at].kind == part_kind::chain) return unbounded;
+    const bool wraps = parts[at].kind == part_kind::maybe || parts[at].kind == part_kind::chain;
     int most = 0;
     for (int child = at + 1; child < end(at); child = end(child)) {
-      most = parts[at].kind == part_kind::maybe ? most + height(child) : std::max(most, height(child));
+      most = wraps ? most + height(child) : std::max(most, height(child));
     }
-    return std::min(most + (parts[at].kind == part_kind::op ? levels(at) : 0), unbounded);
+    return most + (parts[at].kind == part_kind::op ? levels(at) : 0);
   }
 
   /// Whether two subtrees are written alike, the numbers and predicates that they hold apart.
