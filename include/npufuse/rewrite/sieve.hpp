@@ -2,6 +2,7 @@
 // operands, and each op, a mask holds the rules that allow that op there. What passes still has to be matched.
 #pragma once
 
+#include <algorithm>
 #include <bit>
 #include <concepts>
 #include <cstddef>
@@ -59,18 +60,22 @@ class sieve {
   template <std::predicate<std::size_t> Visit>
   [[gnu::always_inline]] bool any_passing(const G& graph, const vocabulary<G>& names, const node_t<G>& root,
                                           Visit& visit) const {
-    // Nothing here is a const aggregate or an optional, since g++ would keep those in memory.
-    walk from{graph, names, *this};
-    spots top = from.operands(root);
-    spots left = from.operands(top.first);
-    spots right = from.operands(top.second);
-    // Two levels with no branch to mispredict turn most roots away.
-    rule_mask straight = all_ & fits(1, top.first, left) & fits(2, top.second, right);
-    rule_mask crossed = swaps_[0] & fits(1, top.second, right) & fits(2, top.first, left);
-    if (!(straight | crossed).any()) return false;
-
-    rule_mask passed = straight | crossed;
-    if (passed.many()) passed = from.deeper(left, right, straight, crossed);
+    auto&& inputs = graph_traits<G>::inputs(graph, root);
+    const auto count = static_cast<std::size_t>(inputs.size());
+    rule_mask passed = all_;
+    if (count != 0) {
+      // Two levels, looked up with no branch to mispredict, turn most roots away.
+      const auto number = names.numbering();
+      const std::size_t first = family_of(graph, number, inputs[0]);
+      const std::size_t second = family_of(graph, number, inputs[count > 1 ? 1 : 0]);
+      const memo& left = recall(first);
+      rule_mask straight = left.as_first;
+      rule_mask crossed = left.as_second & swaps_[0];
+      const memo& right = recall(second);
+      passed = (straight & right.as_second) | (crossed & right.as_first);
+      if (!passed.any()) return false;
+      if (passed.many()) passed = walk{graph, names, *this}.from(root, passed);
+    }
     for (std::size_t word = 0; word < rule_mask::size / 64; ++word) {
       for (std::uint64_t bits = passed.word(word); bits != 0; bits &= bits - 1) {
         if (visit(rules_[64 * word + static_cast<std::size_t>(std::countr_zero(bits))])) return true;
@@ -84,6 +89,8 @@ class sieve {
   static constexpr int levels = 5;
   static constexpr std::size_t places = (std::size_t{2} << levels) - 1;
 
+  static constexpr std::size_t memo_count = 1024;
+
   /// What made an operand, if anything did, and the masks of its op by place.
   struct spot {
     cell<node_t<G>> node;
@@ -95,11 +102,49 @@ class sieve {
     spot second;
   };
 
-  /// The rules that allow this op at `place`, with those two below it.
-  [[gnu::always_inline]] rule_mask fits(std::size_t place, const spot& at, const spots& below) const {
-    const std::size_t next = 2 * place + 1;
-    return at.row[place] & ((below.first.row[next] & below.second.row[next + 1]) |
-                            (swaps_[place] & below.second.row[next] & below.first.row[next + 1]));
+  /// The rules that allow one family as the root's first operand, and as its second.
+  struct memo {
+    rule_mask as_first;
+    rule_mask as_second;
+    std::size_t family = static_cast<std::size_t>(-1);
+  };
+
+  /// The ops of a value's producer and of its first two operands, as one number. No aggregate or optional on this path
+  /// is const, since g++ would keep it in memory.
+  template <std::invocable<op_id_t<G>> Numbering>
+  [[gnu::always_inline]] std::size_t family_of(const G& graph, const Numbering& number, const value_t<G>& value) const {
+    const auto op_of = [&](const value_t<G>& operand) __attribute__((always_inline)) -> std::size_t {
+      if (is_absent(graph, operand)) return 0;
+      std::optional<node_t<G>> node = graph_traits<G>::producer(graph, operand);
+      return node ? number(graph_traits<G>::op(graph, *node)) : 0;
+    };
+    if (is_absent(graph, value)) return 0;
+    std::optional<node_t<G>> node = graph_traits<G>::producer(graph, value);
+    if (!node) return 0;
+    const std::size_t own = number(graph_traits<G>::op(graph, *node));
+    auto&& inputs = graph_traits<G>::inputs(graph, *node);
+    const auto count = static_cast<std::size_t>(inputs.size());
+    // A lone operand is read twice, which saves a branch: no rule that fits the node tests a second one.
+    return count == 0 ? own : own + ops_ * (op_of(inputs[0]) + ops_ * op_of(inputs[count > 1 ? 1 : 0]));
+  }
+
+  /// Valid until the next call.
+  [[gnu::always_inline]] const memo& recall(std::size_t family) const {
+    memo& found = memos_[family % memo_count];
+    if (found.family != family) [[unlikely]]
+      work_out(family, found);
+    return found;
+  }
+
+  [[gnu::noinline]] void work_out(std::size_t family, memo& into) const {
+    const rule_mask* const own = &allows_[places * (family % ops_)];
+    const rule_mask* const first = &allows_[places * (family / ops_ % ops_)];
+    const rule_mask* const second = &allows_[places * (family / ops_ / ops_)];
+    const auto fits = [&](std::size_t place) {
+      const std::size_t next = 2 * place + 1;
+      return all_ & own[place] & ((first[next] & second[next + 1]) | (swaps_[place] & second[next] & first[next + 1]));
+    };
+    into = {fits(1), fits(2), family};
   }
 
   struct walk {
@@ -124,7 +169,6 @@ class sieve {
       auto&& inputs = graph_traits<G>::inputs(graph, node);
       const auto count = static_cast<std::size_t>(inputs.size());
       if (count == 0) return {nothing(), nothing()};
-      // A lone operand is read twice, which saves a branch: no rule that fits the node tests a second one.
       return {at(inputs[0]), at(inputs[count > 1 ? 1 : 0])};
     }
     [[gnu::always_inline]] spots operands(const spot& from) const {
@@ -132,11 +176,9 @@ class sieve {
       return operands(*from.node);
     }
 
-    /// Goes on below the first two levels, but only where a rule that is left tests something.
-    [[gnu::noinline]] rule_mask deeper(spots left, spots right, rule_mask straight, rule_mask crossed) const {
-      if (straight.any()) straight = both<2>(2, right, both<2>(1, left, straight));
-      if (crossed.any()) crossed = both<2>(2, left, both<2>(1, right, crossed));
-      return straight | crossed;
+    /// Goes as deep as any of `live` tests.
+    [[gnu::noinline]] rule_mask from(const node_t<G>& root, rule_mask live) const {
+      return both<1>(0, operands(root), live);
     }
 
     /// Those of `live` whose operands at `place` fit these two, which lie `Level` below the root.
@@ -183,6 +225,7 @@ class sieve {
   std::vector<std::uint32_t> rules_;
   std::size_t ops_;
   std::vector<rule_mask> allows_;  // by op, then place
+  mutable std::vector<memo> memos_ = std::vector<memo>(std::min(memo_count, ops_* ops_* ops_));
   rule_mask all_;
   rule_mask tested_[places];
   rule_mask swaps_[places];

@@ -56,15 +56,18 @@ class vocabulary {
   }
 
   /// The first name with this id (a host may give two names one); 0 if no rule names it.
-  [[gnu::always_inline]] std::size_t number_of(const op_id& op) const {
-    if constexpr (is_number) {
-      if (static_cast<std::size_t>(op) < by_value_.size()) return by_value_[static_cast<std::size_t>(op)];
-      if (!has_large_values_) return 0;
-    } else if constexpr (hashable_in<op_id, G>) {
-      return by_hash_[op];
-    }
-    const auto found = std::find(ids_.begin(), ids_.end(), op);
-    return found == ids_.end() ? 0 : static_cast<std::size_t>(found - ids_.begin()) + 1;
+  [[gnu::always_inline]] std::size_t number_of(const op_id& op) const { return numbering()(op); }
+
+  /// The same as a function that holds what it needs, so that a loop does not load that again and again.
+  [[gnu::always_inline]] auto numbering() const {
+    return [this, table = by_value_.data(), last = by_value_.size() - 1, is_dense = !has_large_values_](
+               [[maybe_unused]] const op_id& op) __attribute__((always_inline)) -> std::size_t {
+      if constexpr (is_number) {
+        if (is_dense) [[likely]]
+          return table[std::min(static_cast<std::size_t>(op), last)];
+      }
+      return look_up(op);
+    };
   }
 
   setting<G> setting_of(std::size_t rule, scratch<G>& memory, trace<G>* tracer = nullptr) const {
@@ -100,18 +103,27 @@ class vocabulary {
     std::size_t keys;
   };
 
+  std::size_t look_up(const op_id& op) const {
+    if constexpr (hashable_in<op_id, G>) {
+      return by_hash_[op];
+    } else {
+      const auto found = std::find(ids_.begin(), ids_.end(), op);
+      return found == ids_.end() ? 0 : static_cast<std::size_t>(found - ids_.begin()) + 1;
+    }
+  }
+
   void index() {
-    by_value_.clear();
-    if constexpr (!is_number && hashable_in<op_id, G>) by_hash_.clear();
+    by_value_.assign(1, 0);  // the last entry stands for all larger ids
+    has_large_values_ = false;
+    if constexpr (hashable_in<op_id, G>) by_hash_.clear();
     for (std::size_t number = ids_.size(); number > 0; --number) {
+      if constexpr (hashable_in<op_id, G>) by_hash_.set(id(number), number);
       if constexpr (is_number) {
         const auto place = static_cast<std::size_t>(id(number));
         has_large_values_ = has_large_values_ || place > 0xffff;
         if (place > 0xffff) continue;
-        by_value_.resize(std::max(by_value_.size(), place + 1));
+        by_value_.resize(std::max(by_value_.size(), place + 2));
         by_value_[place] = static_cast<std::uint32_t>(number);
-      } else if constexpr (hashable_in<op_id, G>) {
-        by_hash_.set(id(number), number);
       }
     }
   }
