@@ -9,6 +9,7 @@
 
 namespace opt {
 
+using pass = npufuse::pass<npufuse::ir::graph, npufuse::ascend::settings>;
 using pipeline = npufuse::pipeline<npufuse::ir::graph, npufuse::ascend::settings>;
 
 void add_cleanup_passes(pipeline& passes);
@@ -22,3 +23,12 @@ void add_transfer_pass(pipeline& passes);
 npufuse::result<> add_decomposition_pass(pipeline& passes, std::string_view backend, bool fast_gelu);
 
 }  // namespace opt
+
+// The engine is the same for all passes, so it is compiled once, in engine.cpp.
+namespace npufuse::detail {
+extern template class fusion<ir::graph>;
+extern template opt::pass pass_of_table(pass_info, std::shared_ptr<const void>, rule_table<ir::graph>);
+extern template report run_rules(ir::graph&, const rule_table<ir::graph>&, const rewrite_options<ir::graph>&,
+                                 const void*, const std::optional<ir::node>&);
+extern template void explain_rules(ir::graph&, const rule_table<ir::graph>&, const void*, nearest_misses&);
+}  // namespace npufuse::detail

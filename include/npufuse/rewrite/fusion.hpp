@@ -48,46 +48,8 @@ class fusion {
 
   /// `nodes` and `flags` are the matcher's registers.
   bool admit(const rule_facts& rule, const cell<node>* nodes, const bool* flags,
-             std::span<const matched_node<G>> trail) {
-    rule_ = &rule;
-    members_.clear();
-    builder_.clear();
-    for (const root_register root : rule.roots) {
-      auto&& outputs = traits::outputs(graph_, *nodes[root.node]);
-      if (std::cmp_less_equal(outputs.size(), root.result)) return refuse(objection::no_result);
-      members_.add_root(*nodes[root.node], outputs[static_cast<unsigned>(root.result)]);
-    }
-    for (const node_register one : rule.matched) {
-      if ((one.flag < 0 || flags[one.flag]) && !add(*nodes[one.node], one.part)) return false;
-    }
-    for (const matched_node<G>& one : trail) {
-      if (!add(one.node, one.part)) return false;
-    }
-    for (const auto& one : members_.all()) {
-      if (members_.has_side_effects(one.self))
-        return refuse(objection::side_effects, [&] { return describe_node(graph_, one.self); });
-    }
-    auto escape = members_.find_escape();
-    return !escape || refuse(objection::escape, [&] {
-      return describe_value(graph_, escape->what) +
-             (escape->reader ? ", read by " + describe_node(graph_, *escape->reader) : ", a graph output");
-    });
-  }
-
-  bool approve(std::span<const operand<G>> results, const std::function<result<>(const proposal<G>&)>& check) {
-    results_ = results;
-    if (builder_.declined_) return decline(*builder_.declined_);
-    if (!staging_.begin(builder_.staged(), results))
-      return refuse(objection::invalid, [] { return "an absent operand"; });
-    if (!settle_members() || !check_types() || !check_host()) return false;
-    if constexpr (host_with_veto<G>) {
-      if (const std::string_view reason = traits::veto(graph_, propose()); !reason.empty()) return decline(reason);
-    }
-    if (!find_place()) return false;
-    if (!check) return true;
-    const result<> verdict = check(propose());
-    return verdict || refuse(objection::check, [&] { return printable(verdict.error().message); });
-  }
+             std::span<const matched_node<G>> trail);
+  bool approve(std::span<const operand<G>> results, const std::function<result<>(const proposal<G>&)>& check);
 
   /// Whether the approved rewrite lies wholly at and above its one root, so that nothing had to be searched or moved.
   bool is_local() const { return local_; }
@@ -347,5 +309,51 @@ class fusion {
   std::vector<node> doomed_;
   handle_table<G> read_sources_;
 };
+
+// These two are not inline, so that a program with rules in several files can instantiate them in one.
+
+template <editable_host G>
+bool fusion<G>::admit(const rule_facts& rule, const cell<node>* nodes, const bool* flags,
+                      std::span<const matched_node<G>> trail) {
+  rule_ = &rule;
+  members_.clear();
+  builder_.clear();
+  for (const root_register root : rule.roots) {
+    auto&& outputs = traits::outputs(graph_, *nodes[root.node]);
+    if (std::cmp_less_equal(outputs.size(), root.result)) return refuse(objection::no_result);
+    members_.add_root(*nodes[root.node], outputs[static_cast<unsigned>(root.result)]);
+  }
+  for (const node_register one : rule.matched) {
+    if ((one.flag < 0 || flags[one.flag]) && !add(*nodes[one.node], one.part)) return false;
+  }
+  for (const matched_node<G>& one : trail) {
+    if (!add(one.node, one.part)) return false;
+  }
+  for (const auto& one : members_.all()) {
+    if (members_.has_side_effects(one.self))
+      return refuse(objection::side_effects, [&] { return describe_node(graph_, one.self); });
+  }
+  auto escape = members_.find_escape();
+  return !escape || refuse(objection::escape, [&] {
+    return describe_value(graph_, escape->what) +
+           (escape->reader ? ", read by " + describe_node(graph_, *escape->reader) : ", a graph output");
+  });
+}
+
+template <editable_host G>
+bool fusion<G>::approve(std::span<const operand<G>> results, const std::function<result<>(const proposal<G>&)>& check) {
+  results_ = results;
+  if (builder_.declined_) return decline(*builder_.declined_);
+  if (!staging_.begin(builder_.staged(), results))
+    return refuse(objection::invalid, [] { return "an absent operand"; });
+  if (!settle_members() || !check_types() || !check_host()) return false;
+  if constexpr (host_with_veto<G>) {
+    if (const std::string_view reason = traits::veto(graph_, propose()); !reason.empty()) return decline(reason);
+  }
+  if (!find_place()) return false;
+  if (!check) return true;
+  const result<> verdict = check(propose());
+  return verdict || refuse(objection::check, [&] { return printable(verdict.error().message); });
+}
 
 }  // namespace npufuse::detail
