@@ -11,7 +11,10 @@ foreach(source IN LISTS sources)
   add_executable(bench_${name} ${source})
   target_compile_definitions(bench_${name} PRIVATE NPUFUSE_TEST_DATA="${PROJECT_SOURCE_DIR}/tests/data")
   # The linker takes benchmark_main only for a program that has no main of its own.
-  target_link_libraries(bench_${name} PRIVATE npufuse_opt_parts benchmark::benchmark_main)
+  target_link_libraries(bench_${name} PRIVATE npufuse::npufuse benchmark::benchmark_main)
+  if(name STREQUAL "rewriting")  # which reads a model
+    target_link_libraries(bench_${name} PRIVATE npufuse_opt_parts)
+  endif()
   if(host)
     target_link_libraries(bench_${name} PRIVATE npufuse::${host})
   endif()

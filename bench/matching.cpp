@@ -1,0 +1,116 @@
+// One pattern on the built-in graph and on a user's pointer-based IR, against hand-written code on the same graph.
+#include <deque>
+#include <optional>
+#include <span>
+
+#include "built_in.hpp"
+#include "by_hand.hpp"
+#include "harness.hpp"
+
+namespace bench {
+
+struct instruction {
+  int op;  // an opcode, or -1 for an input
+  std::uint32_t count;
+  const instruction* operands[2];
+};
+
+struct function {
+  std::deque<instruction> storage;
+  std::vector<const instruction*> body;
+};
+
+}  // namespace bench
+
+template <>
+struct npufuse::graph_traits<bench::function> {
+  using graph = bench::function;
+  using node = const bench::instruction*;
+  using value = node;
+  using op_id = int;
+
+  static op_id find_op(const graph& /*f*/, std::string_view name) {
+    return static_cast<int>(std::ranges::find(bench::op_names, name) - bench::op_names.begin());
+  }
+  static op_id op(const graph& /*f*/, node n) { return n->op; }
+  static std::span<const node> nodes(const graph& f) { return f.body; }
+  static std::span<const value> inputs(const graph& /*f*/, node n) { return {n->operands, n->count}; }
+  static std::array<value, 1> outputs(const graph& /*f*/, node n) { return {n}; }
+  static std::optional<node> producer(const graph& /*f*/, value v) {
+    return v->op < 0 ? std::nullopt : std::optional(v);
+  }
+};
+
+namespace bench {
+namespace {
+
+function users_graph(const workload& work) {
+  function made;
+  made.storage.resize(workload::inputs, {-1, 0, {}});
+  for (const workload::node& node : work.nodes) {
+    made.storage.push_back(
+        {static_cast<int>(node.op), node.op == opcode::neg ? 1U : 2U, {&made.storage[node.a], &made.storage[node.b]}});
+    made.body.push_back(&made.storage.back());
+  }
+  return made;
+}
+
+struct users_accessors {
+  using handle = const instruction*;
+  static handle with(handle v, opcode op) { return v->op == static_cast<int>(op) ? v : nullptr; }
+  static handle mul(handle v) { return with(v, opcode::mul); }
+  static handle sub(handle v) { return with(v, opcode::sub); }
+  static handle neg(handle v) { return with(v, opcode::neg); }
+  static handle operand(handle n, std::size_t index) { return n->operands[index]; }
+};
+
+template <style How>
+[[gnu::noinline]] tally users_by_hand(const function& f) {
+  tally found;
+  for (const instruction* root : f.body) {
+    if (!users_accessors::mul(root)) continue;
+    match_by_hand<How>(users_accessors{}, root,
+                       [&](auto, auto, auto, auto, auto kk, auto yy, auto gg) { found.add(root, kk, yy, gg); });
+  }
+  return found;
+}
+
+[[gnu::noinline]] tally users_by_pattern(const function& f) {
+  tally found;
+  for (const auto& m : nf::matches(f, softmax_grad)) found.add(m.root(), m[k], m[y], m[g]);
+  return found;
+}
+
+template <style How>
+[[gnu::noinline]] tally built_in_by_hand(const ir::graph& graph) {
+  tally found;
+  built_in_accessors{graph}.for_each_match<How>(
+      [&](ir::node root, auto, auto, auto, auto, auto kk, auto yy, auto gg) { found.add(root.id, kk, yy, gg); });
+  return found;
+}
+
+[[gnu::noinline]] tally built_in_by_pattern(const ir::graph& graph) {
+  tally found;
+  for (const auto& m : nf::matches(graph, softmax_grad)) found.add(m.root().id, m[k].id, m[y].id, m[g].id);
+  return found;
+}
+
+void add_benchmarks(std::size_t size) {
+  const auto work = shared([=] { return make_workload(size); });
+  const auto built_in = shared([=] { return built_in_graph(work()); });
+  add_search("match/built_in/hand", size, built_in, built_in_by_hand<style::branching>, built_in_by_pattern);
+  add_search("match/built_in/hand_selecting", size, built_in, built_in_by_hand<style::selecting>, built_in_by_pattern);
+  add_search("match/built_in/npufuse", size, built_in, built_in_by_pattern, built_in_by_hand<style::branching>);
+  const auto users = shared([=] { return users_graph(work()); });
+  add_search("match/users_ir/hand", size, users, users_by_hand<style::branching>, users_by_pattern);
+  add_search("match/users_ir/hand_selecting", size, users, users_by_hand<style::selecting>, users_by_pattern);
+  add_search("match/users_ir/npufuse", size, users, users_by_pattern, users_by_hand<style::branching>);
+}
+
+}  // namespace
+}  // namespace bench
+
+int main(int argc, char** argv) {
+  for (const std::size_t size : bench::sizes) bench::add_benchmarks(size);
+  return bench::run_all(argc, argv);
+}

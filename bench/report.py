@@ -1,0 +1,191 @@
+#!/usr/bin/env python3
+"""Turn the results in a folder into the table and the plot of docs/performance.md. Rows with no result are left out."""
+
+import argparse
+import importlib
+import json
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+# By name: nanoseconds for each node, the least of all repetitions; or a benchmark's own value.
+Figures = dict[str, float]
+SIZES = (10_000, 100_000, 1_000_000)
+RULE_COUNTS = (1, 4, 16, 64, 256)
+HOSTS = {"built_in": "built-in graph", "users_ir": "a user's IR", "mlir": "MLIR", "llvm": "LLVM IR"}
+GRAPHS = {
+    "synthetic": "the workload",
+    "model": "a real model, repeated",
+    "chain": "one chain",
+    "fan_out": "one value with a user in ten nodes",
+    "cycle_prone": "two roots, half of the matches cyclic",
+}
+
+
+class Row(NamedTuple):
+    measure: str
+    basis: str
+    value: float
+    target: float | None
+    at_least: bool = False
+
+
+def read_figures(folder: Path) -> Figures:
+    figures: Figures = {}
+    for file in sorted(folder.glob("*.json")):
+        results = json.loads(file.read_text())
+        figures |= results.get("figures", {})
+        prefix = "clang/" if file.stem.endswith("_clang") else ""
+        for run in results.get("benchmarks", []):
+            if run.get("error_occurred"):
+                raise SystemExit(f"{run['name']}: {run['error_message']}")
+            if run["run_type"] == "iteration" and ("value" in run or "items_per_second" in run):
+                name = prefix + run["name"].split("/iterations:")[0]
+                value = run["value"] if "value" in run else 1e9 / run["items_per_second"]
+                figures[name] = min(value, figures.get(name, value))
+    return figures
+
+
+def row_makers(figures: Figures) -> Iterator[Callable[[], Row]]:
+    def at(name: str, size: int = 100_000) -> float:
+        return figures[f"{name}/{size}"]
+
+    def slower(measure: str, ours: float, theirs: float, target: float, unit: str = "ns") -> Row:
+        return Row(measure, f"{ours:.3g} against {theirs:.3g} {unit}", ours / theirs, target)
+
+    def faster(measure: str, ours: float, theirs: float, target: float, unit: str = "ns") -> Row:
+        return Row(f"{measure}: speed-up", f"{ours:.3g} against {theirs:.3g} {unit}", theirs / ours, target, True)
+
+    def against_hand(prefix: str, host: str) -> Callable[[], Row]:
+        name = f"{prefix}match/{host}"
+        measure = f"`matches` against hand-written, {HOSTS[host]}, {'clang' if prefix else 'g++'}"
+        return lambda: slower(
+            measure, at(f"{name}/npufuse"), min(at(f"{name}/hand"), at(f"{name}/hand_selecting")), 1.05
+        )
+
+    def peer(measure: str, ours: str, theirs: str, target: float) -> Callable[[], Row]:
+        return lambda: faster(measure, at(ours), at(theirs), target)
+
+    def rules(kind: str, target: float) -> Callable[[], Row]:
+        return lambda: slower(
+            f"256 rules against 1, {kind} shapes", at(f"rules/{kind}/256"), at(f"rules/{kind}/1"), target
+        )
+
+    def growth(graph: str) -> Iterator[Callable[[], Row]]:
+        def tenfold(name: str) -> float:
+            return at(name, 1_000_000) / at(name)
+
+        name, linear = f"growth/{graph}/npufuse", f"growth/{graph}/linear"
+        measure = f"100k to 1M, {GRAPHS[graph]}"
+        yield lambda: slower(
+            f"{measure}: time's growth against a linear pass's", 10 * tenfold(name), 10 * tenfold(linear), 1.3, "times"
+        )
+        memory = f"memory/{graph}"
+        yield lambda: slower(f"{measure}: memory", at(memory, 1_000_000) / 1e6, at(memory) / 1e6, 11, "MB")
+
+    def optimiser(name: str, title: str, target: float) -> Callable[[], Row]:
+        return lambda: faster(
+            f"`npufuse-opt` on {figures['optimisers/models']:.0f} models, against {title}",
+            figures["optimisers/npufuse"],
+            figures[f"optimisers/{name}"],
+            target,
+            "s",
+        )
+
+    def seconds(name: str) -> float:
+        return figures[f"compile/{name}/seconds"]
+
+    yield from (against_hand(prefix, host) for host in HOSTS for prefix in ("", "clang/"))
+    yield peer("LLVM IR, against PatternMatch.h reordered by hand", "match/llvm/npufuse", "match/llvm/pattern_match", 1)
+    yield lambda: Row(
+        "LLVM IR, share of our matches that PatternMatch.h finds as written", "", figures["share_as_written"], None
+    )
+    yield peer("MLIR, matching, against PDL", "match/mlir/npufuse", "match/mlir/pdl", 6)
+    yield peer("MLIR, rewriting, against PDL", "rewrite/mlir/npufuse", "rewrite/mlir/pdl", 2)
+    yield peer("MLIR, rewriting, against the lean greedy driver", "rewrite/mlir/npufuse", "rewrite/mlir/greedy", 8)
+    yield peer(
+        "Built-in graph, rewriting, against a hand-written loop on MLIR",
+        "rewrite/mlir/built_in",
+        "rewrite/mlir/hand",
+        2,
+    )
+    yield rules("same", 1.3)
+    yield rules("mixed", 3)
+    yield peer("MLIR, 256 mixed rules, against PDL", "rules/mlir/npufuse", "rules/mlir/pdl", 15)
+    for graph in GRAPHS:
+        yield from growth(graph)
+    yield lambda: Row(
+        "Built-in graph: bytes a node for structure, use lists, order and index", "", figures["footprint"], 64
+    )
+    yield lambda: Row("Further allocations when a search visits 90,000 more nodes", "", figures["allocations"], 0)
+    yield lambda: faster("Two threads against one", figures["threads/2"], figures["threads/1"], 1.8)
+    yield optimiser("onnxruntime", "ONNX Runtime", 3)
+    yield optimiser("onnxscript", "onnxscript", 50)
+    yield lambda: slower(
+        "Compiling one pattern, against including MLIR's PatternMatch.h",
+        seconds("one_pattern"),
+        seconds("mlir_header"),
+        0.5,
+        "s",
+    )
+    yield lambda: Row("Compiling 64 rules, seconds", "", seconds("64_rules"), 20)
+    yield lambda: Row("Compiling 256 rules, seconds", "", seconds("256_rules"), 90)
+    yield lambda: Row("Compiling 256 rules, GB", "", figures["compile/256_rules/bytes"] / 1e9, 3)
+
+
+def print_table(figures: Figures) -> None:
+    print("| Measure | From | Result | Target | Met |\n|---|---|---|---|---|")
+    for make in row_makers(figures):
+        try:
+            row = make()
+        except KeyError:
+            continue
+        verdict = " | "
+        if row.target is not None:
+            met = row.value >= row.target if row.at_least else row.value <= row.target
+            verdict = f"{'at least' if row.at_least else 'at most'} {row.target:g} | {'yes' if met else '**no**'}"
+        print(f"| {row.measure} | {row.basis} | {row.value:.3g} | {verdict} |")
+
+
+def draw(figures: Figures, file: Path) -> None:
+    plots = importlib.import_module("matplotlib.pyplot")
+    plots.rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "npufuse"})
+    figure, (by_rules, by_size) = plots.subplots(1, 2, figsize=(10, 3.8), sharey=True, layout="constrained")
+    lines = [
+        (by_rules, "built-in, same shapes", "C0o-", {n: f"rules/same/{n}/100000" for n in RULE_COUNTS}),
+        (by_rules, "built-in, mixed shapes", "C0s--", {n: f"rules/mixed/{n}/100000" for n in RULE_COUNTS}),
+        (by_rules, "MLIR, mixed shapes", "C1s--", {1: "match/mlir/npufuse/100000", 256: "rules/mlir/npufuse/100000"}),
+        (by_rules, "PDL on MLIR, mixed shapes", "C7s--", {1: "match/mlir/pdl/100000", 256: "rules/mlir/pdl/100000"}),
+        (by_size, "built-in", "C0o-", {n: f"match/built_in/npufuse/{n}" for n in SIZES}),
+        (by_size, "LLVM IR", "C2o-", {n: f"match/llvm/npufuse/{n}" for n in SIZES}),
+        (by_size, "MLIR", "C1o-", {n: f"match/mlir/npufuse/{n}" for n in SIZES}),
+        (by_size, "PDL on MLIR", "C7o-", {n: f"match/mlir/pdl/{n}" for n in SIZES}),
+    ]
+    for axes, label, style, names in lines:
+        points = {x: 1e3 / figures[name] for x, name in names.items() if name in figures}
+        axes.loglog(list(points), list(points.values()), style, label=label)
+    by_rules.set(title="Matching, 100k nodes", xlabel="rules", ylabel="million nodes a second")
+    by_rules.set_xticks(RULE_COUNTS, [str(n) for n in RULE_COUNTS])
+    by_size.set(title="Matching, one pattern", xlabel="nodes")
+    by_size.set_xticks(SIZES, ["10k", "100k", "1M"])
+    for axes in (by_rules, by_size):
+        axes.tick_params(axis="x", which="minor", bottom=False, labelbottom=False)
+        axes.yaxis.set_major_formatter("{x:g}")
+        axes.grid(alpha=0.3)
+        axes.legend(loc="lower left", fontsize="small")
+    figure.savefig(file, metadata={"Date": None} if file.suffix == ".svg" else None)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("results", type=Path)
+    parser.add_argument("--plot", type=Path)
+    arguments = parser.parse_args()
+    figures = read_figures(arguments.results)
+    print_table(figures)
+    if arguments.plot:
+        draw(figures, arguments.plot)
+
+
+if __name__ == "__main__":
+    main()
