@@ -2,7 +2,6 @@
 // and be saved again unchanged.
 #include <cstddef>
 #include <cstdint>
-#include <cstdio>
 #include <cstdlib>
 #include <string>
 
@@ -10,17 +9,7 @@
 #include <npufuse/ir/validate.hpp>
 
 #include "parts/ops.hpp"
-
-namespace {
-
-template <std::destructible T>
-T require(npufuse::result<T> outcome) {
-  if (outcome) return *std::move(outcome);
-  std::fprintf(stderr, "%s\n", outcome.error().message.c_str());
-  std::abort();
-}
-
-}  // namespace
+#include "require.hpp"
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   static const auto ops = opt::ops();
