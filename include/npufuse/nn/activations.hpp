@@ -1,0 +1,80 @@
+// Gelu, Swish and HardSwish, from the arithmetic that exporters write for them. Each is `x` times a gate.
+//
+//   nf::rewrite(graph, nf::rules(nn::activations::fuse_gelu, nn::activations::fuse_swish));
+#pragma once
+
+#include <cmath>
+#include <numbers>
+
+#include <npufuse/nn/words.hpp>
+
+namespace npufuse::nn::activations {
+
+using namespace words;
+
+inline constexpr auto x = var<"x">;
+
+/// Authors write irrational constants to five digits or more. A 16-bit one must be its type's nearest value.
+inline constexpr double five_digits = 1e-5;
+constexpr auto about(double number) { return scalar(number, five_digits); }
+
+/// `x * gate / divisor`, in any order and grouping.
+constexpr auto gated(pattern auto gate, double divisor) {
+  const auto by = scalar(divisor);
+  return through(
+      either(Product(x, link, about(1 / divisor)), Div(Mul(x, link), by), Mul(x, Div(link, by)), Mul(Div(x, by), link)),
+      gate);
+}
+
+inline constexpr double slope = std::numbers::sqrt2 * std::numbers::inv_sqrtpi;
+inline constexpr double cubic = 0.044715;
+constexpr auto square_times(double k) { return either(Mul(about(k), Pow(x, scalar(2))), Product(about(k), x, x)); }
+constexpr auto cube_times(double k) {
+  return either(Mul(about(k), Pow(x, scalar(3))), Product(about(k), x, x, x), Product(about(k), x, Pow(x, scalar(2))));
+}
+
+inline constexpr auto by_erf =
+    op<"Erf">(either(Div(x, about(std::numbers::sqrt2)), Mul(x, about(1 / std::numbers::sqrt2))));
+/// `slope * (x + cubic * x^3)`, with `x` or the slope inside or outside the bracket.
+inline constexpr auto by_tanh = named<"tanh">(op<"Tanh">(either(
+    Mul(about(slope), Add(x, cube_times(cubic))), Product(about(slope), x, Add(scalar(1), square_times(cubic))),
+    Add(Mul(about(slope), x), cube_times(slope* cubic)), Mul(x, Add(about(slope), square_times(slope* cubic))))));
+
+inline constexpr auto half_x = Mul(x, scalar(0.5));
+inline constexpr auto gelu =
+    through(either(gated(Add(link, scalar(1)), 2), Mul(x, Add(Mul(link, scalar(0.5)), scalar(0.5))),
+                   Add(half_x, Mul(half_x, link))),
+            either(by_erf, by_tanh));
+
+inline constexpr auto fuse_gelu = rule<"Gelu">(gelu).to([](const auto& m, auto& b) {
+  return b.op("Gelu", {m[x]}, {{"approximate", m.has(by_tanh) ? attribute("tanh") : attribute{}}});
+});
+
+inline constexpr auto steepness = named<"steepness">(scalar());
+inline constexpr auto swish =
+    either(Mul(x, op<"Sigmoid">(maybe(Mul(link, steepness), x))), Div(x, Add(scalar(1), op<"Exp">(op<"Neg">(x)))));
+
+inline constexpr auto fuse_swish = rule<"Swish">(swish).to([](const auto& m, auto& b) {
+  return b.op("Swish", {m[x]}, {{"alpha", m.has(steepness) ? attribute(number_or(m, steepness, 1)) : attribute{}}});
+});
+
+inline constexpr auto alpha = attr<"alpha">;
+inline constexpr auto three = named<"three">(scalar(3));
+inline constexpr auto relu6 =
+    either(op<"Clip">(link, scalar(0), scalar(6)), op<"Relu6">(link), commutative<"Min">(op<"Relu">(link), scalar(6)));
+
+// clang-format off
+inline constexpr auto fuse_hard_swish = rules(
+    rule<"HardSwish">(Mul(x, op<"HardSigmoid">(x).with(alpha, attr<"beta"> == 0.5)))
+        .when("alpha is a sixth", [](const auto& m) {
+          return std::abs(m[alpha].as_float().value_or(0) * 6 - 1) <= five_digits; })
+        .to(op<"HardSwish">(x)),
+    rule<"ClippedHardSwish">(gated(through(relu6, Add(x, three)), 6))
+        // Clip takes integers too, and runtimes have it for types that they lack HardSwish for.
+        .when("the data is float32 or float16", [](const auto& m) {
+          const element_type element = m.constant(three)->element();
+          return element == element_type::float32 || element == element_type::float16; })
+        .to(op<"HardSwish">(x)));
+// clang-format on
+
+}  // namespace npufuse::nn::activations

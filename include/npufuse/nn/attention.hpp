@@ -1,0 +1,174 @@
+// Scaled dot-product attention, `softmax(q kt * scale + masks) v`, as one Attention.
+//
+//   nf::rewrite(graph, nn::attention::fuse);
+//
+// The op takes the keys untransposed, so the rule adds a Transpose, which `cleanups::transposes` merges with theirs.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <cstddef>
+#include <cstdint>
+#include <limits>
+#include <utility>
+
+#include <npufuse/nn/words.hpp>
+
+namespace npufuse::nn::attention {
+
+using namespace words;
+
+/// A place where a scalar may multiply or divide.
+template <npufuse::detail::literal Factor, npufuse::detail::literal Divisor>
+struct scaling {
+  static constexpr auto factor = named<Factor>(scalar());
+  static constexpr auto divisor = named<Divisor>(scalar());
+
+  constexpr auto operator()(pattern auto of) const { return maybe(either(Mul(link, factor), Div(link, divisor)), of); }
+  double in(const auto& m) const { return number_or(m, factor, 1) / number_or(m, divisor, 1); }
+};
+inline constexpr scaling<"q factor", "q divisor"> q_scale;
+inline constexpr scaling<"k factor", "k divisor"> k_scale;
+inline constexpr scaling<"factor", "divisor"> score_scale;
+
+inline constexpr auto q = var<"q">;
+inline constexpr auto kt = var<"kt">;
+inline constexpr auto v = var<"v">;
+inline constexpr auto masks = list<"masks">;
+inline constexpr auto axis = attr<"axis">;
+
+inline constexpr auto scores = chain<0>(Add(link, masks), score_scale(MatMul(q_scale(q), k_scale(kt))));
+inline constexpr auto softmax = named<"softmax">(op<"Softmax">(maybe(Cast, scores)).with(axis, waive<"flatten">));
+inline constexpr auto recast = named<"recast">(maybe(Cast, softmax));
+/// PyTorch's way to give zeros for a row whose keys are all masked with minus infinity.
+inline constexpr auto nan_to_zero = named<"nan to zero">(op<"Where">(op<"IsNaN">(link), scalar(0), link));
+inline constexpr auto block = MatMul(maybe(nan_to_zero, maybe(Cast, recast)), v);
+
+double scale_of(const auto& m) { return q_scale.in(m)*k_scale.in(m)*score_scale.in(m); }
+
+/// Whether the saved op will be its body, which broadcasts and masks just as the matched nodes do. Kernels do not.
+bool runs_as_body(const auto& m) {
+  if constexpr (requires { m.graph().saves_as_body("Attention"); }) return m.graph().saves_as_body("Attention");
+  return false;
+}
+
+/// The shape of the scores, and what can be told of the other operands against it.
+struct score_shape {
+  dims shape;
+  bool takes_unproved;
+
+  score_shape(dims queries, const dims& keys, bool as_body) : shape(std::move(queries)), takes_unproved(as_body) {
+    shape.back() = keys.back();
+  }
+
+  bool agrees(std::size_t at, dim other) const {
+    if (provably_equal(shape[at], other)) return true;
+    return takes_unproved && shape[at] != 1 && other != 1 && !(shape[at].is_static() && other.is_static());
+  }
+
+  /// One head of keys and values may serve all heads of queries.
+  bool has_batch_of(const dims& keys, const dims& values) const {
+    const std::size_t heads = shape.size() - 3;
+    const bool is_shared = keys[heads] == 1 && values[heads] == 1;
+    for (std::size_t at = 0; at <= heads; ++at) {
+      if (!(at == heads && is_shared) && !(agrees(at, keys[at]) && agrees(at, values[at]))) return false;
+    }
+    return agrees(shape.size() - 1, values[shape.size() - 2]);
+  }
+
+  bool is_kept_by(const tensor_type& mask) const {
+    if (!mask.shape || mask.rank() > shape.size()) return false;
+    for (std::size_t i = 0, at = shape.size() - mask.shape->size(); at < shape.size(); ++i, ++at) {
+      // Broadcasting enlarges only a dim of 1. The last cannot be enlarged, since the values have its length.
+      const dim extent = (*mask.shape)[i];
+      if (extent != 1 && shape[at].size() <= 1 && at + 1 != shape.size() && !agrees(at, extent)) return false;
+    }
+    return true;
+  }
+
+  bool has_rows_of(const tensor_type& mask) const {
+    return mask.rank() >= 2U && std::equal(shape.rbegin(), shape.rbegin() + 2, mask.shape->rbegin(),
+                                           [](dim a, dim b) { return provably_equal(a, b); });
+  }
+};
+
+score_shape shape_of(const auto& m) { return {*m.type(q).shape, *m.type(kt).shape, runs_as_body(m)}; }
+
+/// The type's lowest number, and the next above it.
+inline std::array<double, 2> lowest_two(element_type element) {
+  const auto two = [](int digits, int exponent) {
+    const double step = std::ldexp(1, exponent - digits);
+    const double lowest = -std::ldexp(1 - std::ldexp(1, -digits), exponent);
+    return std::array{lowest, lowest + step};
+  };
+  if (element == element_type::float64) return two(53, 1024);
+  return element == element_type::float16 ? two(11, 16) : two(element == element_type::bfloat16 ? 8 : 24, 128);
+}
+
+/// Kernels want a mask with whole rows. They also give zeros for a row that holds only the type's lowest number, where
+/// Softmax weighs all keys alike; the next number masks just as well.
+template <host G>
+operand<G> for_kernels(const auto& m, builder<G>& b, operand<G> mask) {
+  const element_type element = m.type(q).element;
+  const auto [lowest, next] = lowest_two(element);
+  const auto fixed = m.constant(m[masks][0]);
+  const auto numbers = m[masks].size() == 1 && fixed && fixed->size() <= 1 << 20 ? fixed->numbers() : std::nullopt;
+  if (!numbers || std::find(numbers->begin(), numbers->end(), lowest) != numbers->end()) {
+    const operand<G> is_lowest = b.op("Equal", {mask, b.constant(tensor::scalar(element, lowest))});
+    mask = b.op("Where", {is_lowest, b.constant(tensor::scalar(element, next)), mask});
+  }
+  const score_shape wanted = shape_of(m);
+  for (const auto& one : m[masks]) {
+    if (wanted.has_rows_of(m.type(one))) return mask;
+  }
+  const operand<G> rows = b.op("Concat", {dims_of<G>(b, m[q], -2, 1), dims_of<G>(b, m[kt], -1, 1)}, {{"axis", 0}});
+  return b.op("Expand", {mask, rows});
+}
+
+template <host G>
+operand<G> build(const auto& m, builder<G>& b) {
+  const bool has_heads = m.type(q).rank() == 4U;
+  const auto lifted = [&](const operand<G>& one) {
+    return has_heads ? one : b.op("Unsqueeze", {one, integer_list(b, {0})});
+  };
+  operand<G> mask;
+  for (const auto& one : m[masks]) mask = mask == b.absent() ? b.use(one) : b.op("Add", {one, mask});
+  if (!m[masks].empty() && !runs_as_body(m)) mask = for_kernels(m, b, mask);
+
+  const operand<G> k = b.op("Transpose", {m[kt]}, {{"perm", has_heads ? integers{0, 1, 3, 2} : integers{0, 2, 1}}});
+  const element_type element = m.type(q).element;
+  const element_type precision = m.type(softmax).element;
+  operand<G> y = b.op("Attention", {lifted(m[q]), lifted(k), lifted(m[v]), mask},
+                      {{"scale", scale_of(m)}, {"softmax_precision", precision == element ? attribute{} : precision}});
+  if (!has_heads) y = b.op("Squeeze", {y, integer_list(b, {0})});
+  return m.has(nan_to_zero) ? b.op("Where", {b.op("IsNaN", {y}), b.constant(tensor::scalar(element, 0)), y}) : y;
+}
+
+// clang-format off
+inline constexpr auto fuse = rule<"Attention">(block)
+    .when("q, k and v all have rank 3 or all rank 4", [](const auto& m) {
+      const auto rank = m.type(q).rank();
+      return (rank == 3U || rank == 4U) && m.type(kt).rank() == rank && m.type(v).rank() == rank; })
+    .when("the softmax is over the keys", [](const auto& m) {
+      return m[axis] == -1 || m[axis] == std::ssize(*m.type(q).shape) - 1; })
+    .when("the Casts go to float32 and back", [](const auto& m) {
+      const element_type stored = m.type(q).element;
+      const auto is_exact = [&](element_type used) {
+        return holds_all_of(used, stored) && (used == stored || used == element_type::float32); };
+      return is_floating(stored) && m.type(v).element == stored && is_exact(m.type(softmax).element) &&
+             is_exact(m.type(recast).element); })
+    .when("the scale is a positive float32", [](const auto& m) {
+      return scale_of(m) >= std::numeric_limits<float>::min() && scale_of(m) <= std::numeric_limits<float>::max(); })
+    .when("q, k and v have one batch and length", [](const auto& m) {
+      return shape_of(m).has_batch_of(*m.type(kt).shape, *m.type(v).shape); })
+    .when("no mask enlarges the scores", [](const auto& m) {
+      const score_shape kept = shape_of(m);
+      for (const auto& one : m[masks]) {
+        if (!kept.is_kept_by(m.type(one))) return false;
+      }
+      return true; })
+    .to([](const auto& m, auto& b) { return build(m, b); });
+// clang-format on
+
+}  // namespace npufuse::nn::attention

@@ -1,0 +1,54 @@
+// The portable fusion passes. Add them after the clean-ups, which let them see through no-op nodes.
+//
+//   nf::pipeline<ir::graph> passes(ir::infer_types);
+//   nn::add_cleanup_passes(passes);
+//   nn::add_fusion_passes(passes);
+//
+// The groups can be added one by one, and so be compiled in separate files.
+#pragma once
+
+#include <npufuse/nn/activations.hpp>
+#include <npufuse/nn/attention.hpp>
+#include <npufuse/nn/linear.hpp>
+#include <npufuse/nn/norms.hpp>
+#include <npufuse/pass/pipeline.hpp>
+
+namespace npufuse::detail {
+
+/// Consumers come first, so that of two matches the one that takes in more wins.
+template <editable_host G, class Context>
+void add_fusion(pipeline<G, Context>& passes, const char* name, const char* summary, const rule_source auto& set,
+                direction order = direction::backward) {
+  passes.add(make_pass<G, Context>({.name = name, .summary = summary, .order = order, .repeats = true}, set));
+}
+
+}  // namespace npufuse::detail
+
+namespace npufuse::nn {
+
+template <editable_host G, class Context>
+void add_norm_passes(pipeline<G, Context>& passes) {
+  using npufuse::detail::add_fusion;
+  add_fusion(passes, "LayerNormFusionPass", "Makes LayerNormalization", norms::fuse_layer_norm);
+  add_fusion(passes, "RMSNormFusionPass", "Makes RMSNormalization", norms::fuse_rms_norm);
+}
+
+template <editable_host G, class Context>
+void add_layer_passes(pipeline<G, Context>& passes) {
+  using npufuse::detail::add_fusion;
+  add_fusion(passes, "GeluFusionPass", "Makes Gelu from its erf and tanh forms", activations::fuse_gelu);
+  add_fusion(passes, "SwishFusionPass", "Makes Swish (SiLU)", activations::fuse_swish);
+  add_fusion(passes, "HardSwishFusionPass", "Makes HardSwish", activations::fuse_hard_swish);
+  add_fusion(passes, "AttentionFusionPass", "Makes Attention from scaled dot-product attention", attention::fuse);
+  add_fusion(passes, "MatMulBiasFusionPass", "Makes Gemm from a matrix product and a bias", linear::fuse_bias);
+  add_fusion(passes, "BatchNormFoldingPass", "Folds BatchNormalization into the Conv or Gemm before it",
+             rules(linear::fold_into_conv, linear::fold_into_gemm), direction::forward);
+}
+
+template <editable_host G, class Context>
+void add_fusion_passes(pipeline<G, Context>& passes) {
+  add_norm_passes(passes);
+  add_layer_passes(passes);
+}
+
+}  // namespace npufuse::nn
