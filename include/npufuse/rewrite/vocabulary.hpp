@@ -60,14 +60,16 @@ class vocabulary {
 
   /// The same as a function that holds what it needs, so that a loop does not load that again and again.
   [[gnu::always_inline]] auto numbering() const {
-    return [this, table = by_value_.data(), last = by_value_.size() - 1, is_dense = !has_large_values_](
-               [[maybe_unused]] const op_id& op) __attribute__((always_inline)) -> std::size_t {
-      if constexpr (is_number) {
+    if constexpr (is_number) {
+      return [this, table = by_value_.data(), last = by_value_.size() - 1,
+              is_dense = !has_large_values_](const op_id& op) __attribute__((always_inline)) -> std::size_t {
         if (is_dense) [[likely]]
           return table[std::min(static_cast<std::size_t>(op), last)];
-      }
-      return look_up(op);
-    };
+        return look_up(op);
+      };
+    } else {
+      return [this](const op_id& op) __attribute__((always_inline)) -> std::size_t { return this->look_up(op); };
+    }
   }
 
   setting<G> setting_of(std::size_t rule, scratch<G>& memory, trace<G>* tracer = nullptr) const {
