@@ -306,3 +306,19 @@ TEST_CASE("the conformance check passes on instructions with parameters") {
   }
   CHECK(ir.body() == before);
 }
+
+TEST_CASE("a vocabulary's defaults stand for a predicate, unless two names share the op") {
+  constexpr auto Less = nf::op<"Less">;
+  constexpr auto swap_negated = nf::rule<"Flip">(Less(Neg(a), Neg(b))).to(Less(b, a));
+  const nf::vocabulary less = floats.with({{.name = "Less", .host = "fcmp", .defaults = {{"predicate", "olt"}}}});
+  const nf::vocabulary both = less.with({{.name = "More", .host = "fcmp", .defaults = {{"predicate", "ogt"}}}});
+  const auto after = [&](const std::string& predicate, const nf::vocabulary& words) {
+    const source ir(function_of("float", "%p = fneg T %x\n%q = fneg T %y\n%c = fcmp " + predicate +
+                                             " T %p, %q\n%r = uitofp i1 %c to T\nret T %r"));
+    nf::rewrite_function(ir.function, swap_negated, {words});
+    return ir.body();
+  };
+  CHECK(after("olt", less).starts_with("%c = fcmp olt float %y, %x;"));
+  CHECK(after("ogt", less).starts_with("%p = fneg"));
+  CHECK(after("ogt", both).starts_with("%p = fneg"));
+}

@@ -46,8 +46,9 @@ bool defines_before_use(const G& graph, const node_t<G>& last, Before before) {
     for_each_input(graph, node, [&](const value_t<G>& input) {
       ordered = ordered && graph_traits<G>::producer(graph, input) != node;
     });
-    if (node == last) break;
-    for_each_successor(graph, node, [&](const node_t<G>& user) { ordered = ordered && before(node, user); });
+    for_each_successor(graph, node, [&](const node_t<G>& user) {
+      ordered = ordered && (user == last || before(node, user));  // `last` also stands for its own uses elsewhere
+    });
   }
   return ordered;
 }

@@ -24,6 +24,7 @@ concept host_with_absent_inputs = host<G> && requires(const G& graph) {
 
 /// `users` gives a node of this graph for each use, lazily and in a repeatable order; a use inside a nested body counts
 /// as one by the node that holds the body. `is_output` says that something other than those nodes reads the value.
+/// A constant with no producer may list no users; it then cannot be all that joins a pattern's roots.
 template <class G>
 concept host_with_users = host<G> && requires(const G& graph, value_t<G> value) {
   { graph_traits<G>::users(graph, value) } -> detail::sequence_of<node_t<G>>;

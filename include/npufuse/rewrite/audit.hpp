@@ -100,6 +100,11 @@ class reading_audit {
     return found;
   }
 
+  bool is_literal([[maybe_unused]] const value& one) const {
+    if constexpr (host_with_constants<G>) return !traits::producer(graph_, one) && traits::constant_of(graph_, one);
+    return false;
+  }
+
   void check_inputs(const node& one, std::size_t place) {
     for (const value& input : inputs(one)) {
       if (is_absent(graph_, input)) continue;
@@ -136,7 +141,7 @@ class reading_audit {
       expect(users == collect<node>(traits::users(graph_, one)), "users", "give the same sequence each time");
       expect(std::all_of(users.begin(), users.end(), [&](const node& user) { return has(user); }), "users",
              "give only nodes that `nodes` lists");
-      for (const node& reader : nodes_) {
+      for (const node& reader : users.empty() && is_literal(one) ? std::vector<node>{} : nodes_) {
         const auto uses = std::ranges::count_if(inputs(reader), [&](const value& input) { return input == one; });
         const auto listed = std::count(users.begin(), users.end(), reader);
         // The holder of a body stands for the uses inside it.
