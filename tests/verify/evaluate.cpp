@@ -2,22 +2,18 @@
 
 #include <cmath>
 #include <cstdint>
-#include <fstream>
 #include <string>
 #include <vector>
 
-#include <nlohmann/json.hpp>
-
 #include <npufuse/verify/evaluate.hpp>
 
-#include "support/graph_text.hpp"
+#include "support/golden.hpp"
 
 namespace {
 
 using namespace npufuse;
-using nlohmann::json;
+using namespace support::golden;
 using support::graph_text;
-using integers = std::vector<std::int64_t>;
 
 struct row {
   const char* text;
@@ -115,60 +111,6 @@ constexpr const char* body_rows[] = {
 };
 // clang-format on
 
-std::vector<tensor> outputs_of(const ir::graph& g, const std::vector<tensor>& inputs = {}) {
-  const auto outputs = verify::evaluate(g, inputs);
-  if (!outputs) FAIL(outputs.error().message);
-  return *outputs;
-}
-
-void check_close(const tensor& found, const tensor& expected, double absolute, double relative) {
-  REQUIRE(to_string(found.type()) == to_string(expected.type()));
-  const auto left = found.numbers().value();
-  const auto right = expected.numbers().value();
-  for (std::size_t i = 0; i < left.size(); ++i) {
-    if (!(std::abs(left[i] - right[i]) <= absolute + relative * std::abs(right[i]))) {
-      FAIL("element " << i << " is " << left[i] << ", not " << right[i]);
-    }
-  }
-}
-
-json golden_cases(const std::string& name) {
-  std::ifstream file(NPUFUSE_TEST_DATA "/golden/" + name);
-  return json::parse(file).at("cases");
-}
-
-element_type element_named(const json& name) {
-  return name == "float16"    ? element_type::float16
-         : name == "bfloat16" ? element_type::bfloat16
-                              : element_type::float32;
-}
-
-tensor tensor_of(const json& stored, element_type element = element_type::float32) {
-  return tensor::from_numbers(element, stored.at("shape").get<integers>(),
-                              stored.at("data").get<std::vector<double>>());
-}
-
-/// PyTorch's attributes under our names.
-std::vector<named_attribute> attributes_of(const json& torch) {
-  const std::map<std::string, std::string> ours{{"dim", "axis"},     {"eps", "epsilon"},        {"stride", "strides"},
-                                                {"groups", "group"}, {"dilation", "dilations"}, {"padding", "pads"}};
-  std::vector<named_attribute> attributes;
-  for (const auto& entry : torch.items()) {
-    const json& given = entry.value();
-    const std::string name = ours.contains(entry.key()) ? ours.at(entry.key()) : entry.key();
-    integers list;
-    for (int side = 0; given.is_array() && side < (name == "pads" ? 2 : 1); ++side) {
-      for (const json& item : given) list.push_back(item.get<int>());
-    }
-    if (name == "input_dtype") attributes.push_back({"to", element_named(given)});
-    attributes.push_back({name, given.is_array()          ? attribute(list)
-                                : given.is_string()       ? attribute(given.get<std::string>())
-                                : given.is_number_float() ? attribute(given.get<double>())
-                                                          : attribute(given.get<int>())});
-  }
-  return attributes;
-}
-
 }  // namespace
 
 TEST_CASE("each op evaluates to known values, bit for bit") {
@@ -231,41 +173,9 @@ TEST_CASE("each export body evaluates to the same as its op") {
 }
 
 TEST_CASE("the ops that decompositions take apart give PyTorch's values") {
-  struct form {
-    const char* op;
-    const char* inputs;
-    const char* outputs;
-  };
-  const std::map<std::string, form> forms{
-      {"gelu", {"Gelu", "x", "y"}},
-      {"gelu_backward", {"GeluGrad", "grad x", "y"}},
-      {"expm1", {"Expm1", "x", "y"}},
-      {"erf", {"Erf", "x", "y"}},
-      {"erfc", {"Erfc", "x", "y"}},
-      {"_softmax_backward_data", {"SoftmaxGrad", "grad_output output", "y"}},
-      {"batch_norm", {"BatchNorm", "x weight bias running_mean running_var", "y running_mean running_var"}},
-      {"convolution_backward",
-       {"ConvolutionBackward", "grad_output input weight", "grad_input grad_weight grad_bias"}}};
   for (const json& test : golden_cases("decompositions.json")) {
     INFO(test["name"].get<std::string>());
-    const form& shape = forms.at(test["op"].get<std::string>());
-    const element_type element = element_named(test["dtype"]);
-    ir::graph g(support::all_ops());
-    std::vector<ir::value> inputs;
-    for (const std::string& name : support::split(shape.inputs, ' ')) {
-      inputs.push_back(test["inputs"].contains(name) ? g.add_constant(tensor_of(test["inputs"][name], element))
-                                                     : ir::value{});
-    }
-    const auto names = support::split(shape.outputs, ' ');
-    for (const ir::value v : g.outputs(g.add_node(shape.op, inputs, attributes_of(test["attrs"]), names.size())))
-      g.add_output(v);
-    const std::vector<tensor> found = outputs_of(g);
-    const element_type wanted = element_named(test["attrs"].value("input_dtype", test["dtype"]));
-    for (const auto& entry : test["expected"].items()) {
-      const auto index = static_cast<std::size_t>(std::find(names.begin(), names.end(), entry.key()) - names.begin());
-      check_close(found.at(index), tensor_of(entry.value(), wanted), test["atol"].get<double>(),
-                  test["rtol"].get<double>());
-    }
+    check_torch_results(torch_op_graph(test), test, "expected");
   }
 }
 

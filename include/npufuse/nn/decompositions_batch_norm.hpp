@@ -8,6 +8,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <type_traits>
 #include <vector>
 
 #include <npufuse/nn/decompositions.hpp>
@@ -130,8 +131,14 @@ constexpr auto batch_norm_rule(pattern auto results) {
       });
 }
 
+inline constexpr auto without_statistics =
+    where(normalised, "the node has fewer than three results", [](const auto& m) {
+      using traits = graph_traits<typename std::remove_cvref_t<decltype(m)>::graph_type>;
+      return traits::outputs(m.graph(), m.root()).size() < 3;
+    });
+
 inline constexpr auto batch_norm_rules = rules(
-    batch_norm_rule<"DecomposeBatchNorm">(normalised).to([](const auto& m, auto& b) {
+    batch_norm_rule<"DecomposeBatchNorm">(without_statistics).to([](const auto& m, auto& b) {
       return stage_batch_norm(m, b)[0];
     }),
     batch_norm_rule<"DecomposeBatchNormWithStatistics">(roots(normalised, output<1>(normalised), output<2>(normalised)))

@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <set>
 #include <utility>
 #include <vector>
@@ -88,7 +89,8 @@ class excerpt_maker {
       largest = size;
     }
     for (const ir::value v : values_) {
-      const sample& leaf = run_.of(g_, v);
+      sample leaf = run_.of(g_, v);
+      if (!leaf.contents) leaf.contents = implied_shape(v, leaf.type);
       tensor_type type = refined(leaf.type, {model.element});
       if (!type.shape) type.shape = guess_shape(*model.shape);
       made_.is_guessed = made_.is_guessed || type != leaf.type;
@@ -96,6 +98,30 @@ class excerpt_maker {
       if (leaf.contents) made_.largest_constant = std::max(made_.largest_constant, leaf.contents->size());
       note(v, copy, refined(with_layout_of(type, g_.type_of(v)), type));
     }
+  }
+
+  /// A shape operand that is fed at run time has no constant, but the declared shape of its reader's result gives it
+  /// away.
+  std::optional<tensor> implied_shape(ir::value v, const tensor_type& type) {
+    if (!is_integer(type.element) || type.rank() != 1) return std::nullopt;
+    for (const ir::node n : nodes_) {
+      const ir::op_definition* const definition = g_.definition(n);
+      if (definition == nullptr || !definition->infer || g_.outputs(n).size() != 1) continue;
+      const auto shape = g_.type_of({n.id}).static_shape();
+      if (!shape || std::ssize(*shape) != type.shape->front().size()) continue;
+      const tensor candidate = tensor::from_integers(type.element, {std::ssize(*shape)}, *shape);
+      const auto gives_shape = [&](const tensor* contents) {
+        std::vector<operand_info> operands;
+        for (const ir::value input : g_.inputs(n)) {
+          operands.push_back(
+              {input.is_absent() ? nullptr : &run_.of(g_, input).type, input == v ? contents : g_.constant_of(input)});
+        }
+        const ir::inferred types = definition->infer({*definition, operands, g_.attributes(n)});
+        return types && !types->empty() && types->front().static_shape() == shape;
+      };
+      if (gives_shape(&candidate) && !gives_shape(nullptr)) return candidate;
+    }
+    return std::nullopt;
   }
 
   dims guess_shape(dims shape) const {
