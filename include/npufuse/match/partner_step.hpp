@@ -25,10 +25,12 @@ class partner_climb {
   /// False if that takes too many visits.
   bool run() {
     const value_t<G>& value = *f_.r.values[from_.slot];
-    if (from_.least == 0) {
-      if (const std::optional<node_t<G>> node = traits::producer(f_.graph, value)) consider(*node);
-    }
-    return from_.most == 0 || climb(value, 1);
+    const std::optional<node_t<G>> node = traits::producer(f_.graph, value);
+    if (node && from_.least == 0) consider(*node);
+    if (from_.most == 0) return true;
+    // Under `output`, a name stands for result 0 but the way up starts at another result.
+    constexpr bool changes_result = parts.has_kind(Part, part_kind::output);
+    return changes_result && node ? climb_results(*node, 1) : climb(value, 1);
   }
 
  private:
@@ -38,11 +40,15 @@ class partner_climb {
     for (const node_t<G> user : traits::users(f_.graph, value)) {
       if (visits_left_-- == 0) return false;
       if (height >= from_.least) consider(user);
-      if (height == from_.most || !is_inside(user)) continue;
-      auto&& outputs = traits::outputs(f_.graph, user);
-      for (std::size_t i = 0; i < static_cast<std::size_t>(outputs.size()); ++i) {
-        if (!climb(outputs[i], height + 1)) return false;
-      }
+      if (height < from_.most && is_inside(user) && !climb_results(user, height + 1)) return false;
+    }
+    return true;
+  }
+
+  bool climb_results(const node_t<G>& node, int height) {
+    auto&& outputs = traits::outputs(f_.graph, node);
+    for (std::size_t i = 0; i < static_cast<std::size_t>(outputs.size()); ++i) {
+      if (!climb(outputs[i], height)) return false;
     }
     return true;
   }
