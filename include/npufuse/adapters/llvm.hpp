@@ -115,9 +115,10 @@ struct graph_traits<llvm_block> {
   static result_list outputs(const llvm_block& /*g*/, node n) { return {n}; }
   static std::optional<node> producer(const llvm_block& g, value v) { return node_in(g.block_, v); }
   [[gnu::always_inline]] static std::optional<node> first_result_of(const llvm_block& g, value v, op_id id) {
-    if (detail::llvm_op_of(v) != id) return std::nullopt;
-    auto* const source = llvm::cast<llvm::Instruction>(v);
-    return source->getParent() == g.block_ ? std::optional(source) : std::nullopt;
+    auto* const source = llvm::dyn_cast<llvm::Instruction>(v);
+    if (source == nullptr) return std::nullopt;
+    // In this order, the test that is hard to predict needs no branch.
+    return source->getParent() == g.block_ && detail::llvm_op_of(v) == id ? std::optional(source) : std::nullopt;
   }
 
   static auto users(const llvm_block& g, value v) {

@@ -130,7 +130,8 @@ struct graph_traits<mlir_block> {
   [[gnu::always_inline]] static std::optional<node> first_result_of(const mlir_block& g, value v, op_id id) {
     if (!is_first_result(v)) return std::nullopt;
     mlir::Operation* const source = owner_of_first(v);
-    return source->getName() == id && source->getBlock() == g.block_ ? std::optional(source) : std::nullopt;
+    // In this order, the test that is hard to predict needs no branch.
+    return source->getBlock() == g.block_ && source->getName() == id ? std::optional(source) : std::nullopt;
   }
 
   static std::size_t hash(node n) { return reinterpret_cast<std::uintptr_t>(n); }
@@ -173,7 +174,9 @@ struct graph_traits<mlir_block> {
 
   static bool has_side_effects(const mlir_block& g, node n) {
     if (n->getNumSuccessors() != 0) return true;
-    if (mlir::isMemoryEffectFree(n)) return false;
+    // With no region to look into, asking the op itself is the same and several times as quick.
+    auto effects = n->getNumRegions() == 0 ? mlir::dyn_cast<mlir::MemoryEffectOpInterface>(n) : nullptr;
+    if (effects ? effects.hasNoEffect() : mlir::isMemoryEffectFree(n)) return false;
     const op_spelling* const spelling = g.tables_->kind_of(n->getName()).spelling;
     return spelling == nullptr || !spelling->pure;
   }

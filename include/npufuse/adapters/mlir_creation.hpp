@@ -118,7 +118,8 @@ class mlir_creation {
     const mlir::StringAttr flags = tables_.kind_of(state.name).fast_math;
     if (flags && find_attribute(wanted, flags.getValue()).is_absent()) {
       const mlir::Attribute shared = made_.origins[0]->getAttr(flags);
-      if (shared && llvm::all_of(made_.origins, [&](mlir::Operation* one) { return one->getAttr(flags) == shared; })) {
+      if (shared && shared != tables_.kind_of(state.name).no_fast_math &&
+          llvm::all_of(made_.origins, [&](mlir::Operation* one) { return one->getAttr(flags) == shared; })) {
         state.addAttribute(flags, shared);
       }
     }

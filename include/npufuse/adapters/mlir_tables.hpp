@@ -41,6 +41,7 @@ class mlir_tables {
     const op_spelling* spelling = nullptr;
     std::vector<property> properties;   // without the permissions
     mlir::StringAttr fast_math;         // the attribute that holds the flags, if the op has one
+    mlir::Attribute no_fast_math;       // its default
     bool has_plain_properties = false;  // some are C++ values and not attributes
     bool has_last_operand = false;
   };
@@ -126,6 +127,7 @@ class mlir_tables {
     mlir::Operation* const blank = mlir::Operation::create(mlir::OperationState(rewriter_.getUnknownLoc(), name));
     for (const mlir::StringAttr key : name.getAttributeNames()) {
       if (key.getValue().starts_with("fastmath") && is_permission(key)) kind.fast_math = key;
+      if (key == kind.fast_math) kind.no_fast_math = blank->getAttr(key);
       if (!is_permission(key)) kind.properties.push_back({key, blank->getAttr(key)});
     }
     if (const auto all = mlir::dyn_cast_or_null<mlir::DictionaryAttr>(blank->getPropertiesAsAttribute())) {
