@@ -15,6 +15,11 @@ if(NPUFUSE_INSTALL)
   install(TARGETS npufuse-opt)
 endif()
 
+# A run's time goes to reading and writing ONNX, inference and the engine. The rest compiles much sooner at -O1.
+file(GLOB sources npufuse-opt/*.cpp npufuse-opt/parts/*.cpp)
+list(FILTER sources EXCLUDE REGEX "/(onnx|ops|engine)[.]cpp$")
+set_source_files_properties(${sources} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O1>)
+
 npufuse_sources(sources .)
 foreach(source IN LISTS sources)
   cmake_path(GET source STEM name)
