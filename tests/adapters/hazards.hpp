@@ -53,6 +53,9 @@ inline std::vector<statement> statements(const std::string& text) {
   return all;
 }
 
+/// To compare with, since a failed comparison shows the text and a failed `empty()` does not.
+inline const std::string nothing;
+
 inline std::string text_of(const std::vector<nf::broken_promise>& faults) {
   std::string text;
   for (const nf::broken_promise& fault : faults) text += nf::to_string(fault) + "\n";
@@ -92,7 +95,7 @@ struct program : Host {
   /// The outputs as formulas, once the host has accepted the graph.
   std::string result() const {
     CHECK(this->is_valid());
-    CHECK(text_of(nf::check_reading(this->graph)).empty());
+    CHECK(text_of(nf::check_reading(this->graph)) == nothing);
     std::string text;
     for (const auto& output : this->outputs()) text += (text.empty() ? "" : " ") + formula(output);
     return text;
@@ -103,8 +106,8 @@ template <class Host>
 void check() {
   SECTION("the adapter keeps its promises") {
     program<Host> p("m Mul x y; n Mul m m; s Add n m; - Out s m");
-    CHECK(text_of(nf::check_reading(p.graph, {"Mul", "Add"})) == "");
-    CHECK(text_of(nf::check_editing(p.graph, "Mul")) == "");
+    CHECK(text_of(nf::check_reading(p.graph, {"Mul", "Add"})) == nothing);
+    CHECK(text_of(nf::check_editing(p.graph, "Mul")) == nothing);
     CHECK(p.result() == "Add(Mul(Mul(x,y),Mul(x,y)),Mul(x,y)) Mul(x,y)");
   }
   SECTION("a value that escapes blocks the rewrite, unless the rule keeps it") {

@@ -132,7 +132,7 @@ TEST_CASE("contract allows a fused multiply-add and nothing more") {
   CHECK(allowed.body().starts_with("%s = call contract <2 x half> @llvm.fma.v2f16(<2 x half> %x,"));
   const nf::llvm_block view(allowed.function.front(), {floats});
   CHECK(std::ranges::distance(nf::matches(view, Fma(a, b, c))) == 1);
-  CHECK(text_of(nf::check_editing(nf::llvm_block(view), "Fma")) == "");
+  CHECK(text_of(nf::check_editing(nf::llvm_block(view), "Fma")) == nothing);
 
   // A product that stays for another reader is merged all the same.
   const source strict(
@@ -172,7 +172,7 @@ TEST_CASE("phis and other blocks are readers, and no match crosses a block") {
   CHECK(report.applied() == 1);
   CHECK(report.rules[0].declined.at("an inner value escapes") == 2);
   CHECK(ir.body().find("%i = phi i32 [ %x, %entry ], [ %i, %loop ]") != std::string::npos);
-  for (llvm::BasicBlock& block : ir.function) CHECK(text_of(nf::check_reading(nf::llvm_block(block))) == "");
+  for (llvm::BasicBlock& block : ir.function) CHECK(text_of(nf::check_reading(nf::llvm_block(block))) == nothing);
 }
 
 TEST_CASE("unreachable code, where values can read themselves, is searched but left alone") {
@@ -227,7 +227,7 @@ TEST_CASE("constants are read and made, as scalars and as vectors") {
   const source ir(function_of(type, "%m = mul nsw T " + constant + ", %x\nret T %m"));
   nf::rewrite_function(ir.function, twice, {integers});
   CHECK(ir.body().substr(0, expected.size()) == expected);
-  CHECK(text_of(nf::check_reading(nf::llvm_block(ir.function.front()))) == "");
+  CHECK(text_of(nf::check_reading(nf::llvm_block(ir.function.front()))) == nothing);
 }
 
 TEST_CASE("a rule reads flags and predicates, and must handle the predicate") {
@@ -302,7 +302,7 @@ TEST_CASE("the conformance check passes on instructions with parameters") {
                               "%c = icmp sgt T %s, %z\n%w = sext <2 x i1> %c to T\nret T %w"));
   const std::string before = ir.body();
   for (const char* op : {"shufflevector", "icmp", "sext"}) {
-    CHECK(text_of(nf::check_editing(nf::llvm_block(ir.function.front()), op)) == "");
+    CHECK(text_of(nf::check_editing(nf::llvm_block(ir.function.front()), op)) == nothing);
   }
   CHECK(ir.body() == before);
 }

@@ -146,7 +146,7 @@ TEST_CASE("rules run in nested regions and in every block, and uses there count"
   CHECK(report.rules[0].declined.at("an inner value escapes") == 2);
   CHECK(report.rules[1].applied == 1);
   CHECK(ir.has("math.fma %arg0, %0, %1"));
-  ir.module->walk([](mlir::Block* block) { CHECK(text_of(nf::check_reading(nf::mlir_block(*block))) == ""); });
+  ir.module->walk([](mlir::Block* block) { CHECK(text_of(nf::check_reading(nf::mlir_block(*block))) == nothing); });
 }
 
 TEST_CASE("a constant from outside a region is seen in it") {
@@ -200,7 +200,7 @@ TEST_CASE("ops with several results are matched and made") {
   CHECK(
       ir.body() ==
       "%low, %high = arith.mulsi_extended %arg0, %arg1 : i32; %0 = arith.subi %high, %low : i32; func.return %0 : i32");
-  CHECK(text_of(nf::check_editing(nf::mlir_block(ir.block()), "arith.mulsi_extended")) == "");
+  CHECK(text_of(nf::check_editing(nf::mlir_block(ir.block()), "arith.mulsi_extended")) == nothing);
 }
 
 TEST_CASE("memory effects, unknown ops and regions stop a rewrite") {
@@ -213,7 +213,7 @@ TEST_CASE("memory effects, unknown ops and regions stop a rewrite") {
   const nf::vocabulary trusting = floats.with({{.name = "Op", .host = "test.op", .pure = true}});
   CHECK(refusal("memref.load %p[] : memref<T>", floats) == "Unwrap: a matched node has side effects");
   CHECK(refusal(R"("test.op"(%x) : (T) -> T)", floats) == "Unwrap: a matched node has side effects");
-  CHECK(refusal(R"("test.op"(%x) {test.note = 1} : (T) -> T)", trusting) == "");
+  CHECK(refusal(R"("test.op"(%x) {test.note = 1} : (T) -> T)", trusting) == nothing);
   CHECK(refusal(R"("test.op"(%x) {mode = 1} : (T) -> T)", trusting) == "Unwrap: an attribute is not handled");
   CHECK(refusal(R"("test.op"(%x) ({}) : (T) -> T)", trusting) == "Unwrap: an attribute is not handled");
   CHECK(refusal(R"("test.op"(%p) : (memref<T>) -> T)", trusting) == "Unwrap: the host cannot forward the value");
@@ -306,7 +306,7 @@ TEST_CASE("the shipped softmax gradient fuses in TOSA") {
                                                "%3 = tosa.mul %z, %y {shift = 0 : i8} : (T, T) -> T\n"
                                                "%4 = tosa.mul %3, %2 {shift = 0 : i8} : (T, T) -> T\nreturn %4 : T"));
   const nf::vocabulary words = nf::tosa_vocabulary().with({nf::tosa_custom("SoftmaxGradExt")});
-  CHECK(text_of(nf::check_editing(nf::mlir_block(ir.block(), words), "ReduceSum")) == "");
+  CHECK(text_of(nf::check_editing(nf::mlir_block(ir.block(), words), "ReduceSum")) == nothing);
   const nf::ascend::settings target{.soc = *nf::ascend::parse_soc("Ascend950")};
   CHECK(refusals(nf::rewrite_region(ir.region(), ir.rewriter, nf::ascend::softmax_grad::fuse_v1, words, {}, target)) ==
         outcome);
@@ -363,7 +363,8 @@ TEST_CASE("a rule whose root can be any op is offered every op, and MLIR hears w
   nf::add_rules(patterns, nf::rule<"Skip">(nf::any_op(Neg(a))).to(a), floats);
   mlir::GreedyRewriteConfig config;
   config.listener = &heard;
-  CHECK(mlir::succeeded(mlir::applyPatternsAndFoldGreedily(ir.region(), std::move(patterns), config)));
+  const mlir::FrozenRewritePatternSet frozen(std::move(patterns));
+  CHECK(mlir::succeeded(mlir::applyPatternsAndFoldGreedily(ir.region(), frozen, config)));
   CHECK(heard.text == "an inner value escapes");
 }
 
@@ -384,7 +385,7 @@ TEST_CASE("a vocabulary renames attributes, and turns a constant operand into on
                              {.name = "Max", .host = "tosa.reduce_max", .renamed = {{"dim", "axis"}}}};
   CHECK(ir.rewrite(to_max, words).applied() == 1);
   CHECK(ir.has("tosa.reduce_max %arg0 {axis = 1 : i32}"));
-  CHECK(text_of(nf::check_editing(nf::mlir_block(ir.block(), words), "Max")) == "");
+  CHECK(text_of(nf::check_editing(nf::mlir_block(ir.block(), words), "Max")) == nothing);
 }
 
 TEST_CASE("locations do not pile up along a run of rewrites") {

@@ -151,8 +151,8 @@ TEST_CASE("the built-in graph passes the conformance check") {
   const auto soft = g.add("Softmax", {g.add("Neg", {x})}, {{"axis", 0}});
   g.add_output(soft, "soft");
   g.add_output(g.add("Mul", {soft, g.add_constant(nf::tensor::scalar(nf::element_type::float32, 3))}), "y");
-  CHECK(hazards::text_of(nf::check_reading(g, {"Neg", "Mul"})) == "");
-  CHECK(hazards::text_of(nf::check_editing(g, "Softmax")) == "");
+  CHECK(hazards::text_of(nf::check_reading(g, {"Neg", "Mul"})) == hazards::nothing);
+  CHECK(hazards::text_of(nf::check_editing(g, "Softmax")) == hazards::nothing);
 }
 
 TEST_CASE("a vocabulary translates names and attributes") {
