@@ -60,7 +60,7 @@ class type_inference {
     }
     for (const ir::node n : g.nodes()) {
       for (const ir::value output : g.outputs(n)) {
-        if (!is_complete(g.type_of(output))) return true;
+        if (!is_final(g, g.type_of(output))) return true;
       }
       for (const auto& body : g.bodies(n)) {
         if (has_gaps(*body)) return true;
@@ -90,6 +90,13 @@ class type_inference {
     return type.element != element_type::unknown && type.shape &&
            std::find(type.shape->begin(), type.shape->end(), dim{}) == type.shape->end();
   }
+  /// A symbol that inference made. After a rewrite it may know better, as it would if it met the graph afresh.
+  static bool is_provisional(const ir::graph& g, dim extent) {
+    return extent.is_symbol() && g.dim_name(extent).empty();
+  }
+  static bool is_final(const ir::graph& g, const tensor_type& type) {
+    return is_complete(type) && std::ranges::none_of(*type.shape, [&](dim one) { return is_provisional(g, one); });
+  }
   /// Whether the node can tell nothing new: of its result, of that result's elements, or of its inputs.
   static bool is_settled(const ir::graph& g, ir::node n) {
     if (g.outputs(n).size() != 1 || !g.bodies(n).empty()) return false;
@@ -105,14 +112,18 @@ class type_inference {
 
   void learn(ir::graph& g, ir::value v, const tensor_type& found) {
     const tensor_type& before = g.type_of(v);
-    if (is_complete(before)) return;
+    if (is_final(g, before)) return;
     if (&before == &unknown_type && is_complete(found) && found.shape->size() <= most_dims) return store(g, v, found);
-    tensor_type after = contradict(before, found) || is_rearranged(before) ? before : refined(before, found);
+    const bool applies = !contradict(before, found) && !is_rearranged(before);
+    tensor_type after = applies ? refined(before, found) : before;
     if (!before.shape && after.rank() > most_dims) after.shape.reset();
     for (std::size_t i = 0; i < after.rank().value_or(0); ++i) {
-      if ((*after.shape)[i].is_unknown()) (*after.shape)[i] = g.symbolic_dim();
+      dim& extent = (*after.shape)[i];
+      const dim better = applies && found.shape ? (*found.shape)[i] : dim{};
+      if (is_provisional(g, extent) && !better.is_unknown()) extent = better;
+      if (extent.is_unknown()) extent = g.symbolic_dim();
     }
-    store(g, v, after);
+    if (after != before) store(g, v, after);
   }
 
   void store(ir::graph& g, ir::value v, const tensor_type& type) {
@@ -280,7 +291,8 @@ class type_inference {
 namespace npufuse::ir {
 
 /// Fills in what is unknown of each value's type, in bodies too, and changes nothing that is declared. A dim that stays
-/// unknown becomes a symbol with no name. An invalid or undefined op leaves its results as they were.
+/// unknown becomes a symbol with no name, which a later call may replace. An invalid or undefined op leaves its results
+/// as they were.
 inline void infer_types(graph& g) { detail::type_inference(g).run(g); }
 
 }  // namespace npufuse::ir
