@@ -1,0 +1,55 @@
+"""ONNX's backend test models, read where they are installed. All go through; those that change keep their results."""
+
+from pathlib import Path
+from typing import Any
+
+import onnx
+import pytest
+from onnx import numpy_helper
+from oracle import assert_close, assert_settled, random_feeds, rewrite, session
+
+FOLDERS = {
+    "python": Path(onnx.__file__).parent / "backend" / "test" / "data",
+    "debian": Path("/usr/share/libonnx-testdata/data"),
+}
+MODELS = [
+    pytest.param(path, id=f"{name}-{path.parent.name if path.stem == 'model' else path.stem}")
+    for name, folder in FOLDERS.items()
+    for path in sorted(folder.rglob("*.onnx"))
+]
+READERS = {
+    "tensor_type": (onnx.TensorProto, numpy_helper.to_array),
+    "sequence_type": (onnx.SequenceProto, numpy_helper.to_list),
+    "optional_type": (onnx.OptionalProto, numpy_helper.to_optional),
+}
+
+
+def stored_feed(path: Path, graph: onnx.GraphProto) -> dict[str, Any]:
+    stored = {tensor.name for tensor in graph.initializer}
+    feed = {}
+    for index, port in enumerate(port for port in graph.input if port.name not in stored):
+        message, read = READERS[port.type.WhichOneof("value")]
+        feed[port.name] = read(message.FromString((path.parent / "test_data_set_0" / f"input_{index}.pb").read_bytes()))
+    return feed
+
+
+@pytest.mark.parametrize("name", FOLDERS)
+def test_the_data_is_installed(name: str) -> None:
+    assert any(FOLDERS[name].rglob("model.onnx"))
+
+
+@pytest.mark.parametrize("source", MODELS)
+def test_backend_model(source: Path, tmp_path: Path) -> None:
+    target = tmp_path / "out.onnx"
+    model = onnx.load(source)
+    if not rewrite(source, target):
+        assert onnx.load(target) == model
+        return
+    assert_settled(target)
+    onnx.checker.check_model(target, full_check=True)
+    feed = stored_feed(source, model.graph) if source.stem == "model" else random_feeds(source)[0]
+    try:
+        wanted = session(source).run(None, feed)
+    except Exception as error:  # the runtime's errors have no common base
+        pytest.skip(f"ONNX Runtime does not run the original: {error}")
+    assert_close(wanted, session(target).run(None, feed))
