@@ -91,7 +91,7 @@ TEST_CASE("driver: a body that runs again counts its refusals once") {
 
 TEST_CASE("explain: a rule's nearest miss names the cause") {
   CHECK(nearest_miss("s = Sigmoid z; y = Mul x s; out y") ==
-        R"(Swish at Mul "y": in Sigmoid(x): expected x, which is an input, found an input)");
+        R"(Swish at Mul "y": in Sigmoid(x): expected x, which is the input "x", found the input "z")");
   CHECK(
       nearest_miss("s = Sigmoid x; y = Mul x s; n = Neg s; out y") ==
       R"(Swish at Mul "y": expected no inner value to be read outside the match, found Sigmoid "s", read by Neg "n")");

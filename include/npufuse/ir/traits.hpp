@@ -57,6 +57,7 @@ struct npufuse::graph_traits<npufuse::ir::graph> {
     }
   }
 
+  static std::string_view name_of(const graph& g, value v) { return g.name(v); }
   static std::string describe(const graph& g, node n) {
     const std::string& name = g.name(n).empty() && g.outputs(n).size() != 0 ? g.name(g.outputs(n)[0]) : g.name(n);
     return printable(g.op_name(n)) + (name.empty() ? " #" + std::to_string(n.id) : " " + detail::quoted(name));

@@ -14,6 +14,12 @@
 
 namespace npufuse {
 
+/// `name_of` gives a value's name, or an empty one. Explanations use it for values that no node produced.
+template <class G>
+concept host_with_value_names = host<G> && requires(const G& graph, value_t<G> value) {
+  { graph_traits<G>::name_of(graph, value) } -> std::convertible_to<std::string_view>;
+};
+
 namespace detail {
 
 inline constexpr std::string_view within_effort = "a search within the effort limit";
@@ -38,6 +44,10 @@ std::string describe_value(const G& graph, const value_t<G>& value) {
     if (const auto contents = graph_traits<G>::constant_of(graph, value)) return "the constant " + to_string(*contents);
   }
   std::string text = "an input";
+  if constexpr (host_with_value_names<G>) {
+    const std::string name(graph_traits<G>::name_of(graph, value));
+    if (!name.empty()) text = "the input " + detail::quoted(name);
+  }
   if (const std::optional<node_t<G>> node = graph_traits<G>::producer(graph, value)) {
     std::size_t index = 0;
     while (!(graph_traits<G>::outputs(graph, *node)[index] == value)) ++index;
