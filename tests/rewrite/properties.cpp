@@ -160,6 +160,20 @@ bool has_legal_pair(const plain_graph& graph) {
   return false;
 }
 
+/// Whether a matched value that is not replaced is read outside the match.
+template <class G>
+bool lets_escape(const nf::proposal<G>& offered) {
+  using traits = nf::graph_traits<G>;
+  for (const auto inner : offered.matched.subspan(offered.replaced.size())) {
+    const auto value = traits::outputs(offered.graph, inner)[0];
+    if (traits::is_output(offered.graph, value)) return true;
+    for (const auto reader : traits::users(offered.graph, value)) {
+      if (std::count(offered.matched.begin(), offered.matched.end(), reader) == 0) return true;
+    }
+  }
+  return false;
+}
+
 struct tally {
   std::size_t applied = 0;
   std::size_t cycles = 0;
@@ -188,6 +202,7 @@ void check_run(G graph, recipe wanted, std::mt19937& random, tally& seen) {
   };
   const auto check = [&](const nf::proposal<G>& offered) -> nf::result<> {
     look(offered.rule == "Pair");
+    REQUIRE((offered.rule == "Mish" || !lets_escape(offered)));
     if (wanted.refuses && random() % 3 == 0) return nf::error{"refused"};
     must_be.clear();
     return {};
