@@ -62,6 +62,8 @@ concept host = detail::handle<node_t<G>> && detail::handle<value_t<G>> && detail
                  { graph_traits<G>::inputs(graph, node) } -> detail::array_of<value_t<G>>;
                  { graph_traits<G>::outputs(graph, node) } -> detail::array_of<value_t<G>>;
                  { graph_traits<G>::producer(graph, value) } -> std::convertible_to<std::optional<node_t<G>>>;
+                 // A bare node would convert too, and then fail deep inside the engine.
+                 { *graph_traits<G>::producer(graph, value) } -> std::convertible_to<node_t<G>>;
                };
 
 }  // namespace npufuse
