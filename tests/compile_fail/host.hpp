@@ -31,4 +31,11 @@ struct npufuse::graph_traits<editable> : graph_traits<bare> {
   static void erase(bare&, int);
 };
 
+struct always_produced : bare {};
+
+template <>
+struct npufuse::graph_traits<always_produced> : graph_traits<bare> {
+  static int producer(const bare&, int);
+};
+
 namespace nf = npufuse;

@@ -48,5 +48,8 @@ void search(const bare& graph) {
 #elif CASE == 13
   // expect: a list belongs inside exactly one each() or chain()
   nf::matches(graph, Neg(nf::list<"xs">));
+#elif CASE == 14
+  // expect: the graph does not meet the concept host
+  nf::matches(always_produced{}, Neg(x));
 #endif
 }

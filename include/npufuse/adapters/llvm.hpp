@@ -26,7 +26,7 @@ namespace detail {
 struct llvm_access;
 }
 
-struct llvm_settings {
+struct llvm_options {
   vocabulary words{};
   /// Lets a rule merge floating-point operations whose flags do not allow it. For rules that are exact.
   bool rules_keep_rounding = false;
@@ -36,7 +36,7 @@ struct llvm_settings {
 /// thread.
 class llvm_block {
  public:
-  explicit llvm_block(llvm::BasicBlock& block, const llvm_settings& settings = {})
+  explicit llvm_block(llvm::BasicBlock& block, const llvm_options& settings = {})
       : block_(&block),
         tables_(std::make_shared<detail::llvm_tables>(settings.words)),
         rules_keep_rounding_(settings.rules_keep_rounding) {}
@@ -65,7 +65,7 @@ class llvm_block {
 
 struct detail::llvm_access {
   /// `hub` is an empty block that stands for the function.
-  static llvm_block whole(llvm::BasicBlock& hub, llvm::Function& function, const llvm_settings& settings) {
+  static llvm_block whole(llvm::BasicBlock& hub, llvm::Function& function, const llvm_options& settings) {
     llvm_block view(hub, settings);
     view.whole_ = &function;
     return view;
@@ -237,7 +237,7 @@ inline bool graph_traits<llvm_block>::is_ordered(const llvm_block& g) {
 
 /// `rewrite` for each reachable block, after those that dominate it. The control flow stays as it is.
 template <rule_source Rules, class Context = detail::no_context>
-report rewrite_function(llvm::Function& function, const Rules& rules, const llvm_settings& settings = {},
+report rewrite_function(llvm::Function& function, const Rules& rules, const llvm_options& settings = {},
                         const rewrite_options<llvm_block>& options = {}, const Context& context = {}) {
   const std::unique_ptr<llvm::BasicBlock> hub(llvm::BasicBlock::Create(function.getContext()));
   return npufuse::rewrite(detail::llvm_access::whole(*hub, function, settings), rules, options, context);

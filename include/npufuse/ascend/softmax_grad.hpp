@@ -37,6 +37,8 @@ inline constexpr auto any_order = associative<"Mul">(x2, x1, Sub(grad, sum(AnyMu
 inline constexpr auto product = named<"product">(AnyMul(grad, x1));
 inline constexpr auto pytorch = AnyMul(Sub(product, AnyMul(x1, sum(product))), x2);
 
+namespace detail {
+
 /// The axis as written, if the constant holds just one.
 std::optional<std::int64_t> axis_of(const auto& m) {
   const auto list = m.constant(axes);
@@ -93,8 +95,10 @@ constexpr auto fuse(pattern auto spelling) {
   // clang-format on
 }
 
-inline constexpr auto fuse_v1 = fuse<"SoftmaxGradExt", true>(v1);
-inline constexpr auto fuse_v2 = fuse<"SoftmaxGradExtV2", true>(v2);
-inline constexpr auto fuse_any_order = fuse<"SoftmaxGradExtAnyOrder", false>(either(any_order, pytorch));
+}  // namespace detail
+
+inline constexpr auto fuse_v1 = detail::fuse<"SoftmaxGradExt", true>(v1);
+inline constexpr auto fuse_v2 = detail::fuse<"SoftmaxGradExtV2", true>(v2);
+inline constexpr auto fuse_any_order = detail::fuse<"SoftmaxGradExtAnyOrder", false>(either(any_order, pytorch));
 
 }  // namespace npufuse::ascend::softmax_grad

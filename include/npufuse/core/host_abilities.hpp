@@ -101,6 +101,12 @@ concept host_with_descriptions = host<G> && requires(const G& graph, node_t<G> n
   { graph_traits<G>::describe(graph, node) } -> std::convertible_to<std::string>;
 };
 
+/// `name_of` gives a value's name, or an empty one. Explanations use it for values that no node produced.
+template <class G>
+concept host_with_value_names = host<G> && requires(const G& graph, value_t<G> value) {
+  { graph_traits<G>::name_of(graph, value) } -> std::convertible_to<std::string_view>;
+};
+
 /// Nodes can be hashed, by a `hash(node)` member or else by `std::hash`.
 template <class G>
 concept host_with_hash = host<G> && (requires(node_t<G> node) { graph_traits<G>::hash(node); } ||

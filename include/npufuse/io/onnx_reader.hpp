@@ -58,7 +58,8 @@ class scope_reader {
 
   result<> read() {
     if (depth_ > io::max_onnx_nesting) return too_deep();
-    names_.reserve(static_cast<std::size_t>(message_.node_size() + message_.initializer_size()));
+    names_.reserve(static_cast<std::size_t>(message_.node_size()) +
+                   static_cast<std::size_t>(message_.initializer_size()));
     for (const auto step : {&scope_reader::read_sources, &scope_reader::read_nodes, &scope_reader::read_outputs}) {
       if (auto done = (this->*step)(); !done) return done;
     }

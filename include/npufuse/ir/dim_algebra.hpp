@@ -145,7 +145,7 @@ class dim_algebra {
     into.insert(std::upper_bound(into.begin(), into.end(), id), id);
   }
   static void append(std::string& name, std::int64_t number) {
-    name.append(static_cast<const char*>(static_cast<const void*>(&number)), sizeof number);
+    name.append(reinterpret_cast<const char*>(&number), sizeof number);
   }
 
   dim named(char function, std::int64_t number, const symbols& ids) const {

@@ -14,12 +14,6 @@
 
 namespace npufuse {
 
-/// `name_of` gives a value's name, or an empty one. Explanations use it for values that no node produced.
-template <class G>
-concept host_with_value_names = host<G> && requires(const G& graph, value_t<G> value) {
-  { graph_traits<G>::name_of(graph, value) } -> std::convertible_to<std::string_view>;
-};
-
 namespace detail {
 
 inline constexpr std::string_view within_effort = "a search within the effort limit";

@@ -8,9 +8,9 @@
 
 #include <npufuse/nn/words.hpp>
 
-namespace npufuse::nn::activations {
+namespace npufuse::nn::activations::detail {
 
-using namespace words;
+using namespace words::detail;
 
 inline constexpr auto x = var<"x">;
 
@@ -77,4 +77,10 @@ inline constexpr auto fuse_hard_swish = rules(
         .to(op<"HardSwish">(x)));
 // clang-format on
 
+}  // namespace npufuse::nn::activations::detail
+
+namespace npufuse::nn::activations {
+using detail::fuse_gelu;
+using detail::fuse_hard_swish;
+using detail::fuse_swish;
 }  // namespace npufuse::nn::activations

@@ -15,9 +15,9 @@
 
 #include <npufuse/nn/words.hpp>
 
-namespace npufuse::nn::attention {
+namespace npufuse::nn::attention::detail {
 
-using namespace words;
+using namespace words::detail;
 
 /// A place where a scalar may multiply or divide.
 template <npufuse::detail::literal Factor, npufuse::detail::literal Divisor>
@@ -171,4 +171,8 @@ inline constexpr auto fuse = rule<"Attention">(block)
     .to([](const auto& m, auto& b) { return build(m, b); });
 // clang-format on
 
+}  // namespace npufuse::nn::attention::detail
+
+namespace npufuse::nn::attention {
+using detail::fuse;
 }  // namespace npufuse::nn::attention

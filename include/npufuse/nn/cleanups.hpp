@@ -11,9 +11,9 @@
 
 #include <npufuse/nn/words.hpp>
 
-namespace npufuse::nn::cleanups {
+namespace npufuse::nn::cleanups::detail {
 
-using namespace words;
+using namespace words::detail;
 
 inline constexpr auto x = var<"x">;
 inline constexpr auto like = var<"like">;
@@ -97,4 +97,11 @@ inline constexpr auto reshapes = rules(
         .to(Reshape(x, shape).with(allowzero)));
 // clang-format on
 
+}  // namespace npufuse::nn::cleanups::detail
+
+namespace npufuse::nn::cleanups {
+using detail::casts;
+using detail::identities;
+using detail::reshapes;
+using detail::transposes;
 }  // namespace npufuse::nn::cleanups

@@ -27,15 +27,10 @@ void add_fusion(pipeline<G, Context>& passes, const char* name, const char* summ
 namespace npufuse::nn {
 
 template <editable_host G, class Context>
-void add_norm_passes(pipeline<G, Context>& passes) {
+void add_fusion_passes(pipeline<G, Context>& passes) {
   using npufuse::detail::add_fusion;
   add_fusion(passes, "LayerNormFusionPass", "Makes LayerNormalization", norms::fuse_layer_norm);
   add_fusion(passes, "RMSNormFusionPass", "Makes RMSNormalization", norms::fuse_rms_norm);
-}
-
-template <editable_host G, class Context>
-void add_layer_passes(pipeline<G, Context>& passes) {
-  using npufuse::detail::add_fusion;
   add_fusion(passes, "GeluFusionPass", "Makes Gelu from its erf and tanh forms", activations::fuse_gelu);
   add_fusion(passes, "SwishFusionPass", "Makes Swish (SiLU)", activations::fuse_swish);
   add_fusion(passes, "HardSwishFusionPass", "Makes HardSwish", activations::fuse_hard_swish);
@@ -43,12 +38,6 @@ void add_layer_passes(pipeline<G, Context>& passes) {
   add_fusion(passes, "MatMulBiasFusionPass", "Makes Gemm from a matrix product and a bias", linear::fuse_bias);
   add_fusion(passes, "BatchNormFoldingPass", "Folds BatchNormalization into the Conv or Gemm before it",
              rules(linear::fold_into_conv, linear::fold_into_gemm), direction::forward);
-}
-
-template <editable_host G, class Context>
-void add_fusion_passes(pipeline<G, Context>& passes) {
-  add_norm_passes(passes);
-  add_layer_passes(passes);
 }
 
 }  // namespace npufuse::nn

@@ -17,9 +17,9 @@
 
 #include <npufuse/nn/words.hpp>
 
-namespace npufuse::nn::linear {
+namespace npufuse::nn::linear::detail {
 
-using namespace words;
+using namespace words::detail;
 
 inline constexpr auto x = var<"x">;
 inline constexpr auto y = var<"y">;
@@ -181,4 +181,10 @@ inline constexpr auto fold_into_gemm =
                       layer_attribute(m, "beta").as_float().value_or(1));
         });
 
+}  // namespace npufuse::nn::linear::detail
+
+namespace npufuse::nn::linear {
+using detail::fold_into_conv;
+using detail::fold_into_gemm;
+using detail::fuse_bias;
 }  // namespace npufuse::nn::linear

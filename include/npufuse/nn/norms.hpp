@@ -12,9 +12,9 @@
 
 #include <npufuse/nn/words.hpp>
 
-namespace npufuse::nn::norms {
+namespace npufuse::nn::norms::detail {
 
-using namespace words;
+using namespace words::detail;
 
 /// How many axes these are, if they are the last ones; otherwise 0. No axes means all.
 inline std::size_t count_trailing(integers axes, std::optional<std::size_t> rank) {
@@ -193,4 +193,9 @@ inline constexpr auto fuse_layer_norm = rules(fuse<"LayerNorm", kind::layer>(lay
 /// A LayerNorm holds an RMSNorm of the centred data, so this must run after `fuse_layer_norm`.
 inline constexpr auto fuse_rms_norm = fuse<"RMSNorm", kind::rms>(rms_norm).keep_escaping(x_again);
 
+}  // namespace npufuse::nn::norms::detail
+
+namespace npufuse::nn::norms {
+using detail::fuse_layer_norm;
+using detail::fuse_rms_norm;
 }  // namespace npufuse::nn::norms

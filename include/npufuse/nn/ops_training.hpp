@@ -55,7 +55,7 @@ inline evaluated evaluate_softmax_grad(const evaluation& e) {
 inline inferred infer_convolution_backward(const op_call& call) {
   const integers wanted = list(call, "output_mask");
   if (wanted.size() != 3) return invalid(call, "output_mask does not have three values");
-  const inferred forward = convolved(call, call.type(0).element, call.type(1), call.type(2), flag(call, "transposed"));
+  inferred forward = convolved(call, call.type(0).element, call.type(1), call.type(2), flag(call, "transposed"));
   if (!forward) return forward;
   const auto& shape = call.type(0).shape;
   if (contradict(forward->front(), call.type(0)) || (shape && shape->size() < 3)) return bad_shapes(call);

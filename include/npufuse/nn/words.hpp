@@ -1,7 +1,4 @@
 // The ops and the helpers that the portable rules are written with. Ops have ONNX's names and newest operands.
-//
-//   using namespace npufuse::nn::words;
-//   constexpr auto softsign = Div(x, Add(op<"Abs">(x), scalar(1)));
 #pragma once
 
 #include <cstdint>
@@ -11,7 +8,7 @@
 #include <npufuse/pattern.hpp>
 #include <npufuse/rewrite/rule.hpp>
 
-namespace npufuse::nn::words {
+namespace npufuse::nn::words::detail {
 
 inline constexpr auto Add = commutative<"Add">;
 inline constexpr auto Mul = commutative<"Mul">;
@@ -52,4 +49,4 @@ operand<G> dims_of(builder<G>& b, const operand<G>& of, std::int64_t first, std:
   return b.op("Slice", {b.op("Shape", {of}), integer_list(b, {first}), integer_list(b, {end})});
 }
 
-}  // namespace npufuse::nn::words
+}  // namespace npufuse::nn::words::detail

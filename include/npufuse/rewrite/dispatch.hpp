@@ -22,7 +22,7 @@ class dispatcher {
     index();
   }
 
-  vocabulary<G>& names() { return names_; }
+  name_table<G>& names() { return names_; }
 
   void refresh_op(std::string_view name, const op_id_t<G>& taken) {
     if (names_.refresh_op(name, taken)) index();
@@ -120,7 +120,7 @@ class dispatcher {
 
   const G& graph_;
   std::span<const rule_facts> rules_;
-  vocabulary<G> names_;
+  name_table<G> names_;
   std::vector<std::vector<std::uint32_t>> by_root_;
   std::vector<std::vector<sieve<G>>> sieves_;
   std::size_t only_root_ = 0;

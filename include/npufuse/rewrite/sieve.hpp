@@ -11,7 +11,7 @@
 #include <utility>
 #include <vector>
 
-#include <npufuse/rewrite/vocabulary.hpp>
+#include <npufuse/rewrite/name_table.hpp>
 
 namespace npufuse::detail {
 
@@ -45,7 +45,7 @@ template <host G>
 class sieve {
  public:
   /// `chosen` are the numbers of the rules, which can all have one op at their root.
-  sieve(const vocabulary<G>& names, std::span<const rule_facts> rules, std::span<const std::uint32_t> chosen)
+  sieve(const name_table<G>& names, std::span<const rule_facts> rules, std::span<const std::uint32_t> chosen)
       : rules_(chosen.begin(), chosen.end()), ops_(names.size() + 1), allows_(ops_ * places) {
     for (std::size_t bit = 0; bit < chosen.size(); ++bit) {
       const rule_facts& rule = rules[chosen[bit]];
@@ -58,7 +58,7 @@ class sieve {
 
   /// Calls `visit(rule)` for each rule that passes, in order, until it returns true.
   template <std::predicate<std::size_t> Visit>
-  [[gnu::always_inline]] bool any_passing(const G& graph, const vocabulary<G>& names, const node_t<G>& root,
+  [[gnu::always_inline]] bool any_passing(const G& graph, const name_table<G>& names, const node_t<G>& root,
                                           Visit& visit) const {
     auto&& inputs = graph_traits<G>::inputs(graph, root);
     const auto count = static_cast<std::size_t>(inputs.size());
@@ -149,7 +149,7 @@ class sieve {
 
   struct walk {
     const G& graph;
-    const vocabulary<G>& names;
+    const name_table<G>& names;
     const sieve& table;
 
     [[gnu::always_inline]] spot nothing() const { return {{}, false, table.allows_.data()}; }
@@ -206,7 +206,7 @@ class sieve {
     }
   };
 
-  void note(const vocabulary<G>& names, const rule_facts& rule, std::size_t number, std::size_t bit, int at,
+  void note(const name_table<G>& names, const rule_facts& rule, std::size_t number, std::size_t bit, int at,
             std::size_t place) {
     const tree parts = rule.parts;
     if (!names.for_each_top_op(number, at, [&](std::size_t op) { allows_[places * op + place].set(bit); })) return;

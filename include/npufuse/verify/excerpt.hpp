@@ -109,7 +109,7 @@ class excerpt_maker {
       if (definition == nullptr || !definition->infer || g_.outputs(n).size() != 1) continue;
       const auto shape = g_.type_of({n.id}).static_shape();
       if (!shape || std::ssize(*shape) != type.shape->front().size()) continue;
-      const tensor candidate = tensor::from_integers(type.element, {std::ssize(*shape)}, *shape);
+      tensor candidate = tensor::from_integers(type.element, {std::ssize(*shape)}, *shape);
       const auto gives_shape = [&](const tensor* contents) {
         std::vector<operand_info> operands;
         for (const ir::value input : g_.inputs(n)) {

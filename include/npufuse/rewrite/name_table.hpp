@@ -16,11 +16,11 @@ namespace npufuse::detail {
 
 /// The distinct op names of a rule set, numbered from 1, and each rule's ids and keys in the form its matcher reads.
 template <host G>
-class vocabulary {
+class name_table {
   using op_id = op_id_t<G>;
 
  public:
-  vocabulary(const G& graph, std::span<const rule_facts> rules) : graph_(graph), rules_(rules) {
+  name_table(const G& graph, std::span<const rule_facts> rules) : graph_(graph), rules_(rules) {
     for (const rule_facts& rule : rules) {
       starts_.push_back({numbers_.size(), keys_.size()});
       for (const std::string_view name : rule.op_names) {
