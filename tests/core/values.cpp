@@ -189,7 +189,8 @@ TEST_CASE("a result holds a value or an error", "[result]") {
   const nf::result<bool> no = false;
   CHECK((no && !*no));
   nf::result<std::unique_ptr<int>> owned = std::make_unique<int>(3);
-  CHECK(**std::move(owned) == 3);
+  const std::unique_ptr<int> taken = *std::move(owned);
+  CHECK(*taken == 3);
   const nf::result<std::string> failed = nf::error{"the cause"};
   REQUIRE(!failed);
   std::ostringstream out;

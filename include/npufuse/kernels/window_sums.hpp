@@ -200,6 +200,7 @@ class window_sums {
     for (std::size_t column = 0; column + 1 < bounds_.size(); ++column, out += depth_) {
       std::size_t channel = 0;
       const auto sum_as = [&]<class Sum>(Sum sum) {
+        // NOLINTNEXTLINE(bugprone-sizeof-expression): a Sum is a vector of floats, or one
         for (constexpr std::size_t count = sizeof sum / sizeof *out; channel + count <= depth_; channel += count) {
           sum = sum_window<Sum>(end == 0 ? band : band + channel, end, column);
           std::memcpy(out + channel, &sum, sizeof sum);
