@@ -147,7 +147,7 @@ part anything() {
 
 part name(const std::string& name, const part& inner) {
   return built_on({inner}, [=](const plain_graph& graph, int value, const bindings& known) {
-    const ways bound = assign(name, value, known);
+    ways bound = assign(name, value, known);
     if (known.contains(name) && name[0] != '@') return bound;
     return then(bound, [&](const bindings& more) { return inner.match(graph, value, more); });
   });

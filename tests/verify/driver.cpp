@@ -17,8 +17,8 @@ std::string model(const std::string& name) { return NPUFUSE_TEST_DATA "/onnx/" +
 
 TEST_CASE("--verify checks and passes the rewrites of exported models") {
   const support::workspace folder;
-  const std::vector<std::string> runs[] = {{NPUFUSE_TEST_DATA "/../../examples/models/attention_backward.onnx", "--soc",
-                                            "Ascend950", "--passes", "SoftmaxGradExtFusionPass"},
+  const std::string bundled = NPUFUSE_TEST_DATA "/../../examples/models/attention_backward.onnx";
+  const std::vector<std::string> runs[] = {{bundled, "--soc", "Ascend950", "--passes", "SoftmaxGradExtFusionPass"},
                                            {model("bert_opset14"), "--max-rewrites", "150"},
                                            {model("control_flow_opset14"), "--backend", "mlir_dvm"},
                                            {model("control_flow_opset14"), "--backend", "triton", "--fast-gelu"}};
