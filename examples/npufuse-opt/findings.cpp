@@ -7,9 +7,19 @@
 #include <nlohmann/json.hpp>
 
 #include <npufuse/core/text.hpp>
+#include <npufuse/rewrite/refusal.hpp>
 
 namespace opt {
 namespace {
+
+/// The engine's reasons say what is wrong. Those of the shipped rules say what had to hold.
+bool is_refusal(std::string_view reason) {
+  using npufuse::detail::objection;
+  for (int kind = 0; kind <= static_cast<int>(objection::creation); ++kind) {
+    if (text_of(static_cast<objection>(kind)).reason == reason) return true;
+  }
+  return false;
+}
 
 void print_table(std::ostream& out, const std::vector<npufuse::pass_report>& passes) {
   int width = 0;
@@ -25,8 +35,10 @@ void print_table(std::ostream& out, const std::vector<npufuse::pass_report>& pas
   if (width != 0) row("Pass", "Matched", "Applied");
   for (const auto& pass : passes) {
     if (pass.matched != 0) row(pass.name, pass.matched, pass.applied);
-    for (const auto& [reason, count] : pass.declined)
-      out << "  " << count << " declined: " << npufuse::printable(reason) << '\n';
+    for (const auto& [reason, count] : pass.declined) {
+      out << "  " << count << (is_refusal(reason) ? " declined: " : " declined; required: ")
+          << npufuse::printable(reason) << '\n';
+    }
   }
   if (idle != 0)
     out << idle << (width != 0 ? " other" : "") << (idle == 1 ? " pass" : " passes") << " matched nothing.\n";

@@ -48,6 +48,8 @@ TEST_CASE("the softmax gradients of a real model fuse on Ascend950 only") {
 
   CHECK(applied(here, {mixed, "--soc", "Ascend910_93", "--passes", both}) ==
         std::map<std::string, int>{{v1, 0}, {v2, 0}});
+  CHECK(holds(here.run({mixed, "--soc", "Ascend910_93", "--passes", v2}).out,
+              "8 declined; required: the SoC is Ascend950"));
   CHECK(applied(here, {mixed, "--passes", both}).empty());
   CHECK(holds(here.run({mixed, "--passes", both}).out, "2 Ascend passes did not run: name the target with --soc"));
 }
