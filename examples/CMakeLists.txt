@@ -12,7 +12,7 @@ target_compile_definitions(npufuse-opt PRIVATE NPUFUSE_VERSION="${PROJECT_VERSIO
 target_link_libraries(npufuse-opt PRIVATE npufuse_opt_parts CLI11::CLI11)
 add_dependencies(npufuse_tests npufuse-opt)
 if(NPUFUSE_INSTALL)
-  install(TARGETS npufuse-opt)
+  install(TARGETS npufuse-opt OPTIONAL)  # the headers can be installed with nothing built
 endif()
 
 # A run's time goes to reading and writing ONNX, inference and the engine. The rest compiles much sooner at -O1.
