@@ -213,6 +213,14 @@ TEST_CASE("onnx: an unknown opset is passed through with a warning") {
   CHECK(survives(source));
 }
 
+TEST_CASE("onnx: a node with an attribute that cannot be read is kept from rules") {
+  model source("x", "Transpose x : y", "y", 13);
+  add_attribute(source.node(0), "perm", AttributeProto::UNDEFINED);
+  const opened m(source.bytes());
+  CHECK(m.g.op_name(node_of(m.g, "y")) == "Transpose-13");
+  CHECK(survives(source));
+}
+
 TEST_CASE("onnx: nodes are sorted, with what their bodies read") {
   model source("x", "Neg b : y; If x : b; Relu x : a", "y");
   add_body(source.node(1), "then_branch", "", "Abs a : t", "t");

@@ -51,6 +51,8 @@ class node_reader {
     if (understood && message.op_type() == "Constant") {
       understood = inputs.empty() && results == 1;
       if (understood) respell_constant(*attributes);
+    } else if (std::ranges::any_of(*attributes, [](const named_attribute& one) { return one.value.is_unknown(); })) {
+      understood = false;  // a rule could copy that attribute to a new node, which could then not be saved
     } else if (understood && standard && definition != nullptr) {
       understood = upgrade(g, *definition, *attributes, inputs, operands);
     }
