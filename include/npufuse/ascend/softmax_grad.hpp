@@ -75,7 +75,7 @@ constexpr auto fuse(pattern auto spelling) {
       .when("strict: the sum broadcasts along its own axis", strict([](const auto& m) { return sum_lines_up(m); }))
       .when("strict: x1 has the shape of grad", strict(same_shape(x1, grad)))
       .when("strict: x2 is a scalar or has the shape of grad", strict([](const auto& m) {
-        return m.type(x2).rank() == 0 || m.type(x2).shape == dims{1} || same_shape(x2, grad)(m); }))
+        return m.type(x2).rank() == 0 || m.type(x2).shape == dims{dim{1}} || same_shape(x2, grad)(m); }))
       .when("strict: the axis is the last", strict([](const auto& m) {
         return axis_of(m) == -1 || axis_of(m) == std::ssize(*m.type(grad).shape) - 1; }))
       .when("strict: all is float16, bfloat16 or float32", strict([](const auto& m) {

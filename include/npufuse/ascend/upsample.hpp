@@ -54,7 +54,7 @@ inline constexpr auto resized = named<"resized">(either(Resize(x, optional(any),
 
 /// The factor for each of the four dims that the Resize states; 0 where it states a size. Empty if they are not known.
 std::optional<std::array<double, 4>> stated_scales(const auto& m) {
-  if (const auto given = m.get(sizes); given && m.type(*given).shape != dims{0}) return std::array<double, 4>{};
+  if (const auto given = m.get(sizes); given && m.type(*given).shape != dims{dim{0}}) return std::array<double, 4>{};
   if (!m.has(scales)) return std::nullopt;
   const auto contents = m.constant(*m.get(scales));
   const auto factors = contents && contents->size() <= 4 ? contents->numbers() : std::nullopt;
