@@ -2,7 +2,7 @@
 
 Compiles all headers together with g++ and clang, each in C++20 and C++23, and links two copies of each object, which
 finds definitions that are not inline. Then compiles each header alone, which finds missing includes. Those depend on
-the standard library more than on the pairing, so that is done with g++ in C++20 and with clang in C++23.
+the standard library and not on the compiler, and C++20 includes the least, so that is done with clang in C++20.
 """
 
 import subprocess
@@ -14,8 +14,14 @@ from pathlib import Path
 INCLUDE = Path(__file__).resolve().parents[2] / "include"
 HEADERS = sorted(path.relative_to(INCLUDE).as_posix() for path in INCLUDE.rglob("*.hpp"))
 WARNINGS = ["-Wall", "-Wextra", "-Wpedantic", "-Wconversion", "-Werror"]
-ALONE = [["g++", "-std=c++20"], ["clang++-19", "-std=c++23"]]
-TOGETHER = [*ALONE, ["g++", "-std=c++23"], ["clang++-19", "-std=c++20"]]
+ALONE = ["clang++-19", "-std=c++20"]
+TOGETHER = [
+    (["g++", "-std=c++20"], HEADERS),
+    (["g++", "-std=c++23"], HEADERS),
+    (ALONE, HEADERS),
+    # MLIR 19's own headers do not compile with clang and libstdc++ 12 in C++23.
+    (["clang++-19", "-std=c++23"], [header for header in HEADERS if "mlir" not in header]),
+]
 
 
 def fault_of(command: list[str], source: str = "") -> str:
@@ -38,8 +44,7 @@ def check(compiler: list[str], headers: list[str]) -> str:
 
 def main(jobs: int) -> str:
     hosts = ["-isystem", subprocess.check_output(["llvm-config-19", "--includedir"], text=True).strip()]
-    work = [(compiler, HEADERS) for compiler in TOGETHER]
-    work += [(compiler, [header]) for compiler in ALONE for header in HEADERS]
+    work = TOGETHER + [(ALONE, [header]) for header in HEADERS]
     print(f"{len(HEADERS)} headers, {len(work)} compilations", flush=True)
     with ThreadPoolExecutor(jobs) as pool:
         return "".join(pool.map(lambda job: check(job[0] + hosts, job[1]), work))
