@@ -58,11 +58,10 @@ nf::io::loaded read_input(const options& chosen) {
   const progress_line progress;
   progress.show("Reading");
   if (!chosen.level_1_dump) return load(chosen.input, ops());
-  const auto bytes = nf::io::read_file(chosen.input);
-  if (!bytes) return bytes.error();
-  nf::io::loaded file =
-      is_ge_dump(*bytes) ? read_ge_dump(*bytes, ops(), true) : nf::error{"is not a GE dump, as --level-1-dump says"};
-  return file ? std::move(file) : nf::error{nf::printable(chosen.input) + ": " + file.error().message};
+  return nf::detail::load_file(chosen.input, [](std::string_view bytes) -> nf::io::loaded {
+    if (!is_ge_dump(bytes)) return nf::error{"is not a GE dump, as --level-1-dump says"};
+    return read_ge_dump(bytes, ops(), true);
+  });
 }
 
 nf::result<> write_reports(const options& chosen, const nf::io::document& file, const findings& found) {

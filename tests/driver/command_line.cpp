@@ -141,6 +141,7 @@ TEST_CASE("a failure names its cause in one message, and leaves the output as it
       {{"in.onnx", "--dot", "out.onnx"}, 2, "--dot names the same file as -o"},
       {{"missing\033[2J.onnx"}, 1, "missing\\x1b[2J.onnx: cannot be read"},
       {{"empty.onnx"}, 1, "empty.onnx: is empty"},
+      {{"empty.onnx", "--level-1-dump"}, 1, "empty.onnx: is empty"},
       {{"short.onnx"}, 1, "short.onnx: "},
       {{small, "--level-1-dump"}, 1, "is not a GE dump"},
       {{small, "--fusion-switch-file", "bad.json"}, 1, "bad.json: "},
