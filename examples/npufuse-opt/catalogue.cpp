@@ -36,7 +36,7 @@ npufuse::result<catalogue> catalogue::make(const options& chosen) {
   if (chosen.explain) named.push_back(*chosen.explain);
   for (const std::string& name : named) {
     if (!made.families_.contains(name)) {
-      const std::string hint = npufuse::did_you_mean(name, made.names());
+      const std::string hint = npufuse::detail::did_you_mean(name, made.names());
       return npufuse::error{"there is no pass \"" + npufuse::printable(name) + '"' +
                             (hint.empty() ? "; see --list-passes" : hint)};
     }

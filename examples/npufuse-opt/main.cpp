@@ -49,7 +49,7 @@ nf::result<nf::io::fusion_switches> read_switches(const std::string& path, const
   for (const auto& [name, on] : switches->passes) {
     if (std::ranges::find(names, name) != names.end()) continue;
     tell("warning: " + nf::printable(path) + ": there is no pass \"" + nf::printable(name) + '"' +
-         nf::did_you_mean(name, names));
+         nf::detail::did_you_mean(name, names));
   }
   return switches;
 }

@@ -56,10 +56,10 @@ TEST_CASE("an unknown SoC is refused with the nearest name", "[soc]") {
 
 TEST_CASE("the nearest name is the one fewest edits away", "[suggest]") {
   const std::string names[] = {"triton", "mlir_dvm", "SoftmaxGradExtFusionPass", "SoftmaxGradExtV2FusionPass"};
-  CHECK(npufuse::nearest_name("Tirton", names) == "triton");
-  CHECK(npufuse::nearest_name("softmax", names) == "SoftmaxGradExtFusionPass");
-  CHECK(npufuse::nearest_name("SoftmaxGradExtV2Fusion", names) == "SoftmaxGradExtV2FusionPass");
-  CHECK(npufuse::did_you_mean("cuda", names).empty());
+  CHECK(npufuse::detail::nearest_name("Tirton", names) == "triton");
+  CHECK(npufuse::detail::nearest_name("softmax", names) == "SoftmaxGradExtFusionPass");
+  CHECK(npufuse::detail::nearest_name("SoftmaxGradExtV2Fusion", names) == "SoftmaxGradExtV2FusionPass");
+  CHECK(npufuse::detail::did_you_mean("cuda", names).empty());
 }
 
 TEST_CASE("each SoC runs only the ops that it has a kernel for", "[soc]") {

@@ -80,14 +80,15 @@ class driver_registry {
     }
     if (active.size() == 1) return std::string(active.front());
     if (active.empty()) return error{"0 drivers are active, and exactly one must be (" + registered() + ")"};
-    return error{std::to_string(active.size()) + " drivers are active, and exactly one must be: " + listed(active)};
+    return error{std::to_string(active.size()) +
+                 " drivers are active, and exactly one must be: " + detail::comma_separated(active)};
   }
 
   /// `name`, if that driver is registered, enabled and active. No other is probed.
   result<std::string> select(std::string_view name) const {
     const std::size_t index = index_of(name);
     if (index == entries_.size()) {
-      return about(name, "is not registered (" + registered() + ")" + did_you_mean(name, names()));
+      return about(name, "is not registered (" + registered() + ")" + detail::did_you_mean(name, names()));
     }
     if (!entries_[index].enabled) return about(name, "is disabled");
     const auto state = probe(entries_[index]);
@@ -125,7 +126,7 @@ class driver_registry {
   std::string registered() const {
     std::vector<std::string> labels;
     for (const entry& each : entries_) labels.push_back(each.enabled ? each.name : each.name + " [disabled]");
-    return labels.empty() ? "none is registered" : "registered: " + listed(labels);
+    return labels.empty() ? "none is registered" : "registered: " + detail::comma_separated(labels);
   }
 
   std::vector<entry> entries_;

@@ -106,8 +106,8 @@ inline result<soc> parse_soc(std::string_view name) {
     names.push_back(chip.full_name);
     if (chip.full_name == chip.short_name) families.push_back(chip.short_name);
   }
-  return error{"unknown SoC '" + printable(name) + "' (the families are " + listed(families) + ")" +
-               did_you_mean(name, names)};
+  return error{"unknown SoC '" + printable(name) + "' (the families are " + detail::comma_separated(families) + ")" +
+               detail::did_you_mean(name, names)};
 }
 
 }  // namespace npufuse::ascend

@@ -15,9 +15,7 @@
 
 #include <npufuse/core/text.hpp>
 
-namespace npufuse {
-
-namespace detail {
+namespace npufuse::detail {
 
 constexpr char lower_case(char letter) {
   return letter >= 'A' && letter <= 'Z' ? static_cast<char>(letter - 'A' + 'a') : letter;
@@ -51,20 +49,17 @@ concept name_list = requires(const Names& names) {
   { *std::begin(names) } -> std::convertible_to<std::string_view>;
 };
 
-}  // namespace detail
-
 /// The candidate fewest edits from `name`, ignoring case; the first of equals. Only a candidate that shares half its
 /// letters with `name`, or that contains it, counts.
-template <detail::name_list Names>
+template <name_list Names>
 std::optional<std::string> nearest_name(std::string_view name, const Names& candidates) {
   std::optional<std::string> nearest;
   std::size_t least = std::string_view::npos;
   for (const auto& entry : candidates) {
     const std::string_view candidate = entry;
     if (name.size() > 2 * candidate.size()) continue;
-    const std::size_t distance = detail::edit_distance(name, candidate);
-    const bool contains =
-        name.size() >= 3 && !std::ranges::search(candidate, name, {}, detail::lower_case, detail::lower_case).empty();
+    const std::size_t distance = edit_distance(name, candidate);
+    const bool contains = name.size() >= 3 && !std::ranges::search(candidate, name, {}, lower_case, lower_case).empty();
     if (distance < least && (contains || 2 * distance <= std::max(name.size(), candidate.size()))) {
       least = distance;
       nearest = std::string(candidate);
@@ -74,18 +69,18 @@ std::optional<std::string> nearest_name(std::string_view name, const Names& cand
 }
 
 /// The end of an error message that suggests `nearest_name`; empty if nothing is near.
-template <detail::name_list Names>
+template <name_list Names>
 std::string did_you_mean(std::string_view name, const Names& candidates) {
   const auto nearest = nearest_name(name, candidates);
   return nearest ? std::string("; did you mean ").append(printable(*nearest)).append("?") : std::string();
 }
 
 /// As in `a, b, c`, safe to show.
-template <detail::name_list Names>
-std::string listed(const Names& names) {
+template <name_list Names>
+std::string comma_separated(const Names& names) {
   std::string text;
   for (const auto& name : names) text.append(text.empty() ? "" : ", ").append(printable(name));
   return text;
 }
 
-}  // namespace npufuse
+}  // namespace npufuse::detail

@@ -72,7 +72,7 @@ io::loaded load_file(const std::string& path, Read read) {
   if (bytes->empty()) return file_error(path, "is empty");
   io::loaded file = read(*bytes);
   if (file) return file;
-  const std::string_view format = io::foreign_format(*bytes);
+  const std::string_view format = foreign_format(*bytes);
   if (format.empty()) return file_error(path, file.error().message);
   return file_error(path, std::string("is ").append(format).append(", not an ONNX model or a GE dump"));
 }

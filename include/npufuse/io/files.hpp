@@ -59,34 +59,8 @@ class file_descriptor {
   int number_;
 };
 
-}  // namespace npufuse::detail
-
-namespace npufuse::io {
-
 /// Protobuf's own limit. Larger ONNX models keep their weights in external files, which have none.
 inline constexpr std::size_t max_file_size = 0x7fffffff;
-
-/// The bytes of a file or pipe, which may be none.
-inline result<std::string> read_file(const std::string& path, std::size_t limit = max_file_size) {
-  const detail::file_descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
-  struct stat status{};
-  if (!file || ::fstat(file.get(), &status) != 0) return detail::system_error(path, "cannot be read");
-  if (S_ISDIR(status.st_mode)) return detail::file_error(path, "is a folder, not a file");
-  const error too_large = detail::file_error(path, "is larger than the limit of " + std::to_string(limit) + " bytes");
-  if (std::cmp_greater(status.st_size, limit)) return too_large;
-  std::string bytes;
-  bytes.reserve(static_cast<std::size_t>(status.st_size));
-  for (std::array<char, 1U << 16U> block;;) {
-    const ssize_t count = ::read(file.get(), block.data(), block.size());
-    if (count == 0) break;
-    if (count < 0 && errno == EINTR) continue;
-    if (count < 0) return detail::system_error(path, "cannot be read");
-    if (bytes.size() + static_cast<std::size_t>(count) > limit) return too_large;
-    bytes.append(block.data(), static_cast<std::size_t>(count));
-  }
-  if (detail::is_lfs_pointer(bytes)) return detail::file_error(path, detail::lfs_pointer_cause);
-  return bytes;
-}
 
 /// What `bytes` are, as in "a ZIP archive", if they start like a format that people mistake for a model; else empty.
 inline std::string_view foreign_format(std::string_view bytes) {
@@ -144,7 +118,7 @@ class output_file {
     if (!exists && (errno != ENOENT || path.empty())) return failure();
     if (exists && ::access(path.c_str(), W_OK) != 0) return failure();
     if (exists && !S_ISREG(status.st_mode)) {
-      file_ = detail::file_descriptor(::open(path.c_str(), O_WRONLY | O_CLOEXEC));
+      file_ = file_descriptor(::open(path.c_str(), O_WRONLY | O_CLOEXEC));
       if (!file_) return failure();
       return {};
     }
@@ -195,7 +169,7 @@ class output_file {
   }
 
   result<> commit_as(std::string_view name) {
-    target_ = detail::folder_of(target_).append(name);
+    target_ = folder_of(target_).append(name);
     return commit();
   }
 
@@ -204,20 +178,20 @@ class output_file {
     target_ = std::move(target);
 #ifdef O_TMPFILE
     // A file that has no name until it is complete leaves nothing behind after a kill.
-    const std::string folder = detail::folder_of(target_) + '.';
-    file_ = detail::file_descriptor(::open(folder.c_str(), O_WRONLY | O_TMPFILE | O_CLOEXEC, mode));
+    const std::string folder = folder_of(target_) + '.';
+    file_ = file_descriptor(::open(folder.c_str(), O_WRONLY | O_TMPFILE | O_CLOEXEC, mode));
     if (file_ && ::access(descriptor_path().c_str(), F_OK) == 0) return {};
 #endif
     return name_temporary([&](const char* name) {
       const int number = ::open(name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
-      if (number >= 0) file_ = detail::file_descriptor(number);
+      if (number >= 0) file_ = file_descriptor(number);
       return number >= 0;
     });
   }
 
   template <std::predicate<const char*> Create>
   result<> name_temporary(Create create) {
-    const std::string stem = detail::folder_of(target_) + ".npufuse-" + std::to_string(::getpid()) + '-';
+    const std::string stem = folder_of(target_) + ".npufuse-" + std::to_string(::getpid()) + '-';
     for (int attempt = 0; temporary_.empty(); ++attempt) {
       const std::string name = stem + std::to_string(attempt);
       if (create(name.c_str())) temporary_ = name;
@@ -228,13 +202,13 @@ class output_file {
 
   std::string descriptor_path() const { return "/proc/self/fd/" + std::to_string(file_.get()); }
 
-  error failure() const { return detail::system_error(path_, "cannot be written"); }
+  error failure() const { return system_error(path_, "cannot be written"); }
 
   /// The last link may point at nothing yet. `stat` has already refused a loop.
   static std::string follow_links(std::string path) {
     std::array<char, 4096> target{};
     for (ssize_t size = 0; (size = ::readlink(path.c_str(), target.data(), target.size())) > 0;) {
-      path = (target[0] == '/' ? std::string() : detail::folder_of(path)).append(target.data(), target.data() + size);
+      path = (target[0] == '/' ? std::string() : folder_of(path)).append(target.data(), target.data() + size);
     }
     return path;
   }
@@ -242,12 +216,39 @@ class output_file {
   std::string path_;
   std::string target_;
   std::string temporary_;
-  detail::file_descriptor file_;
+  file_descriptor file_;
 };
 
-/// Writes through an `output_file`.
+}  // namespace npufuse::detail
+
+namespace npufuse::io {
+
+/// The bytes of a file or pipe, which may be none. More than `limit`, by default 2 GiB, is an error.
+inline result<std::string> read_file(const std::string& path, std::size_t limit = detail::max_file_size) {
+  const detail::file_descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  struct stat status{};
+  if (!file || ::fstat(file.get(), &status) != 0) return detail::system_error(path, "cannot be read");
+  if (S_ISDIR(status.st_mode)) return detail::file_error(path, "is a folder, not a file");
+  const error too_large = detail::file_error(path, "is larger than the limit of " + std::to_string(limit) + " bytes");
+  if (std::cmp_greater(status.st_size, limit)) return too_large;
+  std::string bytes;
+  bytes.reserve(static_cast<std::size_t>(status.st_size));
+  for (std::array<char, 1U << 16U> block;;) {
+    const ssize_t count = ::read(file.get(), block.data(), block.size());
+    if (count == 0) break;
+    if (count < 0 && errno == EINTR) continue;
+    if (count < 0) return detail::system_error(path, "cannot be read");
+    if (bytes.size() + static_cast<std::size_t>(count) > limit) return too_large;
+    bytes.append(block.data(), static_cast<std::size_t>(count));
+  }
+  if (detail::is_lfs_pointer(bytes)) return detail::file_error(path, detail::lfs_pointer_cause);
+  return bytes;
+}
+
+/// The file appears whole or not at all. An earlier one keeps its permissions, a symbolic link is written through, and
+/// a device or pipe is written directly.
 inline result<> write_file(const std::string& path, std::string_view bytes) {
-  output_file file;
+  detail::output_file file;
   if (auto opened = file.open(path); !opened) return opened;
   if (auto written = file.write(bytes); !written) return written;
   return file.commit();

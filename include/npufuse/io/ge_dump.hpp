@@ -27,7 +27,7 @@ class ge_document final : public io::document {
   explicit ge_document(std::shared_ptr<const ir::op_set> ops) : document(std::move(ops)) {}
 
   result<> read(std::string_view bytes, bool assume_level_1) {
-    if (bytes.size() > io::max_file_size) return error{"the dump is larger than the limit of 2 GiB"};
+    if (bytes.size() > max_file_size) return error{"the dump is larger than the limit of 2 GiB"};
     auto parsed = text_parser(without_byte_order_mark(bytes)).parse();
     if (!parsed) return parsed.error();
     model_.text = *std::move(parsed);

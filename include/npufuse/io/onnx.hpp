@@ -44,9 +44,8 @@ class onnx_document final : public io::document {
     if (!model) return model.error();
     if (auto done = read_model(**model, path, source_, graph()); !done) return done;
     if (source_.opset != 0 && !is_known_opset(source_.opset)) {
-      warn("opset " + std::to_string(source_.opset) + " is " +
-           (source_.opset < io::oldest_onnx_opset ? "older" : "newer") + " than those known (" +
-           std::to_string(io::oldest_onnx_opset) + " to " + std::to_string(io::newest_onnx_opset) +
+      warn("opset " + std::to_string(source_.opset) + " is " + (source_.opset < oldest_onnx_opset ? "older" : "newer") +
+           " than those known (" + std::to_string(oldest_onnx_opset) + " to " + std::to_string(newest_onnx_opset) +
            "), so the nodes are passed through unchanged");
     }
     return {};
@@ -71,10 +70,10 @@ class onnx_document final : public io::document {
       return file_error(path, "cannot be written: it holds the model's external data");
     model_draft draft(source_, false);
     if (const auto done = write_model(graph(), draft); !done) return file_error(path, done.error().message);
-    io::output_file file;
+    output_file file;
     if (auto opened = file.open(path); !opened) return opened;
     data_writer data(path);
-    if (!file.is_stream() && (!source_.store->files.empty() || draft.model.ByteSizeLong() > io::max_file_size)) {
+    if (!file.is_stream() && (!source_.store->files.empty() || draft.model.ByteSizeLong() > max_file_size)) {
       if (auto done = place_data(draft, data); !done) return done;
     }
     const auto bytes = encode(draft.model);
@@ -91,7 +90,7 @@ class onnx_document final : public io::document {
   static constexpr std::size_t least_external_size = 1024;
 
   static result<std::string> encode(const ModelProto& model) {
-    if (model.ByteSizeLong() > io::max_file_size) return error{"the model is larger than protobuf's limit of 2 GiB"};
+    if (model.ByteSizeLong() > max_file_size) return error{"the model is larger than protobuf's limit of 2 GiB"};
     return model.SerializeAsString();
   }
 

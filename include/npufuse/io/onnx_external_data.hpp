@@ -243,7 +243,7 @@ class data_writer {
 
   std::string model_path_;
   std::string name_;
-  io::output_file file_;
+  output_file file_;
   std::uint64_t size_ = 0;
   std::uint64_t hash_ = 0;
   std::vector<char> block_;

@@ -17,7 +17,7 @@
 #include <npufuse/core/result.hpp>
 #include <npufuse/io/files.hpp>
 
-namespace npufuse::io {
+namespace npufuse::detail::onnx_io {
 
 /// How deep If, Loop and Scan bodies may nest.
 inline constexpr int max_onnx_nesting = 64;
@@ -25,10 +25,6 @@ inline constexpr int max_onnx_nesting = 64;
 inline constexpr std::size_t max_onnx_bodies = 50'000;
 /// How many attributes one node may have.
 inline constexpr int max_onnx_attributes = 1024;
-
-}  // namespace npufuse::io
-
-namespace npufuse::detail::onnx_io {
 
 using ::google::protobuf::Arena;
 using ::google::protobuf::RepeatedPtrField;
@@ -120,12 +116,12 @@ inline std::string place_of(const NodeProto& node) {
 }
 
 inline error too_deep() {
-  return {"bodies nest deeper than the limit of " + std::to_string(io::max_onnx_nesting) + " levels"};
+  return {"bodies nest deeper than the limit of " + std::to_string(max_onnx_nesting) + " levels"};
 }
 
 /// Protobuf does not say why parsing failed. This follows model, graph, node, attribute, graph, ... to find out.
 inline std::optional<error> find_damage(google::protobuf::io::CodedInputStream& input, int end, int level) {
-  if (level > 3 * (io::max_onnx_nesting + 1)) return too_deep();
+  if (level > 3 * (max_onnx_nesting + 1)) return too_deep();
   while (input.CurrentPosition() < end) {
     const std::string start = std::to_string(input.CurrentPosition());
     const std::uint32_t tag = input.ReadTag();
@@ -158,11 +154,11 @@ inline bool is_text(std::string_view bytes) {
 }
 
 inline result<ModelProto*> parse_model(std::string_view bytes, Arena& arena) {
-  if (bytes.size() > io::max_file_size) return error{"is larger than protobuf's limit of 2 GiB"};
+  if (bytes.size() > max_file_size) return error{"is larger than protobuf's limit of 2 GiB"};
   const auto* const data = reinterpret_cast<const std::uint8_t*>(bytes.data());
   const auto size = static_cast<int>(bytes.size());
   google::protobuf::io::CodedInputStream input(data, size);
-  input.SetRecursionLimit(3 * io::max_onnx_nesting + 32);  // three messages a body, and room for types
+  input.SetRecursionLimit(3 * max_onnx_nesting + 32);  // three messages a body, and room for types
   ModelProto& model = create<ModelProto>(arena);
   if (!model.ParseFromCodedStream(&input) || !input.ConsumedEntireMessage()) {
     if (is_text(bytes)) return error{"is text, but no GE dump; ONNX models are read in their binary form only"};

@@ -96,8 +96,8 @@ class node_reader {
   }
 
   result<attribute_list> read_attributes(const NodeProto& message) const {
-    if (message.attribute_size() > io::max_onnx_attributes) {
-      return error{"has more attributes than the limit of " + std::to_string(io::max_onnx_attributes)};
+    if (message.attribute_size() > max_onnx_attributes) {
+      return error{"has more attributes than the limit of " + std::to_string(max_onnx_attributes)};
     }
     attribute_list attributes;
     for (const AttributeProto& entry : message.attribute()) {

@@ -10,15 +10,11 @@
 
 #include <npufuse/ir/op_definition.hpp>
 
-namespace npufuse::io {
+namespace npufuse::detail::onnx_io {
 
 /// The opsets whose ops are understood. A model of another is passed through, with a warning.
 inline constexpr int oldest_onnx_opset = 7;
 inline constexpr int newest_onnx_opset = 26;
-
-}  // namespace npufuse::io
-
-namespace npufuse::detail::onnx_io {
 
 inline constexpr std::string_view own_domain = "npufuse";
 inline constexpr std::string_view domain_separator = "::";
@@ -27,9 +23,7 @@ constexpr bool is_standard_domain(std::string_view domain) { return domain.empty
 constexpr bool is_own_domain(std::string_view domain) {
   return domain.starts_with(own_domain) && (domain.size() == own_domain.size() || domain[own_domain.size()] == '.');
 }
-constexpr bool is_known_opset(std::int64_t opset) {
-  return opset >= io::oldest_onnx_opset && opset <= io::newest_onnx_opset;
-}
+constexpr bool is_known_opset(std::int64_t opset) { return opset >= oldest_onnx_opset && opset <= newest_onnx_opset; }
 
 /// The first known opset that has the standard op `type`; 0 if none does.
 inline int first_opset_with(std::string_view type) {

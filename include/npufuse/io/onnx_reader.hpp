@@ -57,7 +57,7 @@ class scope_reader {
         depth_(outer != nullptr ? outer->depth_ + 1 : 0) {}
 
   result<> read() {
-    if (depth_ > io::max_onnx_nesting) return too_deep();
+    if (depth_ > max_onnx_nesting) return too_deep();
     names_.reserve(static_cast<std::size_t>(message_.node_size()) +
                    static_cast<std::size_t>(message_.initializer_size()));
     for (const auto step : {&scope_reader::read_sources, &scope_reader::read_nodes, &scope_reader::read_outputs}) {
@@ -273,8 +273,8 @@ class model_survey final : public message_walk {
     if (name.starts_with(new_value_prefix)) source_.reserved_names.insert(name);
   }
   void on_graph(const GraphProto& graph) override {
-    if (graphs_++ == io::max_onnx_bodies + 1) {
-      outcome = error{"has more bodies than the limit of " + std::to_string(io::max_onnx_bodies)};
+    if (graphs_++ == max_onnx_bodies + 1) {
+      outcome = error{"has more bodies than the limit of " + std::to_string(max_onnx_bodies)};
     }
     for (const auto& input : graph.input()) reserve(input.name());
     for (const auto& info : graph.value_info()) reserve(info.name());

@@ -1,7 +1,7 @@
 // Arithmetic on dims. A result that is not a number is a symbol named after how it was computed, so the same
 // computation gives the same symbol wherever and whenever it is done.
 //
-//   const ir::dim_algebra math{call.facts};
+//   const dim_algebra math{call.facts};
 //   const dim rows = math.product(batch, sequence);   // math.quotient(rows, batch) is `sequence` again
 #pragma once
 
@@ -19,7 +19,7 @@
 
 #include <npufuse/ir/graph.hpp>
 
-namespace npufuse::ir {
+namespace npufuse::detail {
 
 /// What one run of inference has learned about the symbols of `owner`.
 struct dim_facts {
@@ -30,7 +30,7 @@ struct dim_facts {
     symbols factors{};
   };
 
-  graph& owner;
+  ir::graph& owner;
   std::unordered_map<std::uint32_t, monomial> products{};
   std::unordered_map<std::uint32_t, symbols> broadcasts{};
   /// For min(s, n) with a number n >= 1, the symbol s: broadcasting the two gives s, or fails.
@@ -43,10 +43,10 @@ class dim_algebra {
   explicit dim_algebra(dim_facts* facts) : facts_(facts) {}
 
   /// The symbol for a result that depends on nothing but `operands`; `function` tells such results apart.
-  dim derived(char function, std::initializer_list<term> operands) const {
+  dim derived(char function, std::initializer_list<ir::term> operands) const {
     if (facts_ == nullptr) return {};
     std::string name{'\0', function};
-    for (const term& operand : operands) {
+    for (const ir::term& operand : operands) {
       if (operand.is_unknown()) return {};
       name += operand.number ? 'n' : 's';
       append(name, operand.number ? *operand.number : operand.extent.symbol_id());
@@ -184,4 +184,4 @@ class dim_algebra {
   dim_facts* facts_;
 };
 
-}  // namespace npufuse::ir
+}  // namespace npufuse::detail

@@ -279,7 +279,7 @@ class type_inference {
     return {one.element, std::move(shape)};
   }
 
-  ir::dim_facts facts_;
+  dim_facts facts_;
   std::vector<operand_info> operands_;
   std::vector<const ir::terms*> contents_;
   std::vector<change> journal_;

@@ -20,11 +20,14 @@
 #include <npufuse/core/result.hpp>
 #include <npufuse/ir/handles.hpp>
 
+namespace npufuse::detail {
+struct dim_facts;
+}
+
 namespace npufuse::ir {
 
 class graph;
 struct op_definition;
-struct dim_facts;
 
 /// One element of a small integer tensor, such as a shape: a number, the value of a symbolic dim, or unknown.
 struct term {
@@ -69,9 +72,10 @@ struct op_call {
   int opset = 0;
   /// For `evaluate`, if the caller has them: the types that the graph declares for the results. They give layouts.
   std::span<const tensor_type> result_types{};
-  /// From `infer_types`: what `propagate` found for each input (or null), and how symbolic dims are related.
+  /// From `infer_types`: what `propagate` found for each input, or null.
   std::span<const terms* const> contents{};
-  dim_facts* facts = nullptr;
+  /// For the shipped definitions only: how symbolic dims are related.
+  detail::dim_facts* facts = nullptr;
 
   bool has(std::size_t input) const { return input < inputs.size() && inputs[input].type != nullptr; }
   /// Unknown for an absent input.

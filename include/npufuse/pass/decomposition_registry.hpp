@@ -35,8 +35,8 @@ struct decomposition_registry {
     if (found == backends.end()) {
       std::vector<std::string_view> known;
       for (const auto& entry : backends) known.push_back(entry.first);
-      return error{"there is no back end " + detail::quoted(name) + " (known: " + listed(known) + ")" +
-                   did_you_mean(name, known)};
+      return error{"there is no back end " + detail::quoted(name) + " (known: " + detail::comma_separated(known) + ")" +
+                   detail::did_you_mean(name, known)};
     }
     table built = base;
     for (const std::string& removed : found->second.removals) built.remove(removed);

@@ -94,7 +94,7 @@ class decomposition_table {
   result<report> apply(G& graph, const Context& context = {}, const rewrite_options<G>& options = {}) const {
     result<report> done = run(graph, context, options);
     if (!done || done->stopped != stop_reason::did_not_settle) return done;
-    return error{"these decompositions form a cycle: " + listed(done->unsettled_rules)};
+    return error{"these decompositions form a cycle: " + detail::comma_separated(done->unsettled_rules)};
   }
 
   /// A pass of the table as it is now. In a pipeline, a cycle shows as a pass that did not settle.

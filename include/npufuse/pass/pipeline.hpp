@@ -15,6 +15,7 @@
 #include <utility>
 #include <vector>
 
+#include <npufuse/core/suggest.hpp>
 #include <npufuse/pass/pass.hpp>
 #include <npufuse/pass/pipeline_report.hpp>
 
@@ -129,8 +130,7 @@ class pipeline {
     if (one.explain && options.explain == one.info.name) sum.misses = one.explain(state.graph, state.context, 10);
 
     if (done->stopped == stop_reason::did_not_settle) {
-      std::string names;
-      for (const std::string& name : done->unsettled_rules) names.append(names.empty() ? "" : ", ").append(name);
+      const std::string names = detail::comma_separated(done->unsettled_rules);
       sum.outcome = pass_outcome::failed;
       state.outcome.stopped = stop_reason::did_not_settle;
       state.outcome.failure = error{one.info.name + " did not settle; these rules kept applying: " + names};

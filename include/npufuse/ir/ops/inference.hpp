@@ -14,7 +14,6 @@
 
 namespace npufuse::detail::defs {
 
-using ir::dim_algebra;
 using ir::evaluated;
 using ir::inferred;
 using ir::op_call;
