@@ -3,7 +3,7 @@
 //   verify::checker check;
 //   nf::rewrite(graph, rules, {.check = [&](const auto& rewrite) -> nf::result<> {
 //     const verify::verdict found = check(rewrite);
-//     if (found.outcome == verify::outcome::different) return nf::error{found.message};
+//     if (found.outcome == verify::outcome::failed) return nf::error{found.message};
 //     return {};
 //   }});
 #pragma once
@@ -56,10 +56,10 @@ class examination {
       if (kind == trial::positive && has_evidence_ && !has_gaps_) continue;
       if (kind > trial::positive && (elements == 0 || (kind > trial::constant && !has_run_))) break;
       for (int round = 0; round < (kind == trial::constant || kind == trial::zero ? 1 : rounds); ++round) {
-        if (auto mismatch = attempt(kind)) return {verify::outcome::different, std::move(*mismatch)};
+        if (auto mismatch = attempt(kind)) return {verify::outcome::failed, std::move(*mismatch)};
       }
     }
-    if (has_evidence_) return {verify::outcome::same};
+    if (has_evidence_) return {verify::outcome::passed};
     return {verify::outcome::unverified, obstacle_.value_or("the match gives no finite result on random inputs")};
   }
 
@@ -170,8 +170,7 @@ class checker {
     for (checking::sample_run& run : runs_) {
       const checking::excerpt cut = checking::excerpt_maker(rewrite, run).make();
       verdict found = checking::examination(cut, limits_).run();
-      if (found.outcome == outcome::different)
-        found.message = checking::describe_rewrite(rewrite) + ": " + found.message;
+      if (found.outcome == outcome::failed) found.message = checking::describe_rewrite(rewrite) + ": " + found.message;
       if (found.outcome != outcome::unverified) return found;
       if (!first) first = std::move(found);
       const auto is_fixed = [](const auto& entry) { return entry.second->static_shape().has_value(); };

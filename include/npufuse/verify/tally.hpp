@@ -20,9 +20,9 @@ struct tally {
 
   /// Gives what `rewrite_options::check` should: an error for a mismatch, so that the rewrite is refused.
   result<> add(const verdict& found) {
-    if (found.outcome == outcome::same) ++passed;
+    if (found.outcome == outcome::passed) ++passed;
     if (found.outcome == outcome::unverified) ++unverified[found.message];
-    if (found.outcome != outcome::different) return {};
+    if (found.outcome != outcome::failed) return {};
     // A refused match is tried again after other rewrites.
     if (std::find(mismatches.begin(), mismatches.end(), found.message) == mismatches.end())
       mismatches.push_back(found.message);

@@ -6,11 +6,15 @@
 
 namespace npufuse::verify {
 
-enum class outcome : std::uint8_t { same, different, unverified };
+enum class outcome : std::uint8_t {
+  passed,      // every trial that could run agreed
+  failed,      // the replacement gives another result, or is invalid
+  unverified,  // it could not be evaluated, or not within the limits
+};
 
 struct verdict {
   verify::outcome outcome = outcome::unverified;
-  /// For `different`: the rule, the nodes and the worst element. For `unverified`: the reason, worded so that equal
+  /// For `failed`: the rule, the nodes and the worst element. For `unverified`: the reason, worded so that equal
   /// reasons can be counted together. Safe to print.
   std::string message{};
 };
