@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include <npufuse/io/ge_pass_data.hpp>
+#include <npufuse/io/ge_switch_table.hpp>
 
 #include "options.hpp"
 #include "parts/passes.hpp"

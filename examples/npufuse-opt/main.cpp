@@ -72,10 +72,7 @@ nf::result<> write_reports(const options& chosen, const nf::io::document& file, 
     if (auto written = nf::io::write_file(*chosen.dot, nf::ir::to_dot(file.graph())); !written) return written;
   }
   if (!chosen.fusion_result) return {};
-  std::vector<nf::io::fusion_count> counts;
-  counts.reserve(found.run.passes.size());
-  for (const auto& pass : found.run.passes) counts.push_back({pass.name, pass.matched, pass.applied});
-  return nf::io::write_file(*chosen.fusion_result, fusion_result_json(counts));
+  return nf::io::write_file(*chosen.fusion_result, fusion_result_json(found.run.passes));
 }
 
 nf::result<> save(const nf::io::document& file, const std::string& path) {

@@ -12,8 +12,8 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
     if (npufuse::printable(switches.error().message) != switches.error().message) std::abort();
     return 0;
   }
-  std::vector<npufuse::io::fusion_count> counts;
-  for (const auto& [name, on] : switches->passes) counts.push_back({name, 1, on ? 1U : 0U});
+  std::vector<npufuse::pass_report> counts;
+  for (const auto& [name, on] : switches->passes) counts.push_back({{name, 1, on ? 1U : 0U}});
   opt::fusion_result_json(counts);
   return 0;
 }

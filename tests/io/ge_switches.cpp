@@ -49,7 +49,8 @@ TEST_CASE("a bad switch file is refused with the cause") {
 
 TEST_CASE("fusion_result.json has sorted keys and counts as strings") {
   CHECK(opt::fusion_result_json({}) == "{}\n");
-  CHECK(opt::fusion_result_json(std::vector<npufuse::io::fusion_count>{{"Z", 1, 1}, {"A\"", 0, 0}, {"Z", 2, 0}}) == R"({
+  const std::vector<npufuse::pass_report> passes{{{"Z", 1, 1}}, {{"A\"", 0, 0}}, {{"Z", 2, 0}}};
+  CHECK(opt::fusion_result_json(passes) == R"({
     "session_and_graph_id_0_0": {
         "graph_fusion": {
             "A\"": {

@@ -20,6 +20,6 @@ npufuse::result<io::fusion_switches> parse_fusion_switches(std::string_view text
   return io::parse_fusion_switches(text);
 }
 
-std::string fusion_result_json(std::span<const io::fusion_count> counts) { return io::fusion_result_json(counts); }
+std::string fusion_result_json(std::span<const npufuse::pass_report> passes) { return io::fusion_result_json(passes); }
 
 }  // namespace opt

@@ -7,7 +7,8 @@
 #include <string_view>
 
 #include <npufuse/io/document.hpp>
-#include <npufuse/io/ge_pass_data.hpp>
+#include <npufuse/io/ge_switch_table.hpp>
+#include <npufuse/pass/pipeline_report.hpp>
 
 namespace opt {
 
@@ -15,6 +16,6 @@ bool is_ge_dump(std::string_view bytes);
 npufuse::io::loaded read_ge_dump(std::string_view bytes, std::shared_ptr<const npufuse::ir::op_set> ops,
                                  bool assume_level_1 = false);
 npufuse::result<npufuse::io::fusion_switches> parse_fusion_switches(std::string_view text);
-std::string fusion_result_json(std::span<const npufuse::io::fusion_count> counts);
+std::string fusion_result_json(std::span<const npufuse::pass_report> passes);
 
 }  // namespace opt

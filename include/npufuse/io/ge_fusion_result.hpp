@@ -1,27 +1,43 @@
 // GE's `fusion_result.json`: how often each pass matched and took effect.
 //
-//   const io::fusion_count counts[] = {{.name = "SoftmaxGradExtFusionPass", .matched = 2, .applied = 1}};
-//   const auto saved = io::write_file("fusion_result.json", io::fusion_result_json(counts));
+//   const nf::pipeline_report done = passes.run(graph);
+//   const auto saved = io::write_file("fusion_result.json", io::fusion_result_json(done.passes));
 #pragma once
 
+#include <concepts>
 #include <cstddef>
+#include <iterator>
 #include <map>
-#include <span>
 #include <string>
 
 #include <nlohmann/json.hpp>
 
-#include <npufuse/io/ge_pass_data.hpp>
+namespace npufuse::detail {
+
+// The reports are in rewrite/ and pass/, on which io/ does not depend.
+template <class Reports>
+concept report_list = requires(const Reports& reports) {
+  { std::begin(reports)->name } -> std::convertible_to<std::string>;
+  { std::begin(reports)->matched } -> std::convertible_to<std::size_t>;
+  { std::begin(reports)->applied } -> std::convertible_to<std::size_t>;
+};
+
+}  // namespace npufuse::detail
 
 namespace npufuse::io {
 
-/// Give it the passes that ran. Counts under one name are summed. With none, the result is an empty object.
-inline std::string fusion_result_json(std::span<const fusion_count> counts, std::size_t session = 0,
-                                      std::size_t graph_id = 0) {
-  std::map<std::string, fusion_count> totals;
-  for (const fusion_count& count : counts) {
-    totals[count.name].matched += count.matched;
-    totals[count.name].applied += count.applied;
+/// Takes the `passes` of a `pipeline_report` or the `rules` of a `report`. Counts under one name are summed. With none,
+/// the result is an empty object.
+template <detail::report_list Reports>
+std::string fusion_result_json(const Reports& reports, std::size_t session = 0, std::size_t graph_id = 0) {
+  struct counts {
+    std::size_t matched = 0;
+    std::size_t applied = 0;
+  };
+  std::map<std::string, counts> totals;
+  for (const auto& one : reports) {
+    totals[one.name].matched += one.matched;
+    totals[one.name].applied += one.applied;
   }
   const std::string key = "session_and_graph_id_" + std::to_string(session) + '_' + std::to_string(graph_id);
   nlohmann::json root = nlohmann::json::object();

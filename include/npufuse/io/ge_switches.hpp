@@ -14,7 +14,7 @@
 #include <npufuse/core/attribute.hpp>
 #include <npufuse/core/result.hpp>
 #include <npufuse/core/text.hpp>
-#include <npufuse/io/ge_pass_data.hpp>
+#include <npufuse/io/ge_switch_table.hpp>
 #include <npufuse/io/ge_text.hpp>
 
 namespace npufuse::detail {

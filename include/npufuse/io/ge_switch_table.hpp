@@ -1,8 +1,6 @@
-// What GE's switch file and its `fusion_result.json` say about passes, as plain data. This header needs no JSON
-// library.
+// What GE's switch file says, as plain data. Unlike its parser in ge_switches.hpp, this needs no JSON library.
 #pragma once
 
-#include <cstddef>
 #include <functional>
 #include <map>
 #include <optional>
@@ -11,7 +9,9 @@
 
 namespace npufuse::io {
 
+/// Which passes are switched on.
 struct fusion_switches {
+  /// The entries that name a pass.
   std::map<std::string, bool, std::less<>> passes;
   /// The entry `ALL`, if there is one.
   std::optional<bool> all;
@@ -21,14 +21,6 @@ struct fusion_switches {
     const auto found = passes.find(pass);
     return found != passes.end() ? found->second : all.value_or(true);
   }
-};
-
-/// What one pass did.
-struct fusion_count {
-  std::string name;
-  /// Structural matches, before guards.
-  std::size_t matched = 0;
-  std::size_t applied = 0;
 };
 
 }  // namespace npufuse::io
