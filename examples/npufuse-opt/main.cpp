@@ -57,11 +57,10 @@ nf::result<nf::io::fusion_switches> read_switches(const std::string& path, const
 nf::io::loaded read_input(const options& chosen) {
   const progress_line progress;
   progress.show("Reading");
-  if (!chosen.level_1_dump) return load(chosen.input, ops());
-  return nf::detail::load_file(chosen.input, [](std::string_view bytes) -> nf::io::loaded {
-    if (!is_ge_dump(bytes)) return nf::error{"is not a GE dump, as --level-1-dump says"};
-    return read_ge_dump(bytes, ops(), true);
-  });
+  nf::io::loaded file = load(chosen.input, ops(), {.assume_level_1 = chosen.level_1_dump});
+  if (file && chosen.level_1_dump && (*file)->format_name() == "ONNX")
+    return nf::error{nf::printable(chosen.input) + ": is not a GE dump, as --level-1-dump says"};
+  return file;
 }
 
 nf::result<> write_reports(const options& chosen, const nf::io::document& file, const findings& found) {

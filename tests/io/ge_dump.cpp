@@ -41,7 +41,7 @@ std::shared_ptr<const ir::op_set> few_ops() {
 
 std::unique_ptr<io::document> read(const std::string& text, bool assume_level_1 = false) {
   REQUIRE(opt::is_ge_dump(text));
-  auto dump = opt::read_ge_dump(text, few_ops(), assume_level_1);
+  auto dump = opt::read_ge_dump(text, few_ops(), {.assume_level_1 = assume_level_1});
   if (!dump) FAIL(dump.error());
   const auto valid = ir::validate((*dump)->graph());
   if (!valid) FAIL(valid.error());

@@ -12,8 +12,9 @@ namespace io = npufuse::io;
 
 bool is_ge_dump(std::string_view bytes) { return io::is_ge_dump(bytes); }
 
-io::loaded read_ge_dump(std::string_view bytes, std::shared_ptr<const npufuse::ir::op_set> ops, bool assume_level_1) {
-  return io::read_ge_dump(bytes, std::move(ops), {.assume_level_1 = assume_level_1});
+io::loaded read_ge_dump(std::string_view bytes, std::shared_ptr<const npufuse::ir::op_set> ops,
+                        const io::ge_dump_options& options) {
+  return io::read_ge_dump(bytes, std::move(ops), options);
 }
 
 npufuse::result<io::fusion_switches> parse_fusion_switches(std::string_view text) {

@@ -14,7 +14,7 @@ namespace opt {
 
 bool is_ge_dump(std::string_view bytes);
 npufuse::io::loaded read_ge_dump(std::string_view bytes, std::shared_ptr<const npufuse::ir::op_set> ops,
-                                 bool assume_level_1 = false);
+                                 const npufuse::io::ge_dump_options& options = {});
 npufuse::result<npufuse::io::fusion_switches> parse_fusion_switches(std::string_view text);
 std::string fusion_result_json(std::span<const npufuse::pass_report> passes);
 

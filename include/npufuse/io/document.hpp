@@ -5,7 +5,6 @@
 //   const auto saved = (*file)->save("out.onnx");
 #pragma once
 
-#include <concepts>
 #include <cstddef>
 #include <memory>
 #include <span>
@@ -20,6 +19,7 @@
 
 namespace npufuse::io {
 
+/// A model or a dump, as `load`, `read_onnx` or `read_ge_dump` gives it.
 class document {
  public:
   document(const document&) = delete;
@@ -57,6 +57,13 @@ class document {
   std::vector<std::string> warnings_;
 };
 
+/// How a GE dump is read.
+struct ge_dump_options {
+  /// A dump does not state its level, and one with no string attribute and no constant looks like level 2. With this
+  /// set, an attribute that is not in the file has its default, rather than being unknown.
+  bool assume_level_1 = false;
+};
+
 /// What every reader returns.
 using loaded = result<std::unique_ptr<document>>;
 
@@ -64,13 +71,21 @@ using loaded = result<std::unique_ptr<document>>;
 
 namespace npufuse::detail {
 
-/// Hands the bytes of a file to `read`, and words the error for people.
-template <std::invocable<std::string_view> Read>
-io::loaded load_file(const std::string& path, Read read) {
+/// The readers as pointers, so that a program can compile each in a file of its own.
+struct file_readers {
+  bool (*is_ge_dump)(std::string_view);
+  io::loaded (*read_ge_dump)(std::string_view, std::shared_ptr<const ir::op_set>, const io::ge_dump_options&);
+  io::loaded (*read_onnx)(std::string_view, std::shared_ptr<const ir::op_set>, const std::string&);
+};
+
+/// Hands the bytes of a file to the reader of their format, and words the error for people.
+inline io::loaded load_file(const file_readers& readers, const std::string& path,
+                            const std::shared_ptr<const ir::op_set>& ops, const io::ge_dump_options& options) {
   const auto bytes = io::read_file(path);
   if (!bytes) return bytes.error();
   if (bytes->empty()) return file_error(path, "is empty");
-  io::loaded file = read(*bytes);
+  io::loaded file =
+      readers.is_ge_dump(*bytes) ? readers.read_ge_dump(*bytes, ops, options) : readers.read_onnx(*bytes, ops, path);
   if (file) return file;
   const std::string_view format = foreign_format(*bytes);
   if (format.empty()) return file_error(path, file.error().message);

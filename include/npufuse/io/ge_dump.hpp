@@ -66,12 +66,6 @@ class ge_document final : public io::document {
 
 namespace npufuse::io {
 
-struct ge_dump_options {
-  /// A dump does not state its level, and one with no string attribute and no constant looks like level 2. With this
-  /// set, an attribute that is not in the file has its default, rather than being unknown.
-  bool assume_level_1 = false;
-};
-
 /// Whether `bytes` are protobuf text that may hold a graph. `read_ge_dump` then says what else is wrong with them.
 inline bool is_ge_dump(std::string_view bytes) {
   const std::string_view start = detail::without_byte_order_mark(bytes).substr(0, 1U << 20U);

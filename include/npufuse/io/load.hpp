@@ -6,7 +6,6 @@
 
 #include <memory>
 #include <string>
-#include <string_view>
 
 #include <npufuse/io/document.hpp>
 #include <npufuse/io/ge_dump.hpp>
@@ -15,10 +14,10 @@
 namespace npufuse::io {
 
 /// Binary ONNX, or one of GE's text dumps. An error names the file, the place and the cause.
-inline loaded load(const std::string& path, const std::shared_ptr<const ir::op_set>& ops) {
-  return detail::load_file(path, [&](std::string_view bytes) {
-    return is_ge_dump(bytes) ? read_ge_dump(bytes, ops) : read_onnx(bytes, ops, path);
-  });
+/// `options` do not concern an ONNX model.
+inline loaded load(const std::string& path, const std::shared_ptr<const ir::op_set>& ops,
+                   const ge_dump_options& options = {}) {
+  return detail::load_file({is_ge_dump, read_ge_dump, read_onnx}, path, ops, options);
 }
 
 }  // namespace npufuse::io
