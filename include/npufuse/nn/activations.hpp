@@ -1,6 +1,6 @@
 // Gelu, Swish and HardSwish, from the arithmetic that exporters write for them. Each is `x` times a gate.
 //
-//   nf::rewrite(graph, nf::rules(nn::activations::fuse_gelu, nn::activations::fuse_swish));
+//   nf::rewrite(graph, nf::rules(nn::fuse_gelu, nn::fuse_swish));
 #pragma once
 
 #include <cmath>
@@ -8,9 +8,9 @@
 
 #include <npufuse/nn/words.hpp>
 
-namespace npufuse::nn::activations::detail {
+namespace npufuse::nn::detail::activations {
 
-using namespace words::detail;
+using namespace words;
 
 inline constexpr auto x = var<"x">;
 
@@ -77,10 +77,15 @@ inline constexpr auto fuse_hard_swish = rules(
         .to(op<"HardSwish">(x)));
 // clang-format on
 
-}  // namespace npufuse::nn::activations::detail
+}  // namespace npufuse::nn::detail::activations
 
-namespace npufuse::nn::activations {
-using detail::fuse_gelu;
-using detail::fuse_hard_swish;
-using detail::fuse_swish;
-}  // namespace npufuse::nn::activations
+namespace npufuse::nn {
+
+/// Makes Gelu from its erf and tanh forms.
+using detail::activations::fuse_gelu;
+/// Makes Swish from `x sigmoid(alpha x)` or `x / (1 + exp(-x))`.
+using detail::activations::fuse_swish;
+/// Makes HardSwish from its HardSigmoid and Clip forms.
+using detail::activations::fuse_hard_swish;
+
+}  // namespace npufuse::nn

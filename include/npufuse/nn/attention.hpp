@@ -1,8 +1,8 @@
 // Scaled dot-product attention, `softmax(q kt * scale + masks) v`, as one Attention.
 //
-//   nf::rewrite(graph, nn::attention::fuse);
+//   nf::rewrite(graph, nn::fuse_attention);
 //
-// The op takes the keys untransposed, so the rule adds a Transpose, which `cleanups::transposes` merges with theirs.
+// The op takes the keys untransposed, so the rule adds a Transpose, which `eliminate_transposes` merges with theirs.
 #pragma once
 
 #include <algorithm>
@@ -15,9 +15,9 @@
 
 #include <npufuse/nn/words.hpp>
 
-namespace npufuse::nn::attention::detail {
+namespace npufuse::nn::detail::attention {
 
-using namespace words::detail;
+using namespace words;
 
 /// A place where a scalar may multiply or divide.
 template <npufuse::detail::literal Factor, npufuse::detail::literal Divisor>
@@ -146,7 +146,7 @@ operand<G> build(const auto& m, builder<G>& b) {
 }
 
 // clang-format off
-inline constexpr auto fuse = rule<"Attention">(block)
+inline constexpr auto fuse_attention = rule<"Attention">(block)
     .when("q, k and v all have rank 3 or all rank 4", [](const auto& m) {
       const auto rank = m.type(q).rank();
       return (rank == 3U || rank == 4U) && m.type(kt).rank() == rank && m.type(v).rank() == rank; })
@@ -171,8 +171,11 @@ inline constexpr auto fuse = rule<"Attention">(block)
     .to([](const auto& m, auto& b) { return build(m, b); });
 // clang-format on
 
-}  // namespace npufuse::nn::attention::detail
+}  // namespace npufuse::nn::detail::attention
 
-namespace npufuse::nn::attention {
-using detail::fuse;
-}  // namespace npufuse::nn::attention
+namespace npufuse::nn {
+
+/// Makes Attention, with the scale and the masks.
+using detail::attention::fuse_attention;
+
+}  // namespace npufuse::nn

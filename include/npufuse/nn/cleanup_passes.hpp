@@ -22,11 +22,11 @@ void add_cleanup_passes(pipeline<G, Context>& passes) {
   const auto add = [&](const char* name, const char* summary, const auto& set) {
     passes.add(make_pass<G, Context>({.name = name, .summary = summary, .repeats = true}, set));
   };
-  add("IdentityEliminationPass", "Removes Identity, and Dropout that is not training", cleanups::identities);
-  add("CastEliminationPass", "Removes Casts that change nothing, and merges lossless chains", cleanups::casts);
+  add("IdentityEliminationPass", "Removes Identity, and Dropout that is not training", eliminate_identities);
+  add("CastEliminationPass", "Removes Casts that change nothing, and merges lossless chains", eliminate_casts);
   add("TransposeEliminationPass", "Merges chains of Transposes, and removes those that move nothing",
-      cleanups::transposes);
-  add("ReshapeEliminationPass", "Merges chains of Reshapes, and removes those that change nothing", cleanups::reshapes);
+      eliminate_transposes);
+  add("ReshapeEliminationPass", "Merges chains of Reshapes, and removes those that change nothing", eliminate_reshapes);
   if constexpr (std::same_as<G, ir::graph>) {
     using function = report (*)(ir::graph&, std::optional<std::size_t>);
     const auto add_function = [&](const char* name, stage when, const char* summary, function run) {

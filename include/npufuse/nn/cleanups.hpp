@@ -1,6 +1,6 @@
 // Nodes that do nothing, and chains that one node can do. They would otherwise hide patterns from the fusions.
 //
-//   nf::rewrite(graph, nf::rules(nn::cleanups::identities, nn::cleanups::casts, nn::cleanups::transposes));
+//   nf::rewrite(graph, nf::rules(nn::eliminate_identities, nn::eliminate_casts, nn::eliminate_transposes));
 #pragma once
 
 #include <algorithm>
@@ -11,9 +11,9 @@
 
 #include <npufuse/nn/words.hpp>
 
-namespace npufuse::nn::cleanups::detail {
+namespace npufuse::nn::detail::cleanups {
 
-using namespace words::detail;
+using namespace words;
 
 inline constexpr auto x = var<"x">;
 inline constexpr auto like = var<"like">;
@@ -60,9 +60,9 @@ inline bool moves_nothing(const std::optional<integers>& perm) {
 }
 
 // clang-format off
-inline constexpr auto identities = rule<"Identity">(either(op<"Identity">(x), dropout_off)).to(x);
+inline constexpr auto eliminate_identities = rule<"Identity">(either(op<"Identity">(x), dropout_off)).to(x);
 
-inline constexpr auto casts = rules(
+inline constexpr auto eliminate_casts = rules(
     rule<"NoOpCast">(where(Cast(x).with(to), "a Cast to the type that the data has", [](const auto& m) {
           return byte_size(m.type(x).element) != 0 && m.type(x).element == element_in(m[to]); }))
         .to(x),
@@ -75,7 +75,7 @@ inline constexpr auto casts = rules(
         .when("the type is known", [](const auto& m) { return byte_size(m.type(like).element) != 0; })
         .to([](const auto& m, auto& b) { return b.op("Cast", {m[x]}, {{"to", m.type(like).element}}); }));
 
-inline constexpr auto transposes = rules(
+inline constexpr auto eliminate_transposes = rules(
     rule<"NoOpTranspose">(where(Transpose(x).with(outer), "a Transpose that moves no axis", [](const auto& m) {
           return moves_nothing(permutation(m[outer], m.type(x).rank())); }))
         .to(x),
@@ -86,7 +86,7 @@ inline constexpr auto transposes = rules(
         .to([](const auto& m, auto& b) {
           return b.op("Transpose", {m[x]}, {{"perm", *composed(m[inner], m[outer], m.type(x).rank())}}); }));
 
-inline constexpr auto reshapes = rules(
+inline constexpr auto eliminate_reshapes = rules(
     rule<"NoOpReshape">(where(y, "a result with the shape of the data", same_shape(x, y))).to(x),
     rule<"ReshapeChain">(Reshape(reshaped, shape).with(allowzero))
         // Without `allowzero`, a 0 copies a dim of the node's own input.
@@ -97,11 +97,17 @@ inline constexpr auto reshapes = rules(
         .to(Reshape(x, shape).with(allowzero)));
 // clang-format on
 
-}  // namespace npufuse::nn::cleanups::detail
+}  // namespace npufuse::nn::detail::cleanups
 
-namespace npufuse::nn::cleanups {
-using detail::casts;
-using detail::identities;
-using detail::reshapes;
-using detail::transposes;
-}  // namespace npufuse::nn::cleanups
+namespace npufuse::nn {
+
+/// Removes Identity, and Dropout that is not training.
+using detail::cleanups::eliminate_identities;
+/// Removes Casts that change nothing, and merges lossless chains.
+using detail::cleanups::eliminate_casts;
+/// Merges chains of Transposes, and removes those that move nothing.
+using detail::cleanups::eliminate_transposes;
+/// Merges chains of Reshapes, and removes those that change nothing.
+using detail::cleanups::eliminate_reshapes;
+
+}  // namespace npufuse::nn

@@ -3,8 +3,6 @@
 //   nf::pipeline<ir::graph> passes(ir::infer_types);
 //   nn::add_cleanup_passes(passes);
 //   nn::add_fusion_passes(passes);
-//
-// The groups can be added one by one, and so be compiled in separate files.
 #pragma once
 
 #include <npufuse/nn/activations.hpp>
@@ -26,18 +24,19 @@ void add_fusion(pipeline<G, Context>& passes, const char* name, const char* summ
 
 namespace npufuse::nn {
 
+/// Adds a pass for each of the rules in norms.hpp, activations.hpp, attention.hpp and linear.hpp.
 template <editable_host G, class Context>
 void add_fusion_passes(pipeline<G, Context>& passes) {
   using npufuse::detail::add_fusion;
-  add_fusion(passes, "LayerNormFusionPass", "Makes LayerNormalization", norms::fuse_layer_norm);
-  add_fusion(passes, "RMSNormFusionPass", "Makes RMSNormalization", norms::fuse_rms_norm);
-  add_fusion(passes, "GeluFusionPass", "Makes Gelu from its erf and tanh forms", activations::fuse_gelu);
-  add_fusion(passes, "SwishFusionPass", "Makes Swish (SiLU)", activations::fuse_swish);
-  add_fusion(passes, "HardSwishFusionPass", "Makes HardSwish", activations::fuse_hard_swish);
-  add_fusion(passes, "AttentionFusionPass", "Makes Attention from scaled dot-product attention", attention::fuse);
-  add_fusion(passes, "MatMulBiasFusionPass", "Makes Gemm from a matrix product and a bias", linear::fuse_bias);
+  add_fusion(passes, "LayerNormFusionPass", "Makes LayerNormalization", fuse_layer_norm);
+  add_fusion(passes, "RMSNormFusionPass", "Makes RMSNormalization", fuse_rms_norm);
+  add_fusion(passes, "GeluFusionPass", "Makes Gelu from its erf and tanh forms", fuse_gelu);
+  add_fusion(passes, "SwishFusionPass", "Makes Swish (SiLU)", fuse_swish);
+  add_fusion(passes, "HardSwishFusionPass", "Makes HardSwish", fuse_hard_swish);
+  add_fusion(passes, "AttentionFusionPass", "Makes Attention from scaled dot-product attention", fuse_attention);
+  add_fusion(passes, "MatMulBiasFusionPass", "Makes Gemm from a matrix product and a bias", fuse_matmul_bias);
   add_fusion(passes, "BatchNormFoldingPass", "Folds BatchNormalization into the Conv or Gemm before it",
-             rules(linear::fold_into_conv, linear::fold_into_gemm), direction::forward);
+             fold_batch_norm, direction::forward);
 }
 
 }  // namespace npufuse::nn

@@ -1,6 +1,6 @@
 // What a convolution or a matrix product can take in: a BatchNormalization after it, and a bias.
 //
-//   nf::rewrite(graph, nf::rules(nn::linear::fuse_bias, nn::linear::fold_into_conv, nn::linear::fold_into_gemm));
+//   nf::rewrite(graph, nf::rules(nn::fuse_matmul_bias, nn::fold_batch_norm));
 //
 // A fold makes new weights, so other readers of the old ones see no change.
 #pragma once
@@ -17,9 +17,9 @@
 
 #include <npufuse/nn/words.hpp>
 
-namespace npufuse::nn::linear::detail {
+namespace npufuse::nn::detail::linear {
 
-using namespace words::detail;
+using namespace words;
 
 inline constexpr auto x = var<"x">;
 inline constexpr auto y = var<"y">;
@@ -33,7 +33,7 @@ inline bool is_kept(const dims& matrix, const std::optional<dims>& other) {
 }
 
 // clang-format off
-inline constexpr auto fuse_bias = rule<"MatMulBias">(Add(MatMul(ranked(x, 2), ranked(y, 2)), addend))
+inline constexpr auto fuse_matmul_bias = rule<"MatMulBias">(Add(MatMul(ranked(x, 2), ranked(y, 2)), addend))
     .when("the data is floating-point", [](const auto& m) { return is_floating(m.type(y).element); })
     .when("the bias does not enlarge the product", [](const auto& m) {
       return is_kept({(*m.type(x).shape)[0], (*m.type(y).shape)[1]}, m.type(addend).shape); })
@@ -181,10 +181,15 @@ inline constexpr auto fold_into_gemm =
                       layer_attribute(m, "beta").as_float().value_or(1));
         });
 
-}  // namespace npufuse::nn::linear::detail
+inline constexpr auto fold_batch_norm = rules(fold_into_conv, fold_into_gemm);
 
-namespace npufuse::nn::linear {
-using detail::fold_into_conv;
-using detail::fold_into_gemm;
-using detail::fuse_bias;
-}  // namespace npufuse::nn::linear
+}  // namespace npufuse::nn::detail::linear
+
+namespace npufuse::nn {
+
+/// Makes Gemm from a product of matrices and a bias.
+using detail::linear::fuse_matmul_bias;
+/// Folds a BatchNormalization into the Conv, ConvTranspose, Gemm or MatMul before it.
+using detail::linear::fold_batch_norm;
+
+}  // namespace npufuse::nn

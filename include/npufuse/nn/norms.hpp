@@ -1,6 +1,6 @@
 // LayerNormalization and RMSNormalization, from the arithmetic that exporters write for them.
 //
-//   nf::rewrite(graph, nf::rules(nn::norms::fuse_layer_norm, nn::norms::fuse_rms_norm),
+//   nf::rewrite(graph, nf::rules(nn::fuse_layer_norm, nn::fuse_rms_norm),
 //               {.order = nf::direction::backward});   // so that the scale and the bias are taken in
 #pragma once
 
@@ -12,9 +12,9 @@
 
 #include <npufuse/nn/words.hpp>
 
-namespace npufuse::nn::norms::detail {
+namespace npufuse::nn::detail::norms {
 
-using namespace words::detail;
+using namespace words;
 
 /// How many axes these are, if they are the last ones; otherwise 0. No axes means all.
 inline std::size_t count_trailing(integers axes, std::optional<std::size_t> rank) {
@@ -190,12 +190,15 @@ constexpr auto fuse(pattern auto spelling) {
 
 inline constexpr auto fuse_layer_norm = rules(fuse<"LayerNorm", kind::layer>(layer_norm),
                                               fuse<"ExpandedLayerNorm", kind::expanded_layer>(expanded_layer_norm));
-/// A LayerNorm holds an RMSNorm of the centred data, so this must run after `fuse_layer_norm`.
 inline constexpr auto fuse_rms_norm = fuse<"RMSNorm", kind::rms>(rms_norm).keep_escaping(x_again);
 
-}  // namespace npufuse::nn::norms::detail
+}  // namespace npufuse::nn::detail::norms
 
-namespace npufuse::nn::norms {
-using detail::fuse_layer_norm;
-using detail::fuse_rms_norm;
-}  // namespace npufuse::nn::norms
+namespace npufuse::nn {
+
+/// Makes LayerNormalization.
+using detail::norms::fuse_layer_norm;
+/// Makes RMSNormalization. A LayerNorm holds an RMSNorm of the centred data, so run this after `fuse_layer_norm`.
+using detail::norms::fuse_rms_norm;
+
+}  // namespace npufuse::nn
