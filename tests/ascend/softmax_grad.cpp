@@ -292,6 +292,8 @@ TEST_CASE("SoftmaxGradExt has the type of grad") {  // scenarios 19 to 21
 
 TEST_CASE("The softmax gradient's axes can be a constant or a variable in a pattern") {  // scenario 38
   using namespace nf::ascend::softmax_grad;
+  constexpr auto Mul = nf::op<"Mul">;
+  constexpr auto Sub = nf::op<"Sub">;
   constexpr auto any_axes = nf::var<"axes">;
   constexpr auto with_variable = Mul(Mul(x2, x1), Sub(grad, nf::op<"ReduceSum">(Mul(grad, x1), any_axes)));
   graph_text t(gradient{}.text());

@@ -18,26 +18,25 @@
 
 namespace npufuse::ascend::softmax_grad {
 
+/// The names that the patterns bind.
 inline constexpr auto grad = var<"grad">;  // arrives at the softmax's output
 inline constexpr auto x1 = var<"x1">;      // the softmax's output
 inline constexpr auto x2 = var<"x2">;      // the scale
 inline constexpr auto axes = named<"axes">(constant);
 inline constexpr auto keepdims = attr<"keepdims">;
 
+namespace detail {
+
 inline constexpr auto Sub = op<"Sub">;
 inline constexpr auto Mul = op<"Mul">;
 inline constexpr auto AnyMul = commutative<"Mul">;
 constexpr auto sum(pattern auto of) { return op<"ReduceSum">(of, axes).with(keepdims, waive<"noop_with_empty_axes">); }
 
-/// The one order of SoftmaxGradExtFusionPass, and the four of SoftmaxGradExtV2FusionPass.
 inline constexpr auto v1 = Mul(Mul(x2, x1), Sub(grad, sum(Mul(grad, x1))));
 inline constexpr auto v2 = AnyMul(AnyMul(x1, Sub(grad, sum(Mul(grad, x1)))), x2);
-/// All 24 orders and groupings, and PyTorch's form, which multiplies out the bracket.
 inline constexpr auto any_order = associative<"Mul">(x2, x1, Sub(grad, sum(AnyMul(grad, x1))));
 inline constexpr auto product = named<"product">(AnyMul(grad, x1));
 inline constexpr auto pytorch = AnyMul(Sub(product, AnyMul(x1, sum(product))), x2);
-
-namespace detail {
 
 /// The axis as written, if the constant holds just one.
 std::optional<std::int64_t> axis_of(const auto& m) {
@@ -97,6 +96,14 @@ constexpr auto fuse(pattern auto spelling) {
 
 }  // namespace detail
 
+/// The one order of SoftmaxGradExtFusionPass, and the four of SoftmaxGradExtV2FusionPass.
+using detail::v1;
+using detail::v2;
+/// All 24 orders and groupings, and PyTorch's form, which multiplies out the bracket.
+using detail::any_order;
+using detail::pytorch;
+
+/// The rules for those patterns; the last takes PyTorch's form too. Their context is `settings`.
 inline constexpr auto fuse_v1 = detail::fuse<"SoftmaxGradExt", true>(v1);
 inline constexpr auto fuse_v2 = detail::fuse<"SoftmaxGradExtV2", true>(v2);
 inline constexpr auto fuse_any_order = detail::fuse<"SoftmaxGradExtAnyOrder", false>(either(any_order, pytorch));
