@@ -38,6 +38,7 @@ inline constexpr auto all = rules(fuse<"LayerNormalization", "AddLayerNormalizat
 
 namespace npufuse::ascend {
 
+/// Makes AddLayerNormalization and AddRMSNormalization. The context is `settings`, with any SoC.
 inline constexpr auto fuse_add_norm = npufuse::detail::add_norm_rules::all;
 
 }  // namespace npufuse::ascend

@@ -175,7 +175,9 @@ inline constexpr auto filter_to_v2 =
 
 namespace npufuse::ascend {
 
+/// Makes Conv3DBackpropInputV2. The context is `settings`, whose `transposed_shapes` choose the form.
 inline constexpr auto conv3d_input_to_v2 = npufuse::detail::conv3d_rules::input_to_v2;
+/// Makes Conv3DBackpropFilterV2. The context is `settings`, whose `filter_rule` chooses the form.
 inline constexpr auto conv3d_filter_to_v2 = npufuse::detail::conv3d_rules::filter_to_v2;
 
 }  // namespace npufuse::ascend

@@ -40,6 +40,7 @@ inline std::string map_collective_backend(std::string_view backends) {
   return mapped;
 }
 
+/// A device in parts, as `torch.device("cuda", 2)` is.
 struct device {
   std::string type;
   std::optional<std::int64_t> index{};
@@ -59,6 +60,7 @@ inline device_spec map_device(const device_spec& given) {
   return given;
 }
 
+/// Maps each device of a list.
 inline std::vector<device_spec> map_devices(std::vector<device_spec> list) {
   for (device_spec& each : list) each = map_device(each);
   return list;
@@ -67,6 +69,7 @@ inline std::vector<device_spec> map_devices(std::vector<device_spec> list) {
 /// A device-to-device map. It is a list of pairs, so that no entry is lost when two keys become one name.
 using device_pairs = std::vector<std::pair<device_spec, device_spec>>;
 
+/// Maps both the keys and the values.
 inline device_pairs map_device_pairs(device_pairs pairs) {
   for (auto& pair : pairs) pair = {map_device(pair.first), map_device(pair.second)};
   return pairs;

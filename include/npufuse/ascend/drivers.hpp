@@ -24,11 +24,13 @@
 
 namespace npufuse::ascend {
 
+/// Whether a driver's device is there to be used.
 enum class driver_state : std::uint8_t { inactive, active };
 
 /// An error means that it could not tell.
 using driver_probe = std::function<result<driver_state>()>;
 
+/// A back-end driver, as a registry knows it.
 struct driver {
   std::string name;
   driver_probe probe;
@@ -36,6 +38,7 @@ struct driver {
   std::function<result<>()> on_disable{};
 };
 
+/// What `driver_registry::disable` found. None of these is an error.
 enum class disable_outcome : std::uint8_t { disabled, already_disabled, absent };
 
 constexpr std::string_view to_string(disable_outcome outcome) {

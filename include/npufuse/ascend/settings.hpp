@@ -39,6 +39,7 @@ inline constexpr conv_shapes cann_transposed_shapes[] = {
     {{64, 1, 64, 64, 32}, {1, 5, 5, 32, 128}, {64, 1, 32, 32, 128}},
 };
 
+/// The context of every Ascend rule.
 struct settings {
   /// Without one, a rule that needs a kernel declines.
   std::optional<ascend::soc> soc{};
@@ -48,6 +49,7 @@ struct settings {
   /// Where the Conv3D input gradient takes the transposed form. The table must outlive the run.
   std::span<const conv_shapes> transposed_shapes = cann_transposed_shapes;
 
+  /// `can_run` for the chosen SoC; false without one.
   constexpr bool has_kernel(std::string_view op, element_type element = element_type::unknown) const {
     return soc && can_run(*soc, op, element);
   }

@@ -49,6 +49,7 @@ inline report transfer_graph(ir::graph& root, std::size_t most) {
 
 namespace npufuse::ascend {
 
+/// The pass runs in the first stage, and needs no SoC.
 inline void add_transfer_pass(pipeline<ir::graph, settings>& passes) {
   passes.add(
       {{"TransferToNpuPass", stage::before_infer_shape, "Renames cuda to npu and nccl to hccl in device attributes"},

@@ -188,7 +188,9 @@ inline constexpr auto backward =
 
 namespace npufuse::ascend {
 
+/// Makes UpsampleNearest from a Resize or Upsample that reads the same pixels. The context is `settings`.
 inline constexpr auto resize_to_upsample = npufuse::detail::upsample_rules::forward;
+/// Makes UpsampleNearest2dGrad from a Reshape and sums over blocks of pixels. The context is `settings`.
 inline constexpr auto fuse_upsample_grad = npufuse::detail::upsample_rules::backward;
 
 }  // namespace npufuse::ascend

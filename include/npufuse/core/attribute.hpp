@@ -23,6 +23,7 @@
 
 namespace npufuse {
 
+/// A bool, number, string or tensor, or a list of integers, floats or strings; or else absent or unknown.
 class attribute {
  public:
   /// An attribute that is not set and has no default.
@@ -98,6 +99,7 @@ class attribute {
       value_;
 };
 
+/// One entry in the attributes of a node.
 struct named_attribute {
   std::string name;
   attribute value;
@@ -132,6 +134,7 @@ inline std::string to_string(const tensor& constant) {
   return to_string(constant.type()) + (numbers ? detail::list_text(*numbers, detail::number_text) : "");
 }
 
+/// As in `3`, `"tanh"`, `[0,2,1]`, `absent` or `unknown`. Safe to print.
 inline std::string to_string(const attribute& value) {
   const auto integer_text = [](std::int64_t number) { return std::to_string(number); };
   if (const auto number = value.as_int()) return integer_text(*number);

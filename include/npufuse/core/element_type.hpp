@@ -28,6 +28,7 @@ enum class element_type : std::uint8_t {
   bfloat16 = 16,
 };
 
+/// As in `float16`; `?` for an unknown type.
 constexpr std::string_view to_string(element_type element) {
   constexpr std::string_view names[] = {"?",      "float32", "uint8",     "int8",       "uint16",  "int16",
                                         "int32",  "int64",   "string",    "bool",       "float16", "float64",
@@ -36,6 +37,7 @@ constexpr std::string_view to_string(element_type element) {
   return index < std::size(names) ? names[index] : "other";
 }
 
+/// One of the four floating-point types that have a name here.
 constexpr bool is_floating(element_type element) {
   return element == element_type::float32 || element == element_type::float16 || element == element_type::bfloat16 ||
          element == element_type::float64;
@@ -91,6 +93,7 @@ constexpr std::size_t byte_size(element_type element) {
   return size;
 }
 
+/// Signed or unsigned, of 8 to 64 bits. A bool is not one.
 constexpr bool is_integer(element_type element) {
   return byte_size(element) != 0 && !is_floating(element) && element != element_type::boolean;
 }

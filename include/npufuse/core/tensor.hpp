@@ -74,6 +74,7 @@ constexpr To convert_number(From from) {
 
 }  // namespace detail
 
+/// An element type, a static shape and the bytes. Each reader of the contents is empty if they cannot be had.
 class tensor {
  public:
   using extents = std::vector<std::int64_t>;

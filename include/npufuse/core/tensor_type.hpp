@@ -40,8 +40,10 @@ class dim {
   std::int64_t code_ = -1;
 };
 
+/// A shape, outermost dim first.
 using dims = std::vector<dim>;
 
+/// The default says that nothing is known.
 struct tensor_type {
   element_type element = element_type::unknown;
   /// As stored. Empty when even the rank is unknown.
@@ -71,6 +73,7 @@ struct tensor_type {
 /// Equal numbers or the same symbol. Two unknown dims are never equal.
 constexpr bool provably_equal(dim a, dim b) { return a == b && !a.is_unknown(); }
 
+/// Both ranks are known and equal, and each pair of dims is provably equal.
 inline bool provably_equal(const std::optional<dims>& a, const std::optional<dims>& b) {
   if (!a || !b || a->size() != b->size()) return false;
   for (std::size_t i = 0; i < a->size(); ++i) {
@@ -106,6 +109,7 @@ inline tensor_type refined(tensor_type declared, const tensor_type& inferred) {
   return declared;
 }
 
+/// As in `8`, `s0` for a symbol, or `?`.
 inline std::string to_string(dim extent) {
   if (extent.is_symbol()) return "s" + std::to_string(extent.symbol_id());
   return extent.is_static() ? std::to_string(extent.size()) : "?";

@@ -30,7 +30,7 @@ class document {
   ir::graph& graph() { return graph_; }
   const ir::graph& graph() const { return graph_; }
 
-  /// Such as "ONNX".
+  /// "ONNX", "GE native dump" or "GE ONNX-style dump".
   virtual std::string_view format_name() const = 0;
   /// The nodes that the file would hold if saved now, those in bodies included.
   virtual std::size_t node_count() const = 0;

@@ -18,6 +18,7 @@
 
 namespace npufuse::ir {
 
+/// How much of a large graph `to_dot` draws.
 struct dot_options {
   /// Of a graph with more nodes, bodies included, only the rewritten nodes and their neighbourhood are drawn.
   std::size_t whole_up_to = 120;

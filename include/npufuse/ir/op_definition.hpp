@@ -40,8 +40,10 @@ struct term {
   term(dim size) : number(size.is_static() ? std::optional(size.size()) : std::nullopt), extent(size) {}
   bool is_unknown() const { return !number && extent.is_unknown(); }
 };
+/// The elements of such a tensor.
 using terms = std::vector<term>;
 
+/// One attribute of an op.
 struct attribute_definition {
   std::string name;
   /// Absent if there is no default. A bool here marks the attribute as a bool for formats that tell them apart.
@@ -85,9 +87,11 @@ struct op_call {
   const attribute& operator[](std::string_view name) const;
 };
 
+/// What `infer` and `evaluate` give: an entry for each result.
 using inferred = result<std::vector<tensor_type>>;
 using evaluated = result<std::vector<tensor>>;
 
+/// Only the name is required.
 struct op_definition {
   std::string name;
   std::vector<attribute_definition> attributes{};

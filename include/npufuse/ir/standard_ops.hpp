@@ -19,6 +19,7 @@
 
 namespace npufuse::ir {
 
+/// Replaces any earlier definitions of those names.
 inline void define_standard_ops(op_set& ops) {
   detail::defs::define_unary_ops(ops);
   detail::defs::define_broadcasting_ops(ops);

@@ -107,6 +107,7 @@ result<> conv3d(input_span<T> x, input_span<T> filter, std::span<T> y, const con
                                               {"y", y, a.y_shape, &term::y}, a);
 }
 
+/// The gradient with respect to `x`.
 template <reference_float T>
 result<> conv3d_backprop_input(input_span<T> filter, input_span<T> out_backprop, std::span<T> grad_x,
                                const conv3d_arguments& a) {
@@ -116,7 +117,8 @@ result<> conv3d_backprop_input(input_span<T> filter, input_span<T> out_backprop,
                                               {"grad_x", grad_x, a.x_shape, &term::x}, a);
 }
 
-/// `Out` is for Conv3DBackpropFilterV2, which gives float32 from 16-bit operands.
+/// The gradient with respect to the filter. `Out` is for Conv3DBackpropFilterV2, which gives float32 from 16-bit
+/// operands.
 template <reference_float T, reference_float Out = T>
 result<> conv3d_backprop_filter(input_span<T> x, input_span<T> out_backprop,
                                 std::span<std::type_identity_t<Out>> grad_filter, const conv3d_arguments& a) {

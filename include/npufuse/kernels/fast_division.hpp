@@ -31,6 +31,7 @@ constexpr std::uint64_t high_product(std::uint64_t a, std::uint64_t b) {
 
 namespace npufuse::kernels {
 
+/// The widths in which a device computes indices.
 template <class Word>
 concept index_word = std::same_as<Word, std::uint32_t> || std::same_as<Word, std::uint64_t>;
 

@@ -14,6 +14,7 @@
 
 namespace npufuse::kernels {
 
+/// The shape of the data, and the axis of the sum.
 struct softmax_grad_arguments {
   /// Of `grad`, `x1` and `y`.
   std::vector<std::int64_t> shape{};

@@ -14,12 +14,14 @@
 
 namespace npufuse::kernels {
 
+/// `perm` names each axis once, counted from 0.
 struct transpose_arguments {
   /// Of the operand.
   std::vector<std::int64_t> shape{};
   std::vector<std::int64_t> perm{};
 };
 
+/// The shape of the result; an error if `perm` is not a permutation.
 inline result<std::vector<std::int64_t>> transposed_shape(const transpose_arguments& a) {
   using namespace npufuse::detail;
   std::vector<std::int64_t> shape;

@@ -18,8 +18,10 @@
 
 namespace npufuse::kernels {
 
+/// Whether the channels come before or after the height and width.
 enum class image_layout : std::uint8_t { nchw, nhwc };
 
+/// The size of an image, in pixels.
 struct extent2d {
   std::int64_t height = 1;
   std::int64_t width = 1;

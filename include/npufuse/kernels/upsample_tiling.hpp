@@ -1,7 +1,7 @@
 // How the host splits an upsample gradient among the vector cores of an Ascend950.
 //
-//   const auto tiling = tile_nearest_grad({.channels = 64, .input = {32, 32}, .output = {64, 64}}, {.vector_cores =
-//   64}); if (tiling) use(tiling->launch.blocks);   // 64
+//   const upsample_arguments twice{.channels = 64, .input = {32, 32}, .output = {64, 64}};
+//   if (const auto tiling = tile_nearest_grad(twice, {.vector_cores = 64})) use(tiling->launch.blocks);   // 64
 #pragma once
 
 #include <algorithm>
@@ -23,6 +23,7 @@ enum class work_schedule : std::uint8_t {
   element = 3,        ///< one (n, c, h, w)
 };
 
+/// How the work items are spread over blocks of threads.
 struct work_launch {
   work_schedule schedule = work_schedule::channel_pixel;
   std::int64_t blocks = 1;
@@ -33,6 +34,7 @@ struct work_launch {
   friend constexpr bool operator==(const work_launch&, const work_launch&) = default;
 };
 
+/// What the tiling needs to know of the chip.
 struct vector_unit {
   std::int64_t vector_cores = 64;
   /// The default is a placeholder. It changes only `local_memory_bytes`.
@@ -47,6 +49,7 @@ struct upsample_tiling {
   scale2d steps{};
 };
 
+/// With the further fields that CANN's host code sets.
 struct nearest_grad_tiling : upsample_tiling {
   /// The same for every element type.
   std::int64_t tiling_key = 0;

@@ -171,15 +171,22 @@ inline constexpr auto convolution_backward_rule =
 
 namespace npufuse::nn {
 
+/// Expm1 as `exp(x) - 1`.
 inline constexpr auto decompose_expm1 = npufuse::detail::decomposing::expm1_rule;
+/// Erf as a ratio of polynomials.
 inline constexpr auto decompose_erf = npufuse::detail::decomposing::erf_rule;
+/// Erfc as `1 - erf(x)`.
 inline constexpr auto decompose_erfc = npufuse::detail::decomposing::erfc_rule;
+/// SoftmaxGrad as `p - y * sum(p)`, with `p = grad * y`.
 inline constexpr auto decompose_softmax_grad = npufuse::detail::decomposing::softmax_grad_rule;
+/// Takes the bias gradient out of ConvolutionBackward, as a sum.
 inline constexpr auto decompose_convolution_backward = npufuse::detail::decomposing::convolution_backward_rule;
 
+/// Gelu in its erf form, or in its sigmoid form for `approximate="tanh"` and for `gelu_accuracy::fast`.
 constexpr auto decompose_gelu(gelu_accuracy accuracy = gelu_accuracy::exact) {
   return npufuse::detail::decomposing::gelu_rule(accuracy);
 }
+/// GeluGrad as the derivative of the same form.
 constexpr auto decompose_gelu_grad(gelu_accuracy accuracy = gelu_accuracy::exact) {
   return npufuse::detail::decomposing::gelu_grad_rule(accuracy);
 }

@@ -148,6 +148,7 @@ inline constexpr auto batch_norm_rules = rules(
 
 namespace npufuse::nn {
 
+/// Needs a known rank of 2 or more. In training it gives the new running statistics too.
 inline constexpr auto decompose_batch_norm = npufuse::detail::decomposing::batch_norm_rules;
 
 }  // namespace npufuse::nn

@@ -11,6 +11,7 @@
 
 namespace npufuse::nn {
 
+/// Replaces any earlier definitions of those names.
 inline void define_ops(ir::op_set& ops) {
   npufuse::detail::defs::define_norm_ops(ops);
   npufuse::detail::defs::define_activation_ops(ops);

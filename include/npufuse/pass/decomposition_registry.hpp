@@ -16,6 +16,7 @@
 
 namespace npufuse {
 
+/// A base table, and how each back end departs from it.
 template <editable_host G, class Context = detail::no_context>
 struct decomposition_registry {
   using table = decomposition_table<G, Context>;

@@ -35,6 +35,7 @@ operand<G> reject(builder<G>& b, std::string_view why) {
   return b.decline(std::string(detail::rejection).append(why));
 }
 
+/// Maps overloads to rules, whose guards and builders may take a `Context`.
 template <editable_host G, class Context = detail::no_context>
 class decomposition_table {
  public:

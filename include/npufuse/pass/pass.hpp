@@ -24,12 +24,14 @@ enum class stage : std::uint8_t {
   after_origin_graph_optimize,
 };
 
+/// GE's name for the stage.
 constexpr std::string_view to_string(stage which) {
   constexpr std::string_view names[] = {"BeforeInferShape", "AfterInferShape", "CompatibleInherited",
                                         "AfterBuiltinFusionPass", "AfterOriginGraphOptimize"};
   return names[static_cast<std::size_t>(which)];
 }
 
+/// What a pipeline needs to know to schedule a pass.
 struct pass_info {
   std::string name;
   npufuse::stage stage = stage::after_infer_shape;
@@ -40,6 +42,7 @@ struct pass_info {
   bool repeats = false;
 };
 
+/// `make_pass` makes one from rules. For any other, give `info` and `run`.
 template <editable_host G, class Context = detail::no_context>
 struct pass {
   pass_info info;

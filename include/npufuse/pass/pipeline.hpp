@@ -21,12 +21,14 @@
 
 namespace npufuse {
 
+/// How one run of a pipeline goes.
 template <editable_host G>
 struct pipeline_options {
   /// Says which passes run; all if empty.
   std::function<bool(const pass_info&)> enabled{};
   /// Over all passes.
   std::optional<std::size_t> max_rewrites{};
+  /// As in `rewrite_options`, for every pass.
   std::function<result<>(const proposal<G>&)> check{};
   /// The name of a pass whose nearest misses are wanted.
   std::string explain{};
@@ -34,6 +36,7 @@ struct pipeline_options {
   std::function<void(const pass_info&)> on_pass{};
 };
 
+/// A list of passes. Running it does not change it, so it serves any number of graphs.
 template <editable_host G, class Context = detail::no_context>
 class pipeline {
  public:
@@ -49,8 +52,10 @@ class pipeline {
     return *this;
   }
 
+  /// In the order that they run.
   std::span<const pass<G, Context>> passes() const { return passes_; }
 
+  /// Ends early at a pass that fails or does not settle, and at `max_rewrites`.
   pipeline_report run(G& graph, const Context& context = {}, const pipeline_options<G>& options = {}) const {
     progress state{graph, context, options};
     std::vector<const pass<G, Context>*> stage;

@@ -11,6 +11,7 @@
 
 namespace npufuse {
 
+/// A pass that did not settle has failed too.
 enum class pass_outcome : std::uint8_t { not_changed, changed, failed };
 
 /// The sum over a pass's rules. For a pass that ran again, `declined` is that of its last run.
@@ -20,6 +21,7 @@ struct pass_report : rule_report {
   std::vector<near_miss> misses{};
 };
 
+/// What `pipeline::run` gives.
 struct pipeline_report {
   /// The passes that ran, in order.
   std::vector<pass_report> passes{};

@@ -14,6 +14,7 @@
 
 namespace npufuse::verify {
 
+/// What `check_rules` found.
 struct rule_check : tally {
   std::size_t applied = 0;
   bool settled = true;

@@ -20,6 +20,7 @@
 
 namespace npufuse::verify {
 
+/// An evaluation that is beyond these fails.
 struct evaluation_limits {
   /// In steps: one for each element that an op reads or writes, and one for each product in a MatMul or the like.
   double max_cost = 1e9;

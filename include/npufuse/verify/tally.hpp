@@ -12,6 +12,7 @@
 
 namespace npufuse::verify {
 
+/// Has a member for each outcome.
 struct tally {
   std::size_t passed = 0;
   /// By reason.

@@ -6,12 +6,14 @@
 
 namespace npufuse::verify {
 
+/// Only `failed` is a reason to refuse the rewrite.
 enum class outcome : std::uint8_t {
   passed,      // every trial that could run agreed
   failed,      // the replacement gives another result, or is invalid
   unverified,  // it could not be evaluated, or not within the limits
 };
 
+/// The outcome for one rewrite, and why.
 struct verdict {
   verify::outcome outcome = outcome::unverified;
   /// For `failed`: the rule, the nodes and the worst element. For `unverified`: the reason, worded so that equal
