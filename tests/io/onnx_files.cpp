@@ -11,6 +11,7 @@
 
 #include "onnx_builder.hpp"
 #include "parts/files.hpp"
+#include "support/ge_dump.hpp"
 
 using namespace onnx_test;
 namespace fs = std::filesystem;
@@ -122,6 +123,17 @@ TEST_CASE("onnx: limits") {
   const scratch_folder folder;
   check_refused(io::read_file(folder.put("five", "12345"), 4), "larger than the limit of 4 bytes");
   check_refused(io::read_file("/dev/zero", 100'000), "larger than the limit");
+}
+
+TEST_CASE("load tells the format by content, and hands its options to a dump") {
+  const scratch_folder folder;
+  const support::ge_dump bare{{support::ge_data("x", {.shape = {2}})}};
+  const std::string dump = folder.put("dump.onnx", bare.onnx_style(2));
+  CHECK(checked(opt::load(dump, ops()))->format_name() == "GE ONNX-style dump");
+  CHECK(checked(opt::load(dump, ops()))->lost_data());
+  CHECK_FALSE(checked(opt::load(dump, ops(), {.assume_level_1 = true}))->lost_data());
+  const std::string binary = folder.put("model.pbtxt", model("x", "Relu x : y", "y").bytes());
+  CHECK(checked(opt::load(binary, ops(), {.assume_level_1 = true}))->format_name() == "ONNX");
 }
 
 TEST_CASE("onnx: a file that is no model is named, with what it is") {

@@ -165,6 +165,23 @@ TEST_CASE("a mismatch names the rule, the nodes and the worst element") {
     CHECK(checked.mismatches[0].find(part) != std::string::npos);
 }
 
+TEST_CASE("one proposal gets one of three verdicts") {
+  const auto outcome_of = [](const std::string& replacement) {
+    graph_text before("Abs f32[8]");
+    opt::infer_types(before.g);
+    std::vector<nf::verify::outcome> found;
+    const auto note = [&](const nf::proposal<nf::ir::graph>& offered) -> nf::result<> {
+      found.push_back(nf::verify::check_rewrite(offered).outcome);
+      return {};
+    };
+    nf::rewrite(before.g, claimed, {.check = note}, claim{graph_text("a = any[*]; " + replacement)});
+    return found.at(0);
+  };
+  CHECK(outcome_of("Abs a") == nf::verify::outcome::passed);
+  CHECK(outcome_of("Neg a") == nf::verify::outcome::failed);
+  CHECK(outcome_of("Undefined a") == nf::verify::outcome::unverified);
+}
+
 TEST_CASE("what cannot be checked is unverified, with the reason") {
   // clang-format off
   const std::pair<row, const char*> rows[] = {
