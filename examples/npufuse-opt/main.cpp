@@ -85,6 +85,11 @@ exit_status process(const job& work) {
   const nf::io::loaded loaded = read_input(chosen);
   if (!loaded) return fail(exit_status::bad_file, loaded.error());
   nf::io::document& file = **loaded;
+  for (const auto& [option, path] : chosen.written_files()) {
+    if (file.keeps_data_in(path))
+      return fail(exit_status::bad_usage,
+                  {std::string(option) + " names a file that holds the external data of INPUT"});
+  }
   for (const std::string& warning : file.warnings()) tell("warning: " + nf::printable(chosen.input) + ": " + warning);
 
   const findings found = work.run(file);

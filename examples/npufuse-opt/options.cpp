@@ -24,21 +24,16 @@ bool same_file(const fs::path& a, const fs::path& b) {
 
 /// The result may replace the input, but nothing else that is written may replace another of the run's files.
 npufuse::result<> check_files(options& chosen) {
-  struct named_file {
-    const char* option;
-    const std::optional<std::string>& path;
-  };
-  const std::optional<std::string> input = chosen.input;
-  const named_file files[] = {{"INPUT", input},      {"--fusion-switch-file", chosen.switch_file},
-                              {"-o", chosen.output}, {"--report", chosen.report},
-                              {"--dot", chosen.dot}, {"--fusion-result", chosen.fusion_result}};
-  for (const named_file* written = files + 2; written != std::end(files); ++written) {
-    if (!written->path) continue;
-    if (written->path->empty()) return npufuse::error{std::string(written->option) + " needs a file name"};
-    chosen.writes_to_stdout = chosen.writes_to_stdout || *written->path == "/dev/stdout";
-    for (const named_file* other = written == files + 2 ? files + 1 : files; other != written; ++other) {
-      if (!other->path || !same_file(*written->path, *other->path)) continue;
-      return npufuse::error{std::string(written->option) + " names the same file as " + other->option};
+  const auto files = chosen.written_files();
+  for (auto written = files.begin(); written != files.end(); ++written) {
+    const std::string option = written->option;
+    const auto clash = [&](const char* other) { return npufuse::error{option + " names the same file as " + other}; };
+    if (written->path.empty()) return npufuse::error{option + " needs a file name"};
+    chosen.writes_to_stdout = chosen.writes_to_stdout || written->path == "/dev/stdout";
+    if (option != "-o" && same_file(written->path, chosen.input)) return clash("INPUT");
+    if (chosen.switch_file && same_file(written->path, *chosen.switch_file)) return clash("--fusion-switch-file");
+    for (auto other = files.begin(); other != written; ++other) {
+      if (same_file(written->path, other->path)) return clash(other->option);
     }
   }
   return {};
@@ -60,6 +55,15 @@ exit_status usage_error(std::string_view message) {
 }
 
 }  // namespace
+
+std::vector<options::written_file> options::written_files() const {
+  std::vector<written_file> files;
+  if (output) files.push_back({"-o", *output});
+  if (report) files.push_back({"--report", *report});
+  if (dot) files.push_back({"--dot", *dot});
+  if (fusion_result) files.push_back({"--fusion-result", *fusion_result});
+  return files;
+}
 
 std::variant<options, exit_status> parse_options(int argc, char** argv) {
   options chosen;

@@ -32,6 +32,13 @@ struct options {
   std::optional<std::string> fusion_result;
   /// One of the files to write is standard output, so the summary must go elsewhere.
   bool writes_to_stdout = false;
+
+  struct written_file {
+    const char* option;
+    std::string path;
+  };
+  /// Those that were asked for, `-o` first.
+  std::vector<written_file> written_files() const;
 };
 
 /// The options, or the status to exit with once help, the version or a usage error has been printed.

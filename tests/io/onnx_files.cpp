@@ -12,6 +12,7 @@
 #include "onnx_builder.hpp"
 #include "parts/files.hpp"
 #include "support/ge_dump.hpp"
+#include "support/run.hpp"
 
 using namespace onnx_test;
 namespace fs = std::filesystem;
@@ -174,6 +175,21 @@ TEST_CASE("onnx: bad external data is refused") {
   refused(folder / "outside", "0", "leaves the model's folder");
   refused("link", "0", "leaves the model's folder through a symbolic link");
   check_refused(opt::read_onnx(external_model("data"), ops()), "was not read from a file");
+}
+
+TEST_CASE("onnx: no output of the driver replaces the input's external data") {
+  const support::workspace here;
+  here.write("m.onnx", external_model("data"));
+  here.write("data", data);
+  fs::create_symlink("data", here.path("link"));
+  for (const std::string option : {"-o", "--report", "--dot", "--fusion-result"}) {
+    for (const char* name : {"./data", "link"}) {
+      const support::finished done = here.run({"m.onnx", option, name});
+      CHECK(done.status == 2);
+      CHECK(done.err == "npufuse-opt: " + option + " names a file that holds the external data of INPUT\n");
+      CHECK(here.read("data") == data);
+    }
+  }
 }
 
 TEST_CASE("onnx: a saved model finds its external data") {

@@ -38,6 +38,8 @@ class document {
   std::span<const std::string> warnings() const { return warnings_; }
   /// Whether the file was dumped at a level that leaves out weights or attributes.
   virtual bool lost_data() const { return false; }
+  /// Whether that file holds external data of this document, which writing to it would destroy.
+  virtual bool keeps_data_in(const std::string& /*path*/) const { return false; }
 
   /// The graph as it is now, in the format that it was read from.
   virtual result<std::string> serialize() const = 0;

@@ -58,6 +58,8 @@ class onnx_document final : public io::document {
     return write_model(graph(), draft) ? draft.node_count : 0;
   }
 
+  bool keeps_data_in(const std::string& path) const override { return source_.store->files.holds(path); }
+
   /// External tensors keep their locations.
   result<std::string> serialize() const override {
     model_draft draft(source_, false);
@@ -66,8 +68,7 @@ class onnx_document final : public io::document {
   }
 
   result<> save(const std::string& path) const override {
-    if (source_.store->files.holds(path))
-      return file_error(path, "cannot be written: it holds the model's external data");
+    if (keeps_data_in(path)) return file_error(path, "cannot be written: it holds the model's external data");
     model_draft draft(source_, false);
     if (const auto done = write_model(graph(), draft); !done) return file_error(path, done.error().message);
     output_file file;
