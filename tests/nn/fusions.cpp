@@ -233,6 +233,19 @@ TEST_CASE("A matrix product takes in its bias") {
   });
 }
 
+TEST_CASE("A weight that many layers share is not copied for each") {
+  for (const int layers : {8, 9}) {
+    std::string text = "w = f32[2,2]=1,2,3,4; y0 = f32[3,2]";
+    for (int i = 0; i < layers; ++i) {
+      const std::string next = std::to_string(i + 1);
+      text += "; c" + next + " = MatMul y" + std::to_string(i) + " w; y" + next + " = BatchNormalization c" + next +
+              statistics;
+    }
+    support::graph_text t(text);
+    CHECK(run(t.g) == (layers == 8 ? 8U : 0U));
+  }
+}
+
 TEST_CASE("BatchNorm is folded into the layer before it") {
   const std::string shifted =
       with(conv_norm, "y = BatchNormalization c", "d = Add c f32[2,1,1]=3,4; y = BatchNormalization d");

@@ -163,7 +163,10 @@ constexpr auto fold_rule(pattern auto layer) {
       // Before opset 14, asking for more results is what turns training on.
       .when("the norm is not training", []<class G, class P>(const match<G, P>& m) {
         return graph_traits<G>::outputs(m.graph(), m.root()).size() == 1; })
-      .when("the weight is small enough to load", [](const auto& m) { return m.constant(weight)->size() <= 1 << 24; });
+      .when("the weight is small enough to load", [](const auto& m) { return m.constant(weight)->size() <= 1 << 24; })
+      // Each fold copies the weight. A head that the levels of a feature pyramid share has about five readers.
+      .when("the weight has at most 8 readers", [](const auto& m) {
+        return npufuse::detail::use_count(m.graph(), m[weight], 9) <= 8; });
   // clang-format on
 }
 
