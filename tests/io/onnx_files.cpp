@@ -107,11 +107,43 @@ TEST_CASE("onnx: a malformed graph is refused with the place and the cause") {
   w.add_dims(3);
   refused(weighted, R"(initializer "w": holds 2 values, but the dims [2,3] need 6)");
   w.set_raw_data("short");
+  refused(weighted, "holds both raw data and a list of values");
+  w.clear_float_data();
   refused(weighted, "holds 5 bytes, but the dims [2,3] need 24");
   w.set_dims(1, INT64_MAX);
   refused(weighted, "the dims [2,9223372036854775807] overflow");
   w.set_dims(1, -1);
   refused(weighted, "are negative");
+}
+
+TEST_CASE("onnx: a fault in a function or a body is named with its place") {
+  const auto with_function = [](const std::string& nodes) {
+    model source("x", "F x : y", "y");
+    FunctionProto& function = *source->add_functions();
+    function.set_name("F");
+    function.add_input("a");
+    function.add_output("b");
+    *function.mutable_node() = model("", nodes, "").graph().node();
+    return source;
+  };
+  const auto read = [](const model& source) { return opt::read_onnx(source.bytes(), ops()); };
+  const model sound = with_function("Neg t : b; Abs a : t");
+  CHECK(checked(checked(read(sound))->serialize()) == sound.bytes());
+  check_refused(read(with_function("Neg x : b")), R"(function "F": Neg node "n_b": reads the undefined value "x")");
+  check_refused(read(with_function("Neg a : b; Abs a : b")),
+                R"(function "F": Abs node "n_b": the value "b" is defined twice)");
+  check_refused(read(with_function("Neg t : b; Abs b : t")), R"(function "F": Abs node "n_t": is part of a cycle)");
+  check_refused(read(with_function("Neg a : t")), R"(function "F": the output "b" is undefined)");
+
+  TensorProto cut = model("", "", "").weight("w");
+  cut.add_dims(3);
+  const model in_function = with_function("Constant : b");
+  *add_attribute(*in_function->mutable_functions(0)->mutable_node(0), "value", AttributeProto::TENSOR).mutable_t() =
+      cut;
+  check_refused(read(in_function), R"(function "F": the tensor of Constant node "n_b": holds 2 values)");
+  const model in_body("x", "If x : y", "y");
+  *add_body(in_body.node(0), "then_branch", "", "", "w").add_initializer() = cut;
+  check_refused(read(in_body), R"(If node "n_y": in "then_branch": initializer "w": holds 2 values)");
 }
 
 TEST_CASE("onnx: limits") {

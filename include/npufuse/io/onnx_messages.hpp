@@ -12,6 +12,8 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
+#include <vector>
 
 #include <npufuse/core/attribute.hpp>
 #include <npufuse/core/result.hpp>
@@ -59,6 +61,23 @@ void for_each_body(const NodeProto& node, Visit visit) {
   }
 }
 
+/// A name as messages show it: quoted, printable and not too long.
+inline std::string shown(std::string_view name) {
+  constexpr std::size_t limit = 200;
+  return detail::quoted(name.substr(0, limit)).append(name.size() > limit ? "..." : "");
+}
+
+inline std::string place_of(const NodeProto& node) {
+  std::string place = printable(std::string_view(node.op_type()).substr(0, 80)).append(" node");
+  if (!node.name().empty()) return place.append(" ").append(shown(node.name()));
+  return node.output().empty() ? place : place.append(" with the result ").append(shown(node.output(0)));
+}
+
+inline std::string place_of(const FunctionProto& function) { return "function " + shown(function.name()); }
+
+/// Of the bodies around a fault, so that its message stays short.
+inline constexpr std::size_t most_bodies_named = 3;
+
 /// Visits all nodes and tensors, in bodies, functions and training graphs too.
 class message_walk {
  public:
@@ -66,11 +85,24 @@ class message_walk {
 
   void walk(const ModelProto& model) {
     walk(model.graph());
-    for (const FunctionProto& function : model.functions()) walk(function.node());
+    for (const FunctionProto& function : model.functions()) {
+      function_ = &function;
+      walk(function.node());
+    }
+    function_ = nullptr;
     for (const auto& training : model.training_info()) {
       walk(training.initialization());
       walk(training.algorithm());
     }
+  }
+
+ protected:
+  /// The function and the outermost bodies that the walk is in, as the start of a message.
+  std::string place() const {
+    std::string text = function_ != nullptr ? place_of(*function_) + ": " : "";
+    for (std::size_t i = 0; i < std::min(bodies_.size(), most_bodies_named); ++i)
+      text.append(place_of(*bodies_[i].first)).append(": in ").append(shown(bodies_[i].second->name())).append(": ");
+    return text;
   }
 
  private:
@@ -98,22 +130,17 @@ class message_walk {
         walk(entry.sparse_tensor(), &node);
         for (const SparseTensorProto& sparse : entry.sparse_tensors()) walk(sparse, &node);
       }
-      for_each_body(node, [&](const AttributeProto&, const GraphProto& body) { walk(body); });
+      for_each_body(node, [&](const AttributeProto& entry, const GraphProto& body) {
+        bodies_.emplace_back(&node, &entry);
+        walk(body);
+        bodies_.pop_back();
+      });
     }
   }
+
+  const FunctionProto* function_ = nullptr;
+  std::vector<std::pair<const NodeProto*, const AttributeProto*>> bodies_;
 };
-
-/// A name as messages show it: quoted, printable and not too long.
-inline std::string shown(std::string_view name) {
-  constexpr std::size_t limit = 200;
-  return detail::quoted(name.substr(0, limit)).append(name.size() > limit ? "..." : "");
-}
-
-inline std::string place_of(const NodeProto& node) {
-  std::string place = printable(std::string_view(node.op_type()).substr(0, 80)).append(" node");
-  if (!node.name().empty()) return place.append(" ").append(shown(node.name()));
-  return node.output().empty() ? place : place.append(" with the result ").append(shown(node.output(0)));
-}
 
 inline error too_deep() {
   return {"bodies nest deeper than the limit of " + std::to_string(max_onnx_nesting) + " levels"};

@@ -207,7 +207,8 @@ class scope_reader {
       scope_reader inner(source_, nodes_, graph_.add_body(*made, entry.name()), const_cast<GraphProto&>(body), this);
       source_.nodes[graph_.source_of(*made)].bodies.push_back(&inner.record_);
       done = inner.read();
-      if (!done && depth_ < 3) done = at(node, {"in " + shown(entry.name()) + ": " + done.error().message});
+      if (!done && std::cmp_less(depth_, most_bodies_named))
+        done = at(node, {"in " + shown(entry.name()) + ": " + done.error().message});
     });
     const auto results = graph_.outputs(*made);
     for (std::size_t i = 0; i < results.size(); ++i) {
@@ -286,9 +287,9 @@ class model_survey final : public message_walk {
     reserve(stored.name());
     if (!outcome) return;
     if (const auto checked = check_tensor(stored, path_, source_.store->files); !checked) {
-      const std::string place =
+      const std::string what =
           holder != nullptr ? "the tensor of " + place_of(*holder) : "initializer " + shown(stored.name());
-      outcome = error{place + ": " + checked.error().message};
+      outcome = error{place() + what + ": " + checked.error().message};
     }
   }
 
@@ -296,6 +297,22 @@ class model_survey final : public message_walk {
   const std::string& path_;
   std::size_t graphs_ = 0;
 };
+
+/// Rules do not look inside a function, but its values must be as sound as a graph's. So it is read as one, apart.
+inline result<> check_function(const FunctionProto& function) {
+  model_source scratch;
+  ModelProto& model = create<ModelProto>(scratch.store->arena);
+  model.set_ir_version(8);
+  scratch.model = &model;
+  GraphProto& body = *model.mutable_graph();
+  for (const std::string& name : function.input()) body.add_input()->set_name(name);
+  for (const std::string& name : function.output()) body.add_output()->set_name(name);
+  *body.mutable_node() = function.node();
+  ir::graph g;
+  node_reader nodes(scratch);
+  const auto done = scope_reader(scratch, nodes, g, body, nullptr).read();
+  return done ? done : error{place_of(function) + ": " + done.error().message};
+}
 
 /// Whether a rule may bring `op` into this model.
 inline auto allowed_ops(const model_source& source, std::shared_ptr<const ir::op_set> ops) {
@@ -322,6 +339,9 @@ inline result<> read_model(ModelProto& model, const std::string& path, model_sou
   model_survey survey(source, path);
   survey.walk(model);
   if (!survey.outcome) return survey.outcome;
+  for (const FunctionProto& function : model.functions()) {
+    if (auto sound = check_function(function); !sound) return sound;
+  }
   g.set_allowed_ops(allowed_ops(source, g.ops()));
   g.set_saved_as_body([ops = g.ops(), opset = source.opset](std::string_view op) {
     return form_of(op, ops ? ops->find(op) : nullptr, opset) == op_form::function;

@@ -108,6 +108,7 @@ inline result<> check_tensor(const TensorProto& stored, const std::string& model
   }
   if (!needed) return {};
   const typed_field field = typed_field_of(stored);
+  if (!stored.raw_data().empty() && !field.bytes.empty()) return error{"holds both raw data and a list of values"};
   if (!stored.raw_data().empty() || field.bytes.empty()) return agree(stored.raw_data().size(), *needed, " bytes");
   return agree(field.bytes.size() / field.entry, *needed / field.used, " values");
 }
