@@ -120,6 +120,22 @@ TEST_CASE("onnx: what the graph cannot describe survives, also when a node is re
   CHECK(m.saved().graph().node(0).SerializeAsString() == source.node(1).SerializeAsString());
 }
 
+TEST_CASE("onnx: a new integer constant in a body is no Constant node before opset 9") {
+  for (const int opset : {8, 9}) {
+    const model source("x", "If x : y", "y", opset, 3);
+    add_body(source.node(0), "then_branch", "", "Shape x : s; Reshape x s : t", "t");
+    opened m(source.bytes());
+    ir::graph& body = *m.g.bodies(node_of(m.g, "y"))[0];
+    const ir::node shape = node_of(body, "s");
+    body.replace({shape.id}, body.add_constant(tensor::from_integers(nf::element_type::int64, {1}, {-1}), shape));
+    body.erase(shape);
+    const ModelProto out = m.saved();
+    CHECK(out.ir_version() == (opset == 8 ? 4 : 3));
+    CHECK(listing(out.graph().node(0).attribute(0).g()) ==
+          (opset == 8 ? "| nf0 | Reshape x nf0 : t | t" : "| | Constant value= : nf0; Reshape x nf0 : t | t"));
+  }
+}
+
 TEST_CASE("onnx: every spelling of a constant reads as a tensor") {
   model source("", "Constant : f; Constant : i; Constant : fs; Constant : is", "f i fs is");
   add_attribute(source.node(0), "value_float", AttributeProto::FLOAT).set_f(0.5F);

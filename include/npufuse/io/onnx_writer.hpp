@@ -34,7 +34,7 @@ struct model_draft {
   std::vector<TensorProto*> new_initializers;
   std::size_t node_count = 0;
 
-  /// Finds how constants are read, and raises the IR version if a function will be needed.
+  /// Finds how constants are read, and raises the IR version if a function or an initializer will need that.
   void plan(const ir::graph& g) {
     uses[&g].resize(g.id_bound());
     for (const ir::value output : g.outputs()) mark(&g, output, as_value);
@@ -51,9 +51,24 @@ struct model_draft {
       }
       for (const auto& body : g.bodies(n)) plan(*body);
     }
+    if (model.ir_version() < 4 && g.parent() != nullptr && needs_initializer(g)) model.set_ir_version(4);
   }
 
  private:
+  /// Before opset 9 a Constant node holds only floats, and before IR version 4 a body can have no initializer of its
+  /// own.
+  bool needs_initializer(const ir::graph& g) {
+    if (source.opset >= 9) return false;
+    for (const ir::node n : g.nodes_with_op(g.find_symbol("Constant"))) {
+      const node_record::kind_type kind = source.record(g, n).kind;
+      const tensor* const constant = g.constant_of({n.id});
+      if ((kind == node_record::added || kind == node_record::operand) && (uses[&g][n.id] & as_value) != 0 &&
+          constant != nullptr && !is_floating(constant->element()))
+        return true;
+    }
+    return false;
+  }
+
   void mark(const ir::graph* g, ir::value v, use how) {
     for (; !g->outer_value(v).is_absent(); g = g->parent()) v = g->outer_value(v);
     uses[g][v.id] |= how;
