@@ -244,6 +244,14 @@ TEST_CASE("onnx: a saved model finds its external data") {
       if (entry.path().extension() == ".data") CHECK(entry.file_size() == 8);
     }
   }
+  SECTION("under a name with two dots in a row, which the data file's must not have") {
+    checked(file->save(folder / "out/a..b."));
+    check_weights(folder / "out/a..b.");
+    for (const auto& entry : fs::directory_iterator(folder / "out")) {
+      const std::string name = entry.path().filename();
+      CHECK((name == "a..b." || (name.starts_with("a.b.") && name.find("..") == std::string::npos)));
+    }
+  }
   SECTION("beside its input") {
     checked(file->save(folder / "in/copy.onnx"));
     check_weights(folder / "in/copy.onnx");

@@ -201,6 +201,9 @@ class data_writer {
     if (placed_.empty()) return {};
     std::array<char, 16> digits{};
     name_ = model_path_.substr(folder_of(model_path_).size(), 200) + '.';
+    // ONNX's loader takes any ".." in a location for a way out of the folder.
+    name_.erase(std::unique(name_.begin(), name_.end(), [](char a, char b) { return a == '.' && b == '.'; }),
+                name_.end());
     name_.append(digits.data(), std::to_chars(digits.data(), digits.data() + digits.size(), hash_, 16).ptr) += ".data";
     for (const auto& [stored, offset, length] : placed_) {
       stored->set_data_location(TensorProto::EXTERNAL);
