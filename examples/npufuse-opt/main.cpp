@@ -45,6 +45,7 @@ nf::result<nf::io::fusion_switches> read_switches(const std::string& path, const
   if (!text) return text.error();
   auto switches = parse_fusion_switches(*text);
   if (!switches) return nf::error{nf::printable(path) + ": " + switches.error().message};
+  for (const std::string& warning : switches->warnings) tell("warning: " + nf::printable(path) + ": " + warning);
   const std::vector<std::string> names = known.names();
   for (const auto& [name, on] : switches->passes) {
     if (std::ranges::find(names, name) != names.end()) continue;

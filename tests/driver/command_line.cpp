@@ -78,6 +78,9 @@ TEST_CASE("the command line, the switch file and the defaults select passes, in 
   const support::finished warned = here.run({small, "--fusion-switch-file", "typo.txt", "--passes", "none"});
   CHECK(warned.status == 0);
   CHECK(holds(warned.err, "did you mean " + v1));
+  here.write("flat.json", R"({"ALL": "off"})");
+  CHECK(holds(here.run({small, "--fusion-switch-file", "flat.json", "--passes", "none"}).err,
+              R"(warning: flat.json: "ALL" is passed over)"));
 }
 
 TEST_CASE("--max-rewrites stops across passes, and is no failure") {

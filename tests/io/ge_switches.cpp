@@ -15,6 +15,7 @@ TEST_CASE("both forms of the switch file give the same switches") {
                                               "A : on \r\n\r\n# note\r\nB:on\r\nB:off # why\r\nALL:off\r\n")}) {
     const auto switches = opt::parse_fusion_switches(text);
     REQUIRE(switches);
+    CHECK(switches->warnings.empty());
     CHECK(switches->passes == decltype(switches->passes){{"A", true}, {"B", false}});
     CHECK((switches->enabled("A") && !switches->enabled("B") && !switches->enabled("a")));
   }
@@ -24,6 +25,21 @@ TEST_CASE("a pass that the switch file does not name is on") {
   for (const char* text :
        {"# none", "// none\n{}", R"({"Switch": {}})", R"({"Switch": {"UBFusion": {"ALL": "off"}}})", "B:off"}) {
     CHECK(opt::parse_fusion_switches(text)->enabled("A"));
+    CHECK(opt::parse_fusion_switches(text)->warnings.empty());
+  }
+}
+
+TEST_CASE("switches in a misspelt or misplaced section get a warning") {
+  const std::pair<std::string, std::string> cases[] = {
+      {R"({"Switch": {"Graphfusion": {"A": "off"}}})", "Graphfusion"},
+      {R"({"Switch": {"GraphFusion": {}, "A": "off"}})", "A"},
+      {R"({"switch": {"GraphFusion": {"A": "off"}}})", "switch"},
+      {R"({"GraphFusion": {"A": "off"}})", "GraphFusion"},
+      {R"({"A": "off", "B": "off"})", "A"},
+  };
+  for (const auto& [text, key] : cases) {
+    CHECK(opt::parse_fusion_switches(text)->warnings ==
+          std::vector{'"' + key + R"(" is passed over; switches belong in {"Switch": {"GraphFusion": {...}}})"});
   }
 }
 

@@ -6,6 +6,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace npufuse::io {
 
@@ -15,6 +16,8 @@ struct fusion_switches {
   std::map<std::string, bool, std::less<>> passes;
   /// The entry `ALL`, if there is one.
   std::optional<bool> all;
+  /// What was passed over although it looks like a mistake, each as one printable sentence.
+  std::vector<std::string> warnings;
 
   /// By the pass's own entry, else by `ALL`, else on.
   bool enabled(std::string_view pass) const {

@@ -54,6 +54,17 @@ inline result<io::fusion_switches> parse_switch_lines(std::string_view text) {
   return switches;
 }
 
+/// Switches under a misspelt or misplaced section would otherwise be ignored in silence.
+inline void warn_of_sections(const nlohmann::json& holder, std::string_view wanted, io::fusion_switches& switches) {
+  const bool is_top = wanted == "Switch";
+  for (auto entry = holder.begin(); entry != holder.end(); ++entry) {
+    if (entry.key() == wanted || (!is_top && entry.key() == "UBFusion")) continue;
+    switches.warnings.push_back(detail::quoted(std::string_view(entry.key()).substr(0, 80)) +
+                                R"( is passed over; switches belong in {"Switch": {"GraphFusion": {...}}})");
+    return;
+  }
+}
+
 inline result<io::fusion_switches> parse_switch_json(std::string_view text) {
   nlohmann::json root;
   try {
@@ -68,6 +79,7 @@ inline result<io::fusion_switches> parse_switch_json(std::string_view text) {
   if (!root.is_object()) return error{"the file should hold a JSON object"};
   for (const char* const key : {"Switch", "GraphFusion"}) {
     const auto found = section->find(key);
+    if (section != &root || found == section->end()) warn_of_sections(*section, key, switches);
     if (found == section->end() || found->is_null()) return switches;
     if (!found->is_object()) return error{detail::quoted(key) + " should be a JSON object"};
     section = &*found;
@@ -88,7 +100,7 @@ inline result<io::fusion_switches> parse_switch_json(std::string_view text) {
 namespace npufuse::io {
 
 /// Names and values are case-sensitive, and any value but `on` and `off` is an error. `UBFusion` and other sections are
-/// passed over. Of two entries for one name, the later holds.
+/// passed over, with a warning if they may be a mistake. Of two entries for one name, the later holds.
 inline result<fusion_switches> parse_fusion_switches(std::string_view text) {
   if (text.find('\0') != std::string_view::npos) return error{"is UTF-16 or binary; save it as UTF-8 text"};
   text = detail::without_byte_order_mark(text);
