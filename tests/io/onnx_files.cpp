@@ -177,6 +177,18 @@ TEST_CASE("onnx: a file that is no model is named, with what it is") {
   };
   refused("", "is empty");
   refused("version https://git-lfs.github.com/spec/v1\n", "is a Git LFS pointer");
+  for (const std::size_t width : {2U, 4U}) {
+    for (const bool big_endian : {false, true}) {
+      std::string wide;
+      for (const char letter : std::string("graph {\r\n  name: \"g\"\r\n}")) {
+        wide.append(width, '\0');
+        wide[wide.size() - (big_endian ? 1 : width)] = letter;
+      }
+      const std::string zeros(width - 2, '\0');
+      refused(wide, "is UTF-16 or UTF-32 text");
+      refused((big_endian ? zeros + "\xfe\xff" : "\xff\xfe" + zeros) + wide, "is UTF-16 or UTF-32 text");
+    }
+  }
   refused("PK\3\4....", "is a ZIP archive");
   refused(std::string("\x10\0\0\0\0\0\0\0{\"a\":", 13), "is a safetensors file");
   refused("Not found\n", "is text");

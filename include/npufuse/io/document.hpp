@@ -89,6 +89,7 @@ inline io::loaded load_file(const file_readers& readers, const std::string& path
   io::loaded file =
       readers.is_ge_dump(*bytes) ? readers.read_ge_dump(*bytes, ops, options) : readers.read_onnx(*bytes, ops, path);
   if (file) return file;
+  if (is_wide_text(*bytes)) return file_error(path, "is UTF-16 or UTF-32 text; save it as UTF-8");
   const std::string_view format = foreign_format(*bytes);
   if (format.empty()) return file_error(path, file.error().message);
   return file_error(path, std::string("is ").append(format).append(", not an ONNX model or a GE dump"));

@@ -62,6 +62,17 @@ class file_descriptor {
 /// Protobuf's own limit. Larger ONNX models keep their weights in external files, which have none.
 inline constexpr std::size_t max_file_size = 0x7fffffff;
 
+/// UTF-16 or UTF-32, told by its byte-order mark or by the zeros between its first letters.
+inline bool is_wide_text(std::string_view bytes) {
+  if (bytes.starts_with("\xff\xfe") || bytes.starts_with("\xfe\xff") || bytes.starts_with({"\0\0\xfe\xff", 4}))
+    return true;
+  const std::string_view start = bytes.substr(0, 32);
+  const auto zeros = std::ranges::count(start, '\0');
+  const auto letters =
+      std::ranges::count_if(start, [](char one) { return (one >= ' ' && one <= '~') || (one >= '\t' && one <= '\r'); });
+  return (zeros == 16 && letters == 16) || (zeros == 24 && letters == 8);
+}
+
 /// What `bytes` are, as in "a ZIP archive", if they start like a format that people mistake for a model; else empty.
 inline std::string_view foreign_format(std::string_view bytes) {
   struct signature {

@@ -33,6 +33,10 @@ class ge_document final : public io::document {
     model_.text = *std::move(parsed);
     const text_field* const root = model_.text.find("graph");
     if (model_.text.find("ir_version") != nullptr || (root != nullptr && root->find("node") != nullptr)) {
+      for (const text_field& field : model_.text.fields) {
+        if (field.name == "graph" && &field != root)
+          return error{"line " + std::to_string(field.line) + ": a second graph, but an ONNX-style dump has only one"};
+      }
       model_.dialect = std::make_unique<ge_onnx_dialect>();
     } else {
       model_.dialect = std::make_unique<ge_native_dialect>();

@@ -76,18 +76,21 @@ class ge_importer {
       fail(" has over " + std::to_string(ge_max_attributes) + " attributes");
     for (const auto& side : op.ports) {
       for (const ge_descriptor& port : side) {
-        if (!is_valid(port.shape) || !is_valid(port.origin_shape)) {
-          fail(" has a shape with a dim below -2, dims that overflow, or a rank above " + std::to_string(ge_max_rank));
+        for (const auto* shape : {&port.shape, &port.origin_shape}) {
+          if (const auto fault = *shape ? fault_of(**shape) : std::nullopt) fail(" has a shape " + *fault);
         }
       }
     }
   }
 
-  static bool is_valid(const std::optional<tensor::extents>& shape) {
-    if (!shape) return true;
-    tensor::extents known = *shape;
+  static std::optional<std::string> fault_of(const tensor::extents& shape) {
+    if (shape.size() > ge_max_rank)
+      return "of rank " + std::to_string(shape.size()) + ", above the limit of " + std::to_string(ge_max_rank);
+    tensor::extents known = shape;
     std::erase_if(known, [](std::int64_t size) { return size == -1 || size == -2; });
-    return shape->size() <= ge_max_rank && element_count(known);
+    if (element_count(known)) return std::nullopt;
+    return to_string(attribute(shape)) +
+           (std::ranges::min(known) < 0 ? " with a dim below -2" : " whose dims overflow");
   }
 
   static bool is_source(std::string_view type) {
