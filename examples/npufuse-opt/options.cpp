@@ -8,6 +8,7 @@
 #include <CLI/CLI.hpp>
 
 #include <npufuse/core/result.hpp>
+#include <npufuse/core/suggest.hpp>
 #include <npufuse/core/text.hpp>
 
 namespace opt {
@@ -47,6 +48,21 @@ std::vector<std::string> split_names(const std::string& list) {
     if (first != std::string::npos) names.push_back(item.substr(first, item.find_last_not_of(' ') + 1 - first));
   }
   return names;
+}
+
+/// For the first argument that is written as an option, but is none.
+std::string suggested_option(const CLI::App& app) {
+  std::vector<std::string> known;
+  for (const CLI::Option* option : app.get_options()) {
+    for (const std::string& name : option->get_lnames()) known.push_back(name);
+  }
+  for (const std::string& given : app.remaining()) {
+    const std::size_t start = given.find_first_not_of('-');
+    if (start == 0 || start == std::string::npos) continue;
+    const auto nearest = npufuse::detail::nearest_name(given.substr(start, given.find('=') - start), known);
+    return nearest ? "; did you mean --" + *nearest + '?' : "";
+  }
+  return "";
 }
 
 exit_status usage_error(std::string_view message) {
@@ -101,6 +117,8 @@ std::variant<options, exit_status> parse_options(int argc, char** argv) {
   app.add_flag("--level-1-dump", chosen.level_1_dump, "Take a GE dump as complete, even if it does not show that");
   try {
     app.parse(argc, argv);
+  } catch (const CLI::ExtrasError& stop) {
+    return usage_error(stop.what() + suggested_option(app));
   } catch (const CLI::ParseError& stop) {
     if (stop.get_exit_code() != 0) return usage_error(stop.what());
     app.exit(stop);

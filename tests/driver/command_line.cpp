@@ -133,6 +133,9 @@ TEST_CASE("a failure names its cause in one message, and leaves the output as it
   const failure failures[] = {
       {{}, 2, "no INPUT"},
       {{small, "--bogus"}, 2, "--bogus"},
+      {{small, "--verfy"}, 2, "did you mean --verify?"},
+      {{small, "--pases", "none"}, 2, "did you mean --passes?"},
+      {{small, "--fast_gelu=1"}, 2, "did you mean --fast-gelu?"},
       {{small, "--soc", "Ascend905"}, 2, "did you mean Ascend950"},
       {{small, "--passes", "SoftmaxGradFusionPass"}, 2, "did you mean " + v1},
       {{small, "--explain", "SoftmaxGradFusionPass"}, 2, "did you mean " + v1},
