@@ -1,5 +1,6 @@
 // npufuse-opt: runs the shipped passes on an ONNX model or a GE dump. docs/driver.md is its manual.
 #include <algorithm>
+#include <cerrno>
 #include <csignal>
 #include <iomanip>
 #include <iostream>
@@ -24,6 +25,12 @@ void tell(std::string_view message) { std::cerr << "npufuse-opt: " << message <<
 exit_status fail(exit_status status, const nf::error& why) {
   tell(why.message);
   return status;
+}
+
+/// A reader that has closed its pipe, as `head` does, has had what it wanted.
+nf::result<> flush(std::ostream& out) {
+  if (out.flush() || errno == EPIPE) return {};
+  return nf::detail::system_error("standard output", "cannot be written");
 }
 
 void list_passes(const catalogue& known) {
@@ -97,7 +104,7 @@ exit_status process(const job& work) {
   std::ostream& out = chosen.writes_to_stdout ? std::cerr : std::cout;
   print_summary(out, found);
   if (chosen.explain) print_explanation(out, found, *chosen.explain);
-  out.flush();
+  const nf::result<> shown = flush(out);
   if (const auto written = write_reports(chosen, file, found); !written)
     return fail(exit_status::bad_file, written.error());
 
@@ -107,6 +114,7 @@ exit_status process(const job& work) {
   if (found.run.failure) tell(nf::printable(found.run.failure->message));
   if (mismatch || found.run.stopped == nf::stop_reason::did_not_settle) return exit_status::check_failed;
   if (found.run.failure) return exit_status::bad_file;
+  if (!shown) return fail(exit_status::bad_file, shown.error());
 
   if (chosen.output) {
     if (const auto saved = save(file, *chosen.output); !saved) return fail(exit_status::bad_file, saved.error());
@@ -120,7 +128,8 @@ exit_status run(const options& chosen) {
   if (!known) return fail(exit_status::bad_usage, known.error());
   if (chosen.list_passes) {
     list_passes(*known);
-    return exit_status::done;
+    const nf::result<> shown = flush(std::cout);
+    return shown ? exit_status::done : fail(exit_status::bad_file, shown.error());
   }
   job work{chosen, *known, {.cann_compatible = chosen.cann_compatible}};
   if (chosen.filter_rule_by_cores) work.target.filter_rule = nf::ascend::conv_filter_rule::cores;

@@ -118,6 +118,14 @@ TEST_CASE("--help, --version and --list-passes need no input") {
   }
 }
 
+TEST_CASE("a summary that cannot be written is a failure") {
+  const support::workspace here;
+  const support::finished done = here.run({small, "--passes", "none", "-o", "out.onnx"}, ":", "/dev/full");
+  CHECK(done.status == 1);
+  CHECK(holds(done.err, "standard output: cannot be written"));
+  CHECK(!here.has("out.onnx"));
+}
+
 TEST_CASE("a failure names its cause in one message, and leaves the output as it was") {
   struct failure {
     arguments given;

@@ -42,11 +42,12 @@ class workspace {
     return bytes.str();
   }
 
-  /// `prelude` is shell text to run first, such as a `ulimit`.
-  finished run(const std::vector<std::string>& arguments, const std::string& prelude = ":") const {
+  /// `prelude` is shell text to run first, such as a `ulimit`. Standard output is kept unless it is sent `to` a file.
+  finished run(const std::vector<std::string>& arguments, const std::string& prelude = ":",
+               const std::string& to = ".out") const {
     std::string command = "cd " + shell_word(folder_) + " && " + prelude + " && exec " + shell_word(NPUFUSE_OPT);
     for (const std::string& argument : arguments) command += ' ' + shell_word(argument);
-    const int status = std::system((command + " >.out 2>.err").c_str());
+    const int status = std::system((command + " >" + shell_word(to) + " 2>.err").c_str());
     return {WIFEXITED(status) ? WEXITSTATUS(status) : -1, read(".out"), read(".err")};
   }
 
