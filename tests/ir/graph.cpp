@@ -268,6 +268,9 @@ TEST_CASE("a drawing marks rewritten nodes and keeps names as text") {
   CHECK(holds(dot, R"(label="Split\na\"]; b\\N&amp;lt;\\x0a\n"])"));
   CHECK(holds(dot, "style=dashed"));
   CHECK(holds(dot, "subgraph cluster_"));
+  s.g.set_name(s.split, "\xef\xbf\xbe\xef\xbf\xbf\xef\xbf\xbd");
+  CHECK(holds(ir::to_dot(s.g), R"(\\xef\\xbf\\xbe\\xef\\xbf\\xbf)"
+                               "\xef\xbf\xbd"));
 }
 
 TEST_CASE("of a large graph, only the neighbourhood of a rewrite is drawn") {

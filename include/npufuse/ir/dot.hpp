@@ -41,7 +41,13 @@ inline std::string dot_line(std::string_view raw) {
     while (!raw.empty() && (static_cast<unsigned char>(raw[0]) & 0xc0U) == 0x80) raw.remove_prefix(1);
     shown = "...";
   }
-  for (const char letter : printable(raw)) {
+  std::string text = printable(raw);
+  // XML, and so an SVG, may not hold U+FFFE or U+FFFF.
+  for (const auto& [banned, escape] :
+       {std::pair("\xef\xbf\xbe", R"(\xef\xbf\xbe)"), std::pair("\xef\xbf\xbf", R"(\xef\xbf\xbf)")}) {
+    for (std::size_t at = 0; (at = text.find(banned, at)) != std::string::npos;) text.replace(at, 3, escape);
+  }
+  for (const char letter : text) {
     if (letter == '"' || letter == '\\') shown += '\\';
     shown += letter;
     if (letter == '&') shown += "amp;";
