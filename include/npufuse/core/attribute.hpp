@@ -4,18 +4,16 @@
 //   if (const auto* axes = perm.as_ints()) use(*axes);
 #pragma once
 
-#include <algorithm>
-#include <cmath>
 #include <concepts>
+#include <cstddef>
 #include <cstdint>
-#include <initializer_list>
+#include <limits>
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
 #include <string_view>
-#include <type_traits>
 #include <utility>
-#include <variant>
 #include <vector>
 
 #include <npufuse/core/tensor.hpp>
@@ -24,6 +22,7 @@
 namespace npufuse {
 
 /// A bool, number, string or tensor, or a list of integers, floats or strings; or else absent or unknown.
+/// It is immutable, and copies share their contents.
 class attribute {
  public:
   /// An attribute that is not set and has no default.
@@ -31,72 +30,91 @@ class attribute {
   /// One that is or may be set, but cannot be read: a dump left it out, or it has a kind not listed here.
   static attribute unknown() {
     attribute made;
-    made.value_.emplace<unreadable>();
+    made.kind_ = kind::unknown;
     return made;
   }
 
   template <std::same_as<bool> Bool>
-  attribute(Bool flag) : value_(flag) {}
+  attribute(Bool flag) : kind_(kind::flag), integer_(flag ? 1 : 0) {}
   template <std::integral Int>
     requires(!std::same_as<Int, bool>)
-  attribute(Int number) : value_(static_cast<std::int64_t>(number)) {}
+  attribute(Int number) : kind_(kind::integer), integer_(static_cast<std::int64_t>(number)) {}
   template <std::floating_point Float>
-  attribute(Float number) : value_(static_cast<double>(number)) {}
-  attribute(element_type element) : value_(static_cast<std::int64_t>(element)) {}
-  attribute(const char* text) : value_(std::string(text)) {}
-  attribute(std::string_view text) : value_(std::string(text)) {}
-  attribute(std::string text) : value_(std::move(text)) {}
-  attribute(std::vector<std::int64_t> list) : value_(std::move(list)) {}
-  attribute(std::vector<double> list) : value_(std::move(list)) {}
-  attribute(std::vector<std::string> list) : value_(std::move(list)) {}
-  attribute(tensor constant) : value_(std::move(constant)) {}
+  attribute(Float number) : kind_(kind::real), real_(static_cast<double>(number)) {}
+  attribute(element_type element) : attribute(static_cast<std::int64_t>(element)) {}
+  attribute(const char* text) : attribute(std::string(text)) {}
+  attribute(std::string_view text) : attribute(std::string(text)) {}
+  attribute(std::string text) { hold(kind::string).text = std::move(text); }
+  attribute(std::vector<std::int64_t> list) { hold(kind::integers).integers = std::move(list); }
+  attribute(std::vector<double> list) { hold(kind::reals).reals = std::move(list); }
+  attribute(std::vector<std::string> list) { hold(kind::strings).texts = std::move(list); }
+  attribute(tensor constant) { hold(kind::constant).constant = std::move(constant); }
 
-  bool is_absent() const { return std::holds_alternative<std::monostate>(value_); }
-  bool is_unknown() const { return std::holds_alternative<unreadable>(value_); }
-  bool is_bool() const { return std::holds_alternative<bool>(value_); }
+  bool is_absent() const { return kind_ == kind::absent; }
+  bool is_unknown() const { return kind_ == kind::unknown; }
+  bool is_bool() const { return kind_ == kind::flag; }
 
   /// A bool reads as 0 or 1, since most formats store it so.
   std::optional<std::int64_t> as_int() const {
-    if (const auto* flag = std::get_if<bool>(&value_)) return *flag ? 1 : 0;
-    if (const auto* number = std::get_if<std::int64_t>(&value_)) return *number;
+    if (kind_ == kind::flag || kind_ == kind::integer) return integer_;
     return std::nullopt;
   }
   std::optional<double> as_float() const {
-    if (const auto* number = std::get_if<double>(&value_)) return *number;
+    if (kind_ == kind::real) return real_;
     return std::nullopt;
   }
-  // Each of these is null for another kind, and points into this object.
-  const std::string* as_string() const { return std::get_if<std::string>(&value_); }
-  const std::vector<std::int64_t>* as_ints() const { return std::get_if<std::vector<std::int64_t>>(&value_); }
-  const std::vector<double>* as_floats() const { return std::get_if<std::vector<double>>(&value_); }
-  const std::vector<std::string>* as_strings() const { return std::get_if<std::vector<std::string>>(&value_); }
-  const tensor* as_tensor() const { return std::get_if<tensor>(&value_); }
+  // Each of these is null for another kind, and lasts as long as this object's value.
+  const std::string* as_string() const { return holds(kind::string) ? &held_->text : nullptr; }
+  const std::vector<std::int64_t>* as_ints() const { return holds(kind::integers) ? &held_->integers : nullptr; }
+  const std::vector<double>* as_floats() const { return holds(kind::reals) ? &held_->reals : nullptr; }
+  const std::vector<std::string>* as_strings() const { return holds(kind::strings) ? &held_->texts : nullptr; }
+  const tensor* as_tensor() const { return holds(kind::constant) ? &held_->constant : nullptr; }
 
   /// An unknown attribute equals nothing. Files store floats as float32, so a float also equals its rounding to that.
   friend bool operator==(const attribute& a, const attribute& b) {
-    if (a.as_int() && b.as_int()) return a.as_int() == b.as_int();
-    const auto left = a.as_number();
-    const auto right = b.as_number();
-    if (left && right) return same_number(*left, *right);
-    if (a.as_floats() && b.as_floats()) return std::ranges::equal(*a.as_floats(), *b.as_floats(), same_number);
-    return a.value_ == b.value_;
+    if (a.as_int() && b.as_int()) return a.integer_ == b.integer_;
+    if (a.is_number() && b.is_number()) return same_number(a.number(), b.number());
+    if (a.kind_ != b.kind_ || !a.held_ || !b.held_) return a.is_absent() && b.is_absent();
+    if (a.kind_ == kind::constant) return a.held_->constant == b.held_->constant;
+    const contents& left = *a.held_;
+    const contents& right = *b.held_;
+    bool same = left.reals.size() == right.reals.size();
+    for (std::size_t i = 0; same && i < left.reals.size(); ++i) same = same_number(left.reals[i], right.reals[i]);
+    return same && left.text == right.text && left.integers == right.integers && left.texts == right.texts;
   }
 
  private:
-  struct unreadable {
-    friend bool operator==(unreadable, unreadable) { return false; }
+  // Not a std::variant, which would add a fifth to the time that it takes to compile a file with one pattern.
+  enum class kind : std::uint8_t { absent, unknown, flag, integer, real, string, integers, reals, strings, constant };
+  /// All but one stay empty.
+  struct contents {
+    std::string text;
+    std::vector<std::int64_t> integers;
+    std::vector<double> reals;
+    std::vector<std::string> texts;
+    tensor constant;
   };
 
-  std::optional<double> as_number() const { return as_int() ? static_cast<double>(*as_int()) : as_float(); }
+  [[gnu::noinline]] contents& hold(kind which) {
+    kind_ = which;
+    held_ = std::make_shared<contents>();
+    return *held_;
+  }
+  bool holds(kind which) const { return kind_ == which && held_; }
+
+  bool is_number() const { return as_int() || kind_ == kind::real; }
+  double number() const { return kind_ == kind::real ? real_ : static_cast<double>(integer_); }
   // Underflow to zero and overflow to infinity are not roundings.
   static bool rounds_to(double wide, double narrow) {
-    return narrow != 0 && !std::isinf(narrow) && static_cast<float>(wide) == narrow;
+    constexpr double most = std::numeric_limits<float>::max();
+    return narrow != 0 && narrow >= -most && narrow <= most && static_cast<float>(wide) == narrow;
   }
   static bool same_number(double a, double b) { return a == b || rounds_to(a, b) || rounds_to(b, a); }
 
-  std::variant<std::monostate, unreadable, bool, std::int64_t, double, std::string, std::vector<std::int64_t>,
-               std::vector<double>, std::vector<std::string>, tensor>
-      value_;
+  kind kind_ = kind::absent;
+  std::int64_t integer_ = 0;
+  double real_ = 0;
+  std::shared_ptr<contents> held_;
 };
 
 /// One entry in the attributes of a node.
@@ -129,13 +147,13 @@ inline const attribute& find_attribute(std::span<const named_attribute> attribut
 }
 
 /// The type, and the values if there are at most eight.
-inline std::string to_string(const tensor& constant) {
+[[gnu::cold]] inline std::string to_string(const tensor& constant) {
   const auto numbers = constant.size() <= 8 ? constant.numbers() : std::nullopt;
   return to_string(constant.type()) + (numbers ? detail::list_text(*numbers, detail::number_text) : "");
 }
 
 /// As in `3`, `"tanh"`, `[0,2,1]`, `absent` or `unknown`. Safe to print.
-inline std::string to_string(const attribute& value) {
+[[gnu::cold]] inline std::string to_string(const attribute& value) {
   const auto integer_text = [](std::int64_t number) { return std::to_string(number); };
   if (const auto number = value.as_int()) return integer_text(*number);
   if (const auto number = value.as_float()) return detail::number_text(*number);

@@ -118,7 +118,7 @@ class tensor {
     const auto stored = bytes();
     if (!stored || std::cmp_greater_equal(index, size())) return std::nullopt;
     double number = 0;
-    decode(stored->subspan(index * byte_size(element_)), std::span(&number, 1));
+    decode(stored->subspan(index * byte_size(element_)), std::span<double>(&number, 1));
     return number;
   }
   /// The value of a tensor with one element, of any rank.
@@ -152,8 +152,8 @@ class tensor {
     return bytes;
   }
 
-  template <detail::number T, std::size_t Extent>
-  void decode(std::span<const std::byte> bytes, std::span<T, Extent> values) const {
+  template <detail::number T>
+  void decode(std::span<const std::byte> bytes, std::span<T> values) const {
     detail::with_storage_type(element_, [&](auto stored) {
       for (std::size_t i = 0; i < values.size(); ++i) {
         std::memcpy(static_cast<void*>(&stored), &bytes[i * sizeof stored], sizeof stored);

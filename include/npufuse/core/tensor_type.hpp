@@ -116,7 +116,7 @@ inline std::string to_string(dim extent) {
 }
 
 /// As in `float16[2,?,s0] NCHW`; an unknown rank is `[*]`.
-inline std::string to_string(const tensor_type& type) {
+[[gnu::cold]] inline std::string to_string(const tensor_type& type) {
   std::string text(to_string(type.element));
   text += '[';
   if (!type.shape) text += '*';
