@@ -47,7 +47,7 @@ void print_table(std::ostream& out, const std::vector<npufuse::pass_report>& pas
 void print_checks(std::ostream& out, const npufuse::verify::tally& checks) {
   std::size_t unverified = 0;
   for (const auto& [reason, count] : checks.unverified) unverified += count;
-  out << "Verification: " << checks.passed << " passed, " << checks.mismatches.size() << " failed, " << unverified
+  out << "Verification: " << checks.passed << " passed, " << checks.failed.size() << " failed, " << unverified
       << " unverified.\n";
   for (const auto& [reason, count] : checks.unverified) out << "  " << count << " unverified: " << reason << '\n';
 }
@@ -97,7 +97,7 @@ std::string report_json(const findings& found) {
   if (found.checks) {
     json& checks = report["verification"];
     checks["passed"] = found.checks->passed;
-    checks["failed"] = found.checks->mismatches;
+    checks["failed"] = found.checks->failed;
     checks["unverified"] = json::object();
     for (const auto& [reason, count] : found.checks->unverified) checks["unverified"][reason] = count;
   }

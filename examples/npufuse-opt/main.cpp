@@ -108,9 +108,9 @@ exit_status process(const job& work) {
   if (const auto written = write_reports(chosen, file, found); !written)
     return fail(exit_status::bad_file, written.error());
 
-  const bool mismatch = found.checks && !found.checks->mismatches.empty();
-  for (std::size_t i = 0; mismatch && i < found.checks->mismatches.size(); ++i)
-    tell("verification failed: " + found.checks->mismatches[i]);
+  const bool mismatch = found.checks && !found.checks->failed.empty();
+  for (std::size_t i = 0; mismatch && i < found.checks->failed.size(); ++i)
+    tell("verification failed: " + found.checks->failed[i]);
   if (found.run.failure) tell(nf::printable(found.run.failure->message));
   if (mismatch || found.run.stopped == nf::stop_reason::did_not_settle) return exit_status::check_failed;
   if (found.run.failure) return exit_status::bad_file;

@@ -30,7 +30,7 @@ constexpr auto Mul = nf::commutative<"Mul">;
 constexpr auto factored = Mul(a, Add(b, c));
 constexpr auto factor = nf::rule<"Factor">(Add(Mul(a, b), Mul(a, c))).to(factored);
 
-template <nf::editable_host G>
+template <nf::host_with_editing G>
 void check_factoring(G& graph, const nf::value_t<G>& x) {
   CHECK(nf::matches(graph, factored).empty());
   CHECK(nf::rewrite(graph, factor).applied() == 1);

@@ -32,7 +32,7 @@ std::size_t decompose(const table& rules, ir::graph& g) {
   const opt::checker check = opt::make_checker();
   const auto done = rules.apply(g, {}, {.check = [&](const auto& rewrite) { return checks.add(check(rewrite)); }});
   if (!done) FAIL(done.error().message);
-  CHECK(checks.mismatches == names{});
+  CHECK(checks.failed == names{});
   CHECK(checks.passed == done->applied());
   return done->applied();
 }

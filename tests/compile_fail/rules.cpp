@@ -24,14 +24,14 @@ void rewrite(bare& fixed, editable& graph) {
   // expect: a replacement is made of single ops
   nf::rule<"R">(Neg(x)).to(nf::either(x, Neg(x)));
 #elif CASE == 5
-  // expect: the host must meet editable_host
+  // expect: the host must meet host_with_editing
   nf::rewrite(fixed, nf::rule<"R">(Neg(Neg(x))).to(x));
 #elif CASE == 6
   // expect: the replacement has the wrong number of results
   nf::rewrite(graph,
               nf::rule<"R">(Neg(x)).to([](const auto& m, auto& b) { return std::array{b.use(m[x]), b.absent()}; }));
 #elif CASE == 7
-  // expect: the host must meet host_creating_constants
+  // expect: the host must meet host_with_new_constants
   nf::rewrite(graph,
               nf::rule<"R">(Neg(x)).to([](const auto&, auto& b) { return b.constant(nf::tensor::scalar({}, 0)); }));
 #endif

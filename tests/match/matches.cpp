@@ -41,9 +41,9 @@ constexpr auto sum = nf::named<"sum">(Add(x, y));
 constexpr auto difference = nf::op<"Sub">(sum, x);
 const char* const two_differences = "a = Add p q; s = Sub a q; n = Sub a a; t = Sub a p";
 
-static_assert(nf::host<minimal_host> && nf::host<int_host> && nf::editable_host<support::minimal_editable_host>);
+static_assert(nf::host<minimal_host> && nf::host<int_host> && nf::host_with_editing<support::minimal_editable_host>);
 static_assert(!nf::host_with_users<minimal_host> && !nf::host_with_hash<minimal_host>);
-static_assert(!nf::ordered_host<support::minimal_editable_host>);
+static_assert(!nf::host_with_order<support::minimal_editable_host>);
 static_assert(!std::default_initializable<nf::node_t<minimal_host>>);
 
 template <class View>
@@ -143,4 +143,21 @@ TEST_CASE("explain: on a host with no names, a node is known by its place") {
   CHECK(to_string(misses[1]) == "at node 1: in Sub(sum=Add(x, y), x): expected Add, found an input");
   CHECK(to_string(misses[2]) ==
         "at node 4: in Sub(sum=Add(x, y), x): expected Sub with 2 operands, found node 4 with 1 operand");
+}
+
+TEST_CASE("matches: a list that is read in batches gives the same roots, and as lazily") {
+  std::string text = two_differences;
+  for (int i = 0; i < 200; ++i) text += i % 7 < 3 ? "; a = Add a p; s = Sub a p" : "; s = Sub s q";
+  const support::array_host graph(parse(text));
+  const auto found = nf::matches(graph, difference);
+  CHECK(found.front().root() == 1);
+  CHECK(graph.work < 20);
+
+  std::vector<int> roots;
+  for (const auto& m : found) roots.push_back(m.root());
+  std::vector<int> expected;
+  for (const auto& m : nf::matches(minimal_host(parse(text)), difference)) expected.push_back(root_id(m));
+  CHECK(roots.size() > 80);
+  CHECK(roots == expected);
+  CHECK((*std::next(found.begin(), 70)).root() == expected[70]);
 }

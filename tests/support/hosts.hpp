@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <numeric>
 #include <optional>
 #include <stdexcept>
 #include <string>
@@ -125,6 +126,10 @@ struct minimal_host : host_state {
 struct int_host : host_state {
   using host_state::host_state;
 };
+/// The same, with its nodes in an array.
+struct array_host : host_state {
+  using host_state::host_state;
+};
 /// It keeps no order and no op index, and gives the handle of an erased node to the next new one.
 struct minimal_editable_host : host_state {
   using host_state::host_state;
@@ -138,6 +143,15 @@ struct npufuse::graph_traits<support::minimal_host>
 
 template <>
 struct npufuse::graph_traits<support::int_host> : support::six_functions<int, int, int> {};
+
+template <>
+struct npufuse::graph_traits<support::array_host> : support::six_functions<int, int, int> {
+  static std::vector<int> nodes(const support::array_host& g) {
+    std::vector<int> all(g.plain.nodes.size());
+    std::iota(all.begin(), all.end(), 0);
+    return all;
+  }
+};
 
 template <>
 struct npufuse::graph_traits<support::minimal_editable_host> : graph_traits<support::minimal_host> {

@@ -140,29 +140,29 @@ TEST_CASE("a wrong rewrite is refused") {
       INFO(original << ", " << element << ": " << to_string(checked));
       CHECK(!checked);
       CHECK(checked.applied == 0);
-      CHECK(checked.mismatches.size() == 1);
+      CHECK(checked.failed.size() == 1);
     }
   }
 }
 
 TEST_CASE("float32 is held to more digits than float16") {
   for (const char* rough : {"Gelu a approximate=tanh", "h = Cast a to=10; g = Gelu h; Cast g to=1"})
-    CHECK(check("Gelu f32[256]", rough).mismatches.size() == 1);
+    CHECK(check("Gelu f32[256]", rough).failed.size() == 1);
   CHECK(check("Gelu f16[256]", "Gelu a approximate=tanh", "f16"));
 }
 
 TEST_CASE("a rule may be as far off as it states, and no further") {
   CHECK(check("Gelu T[256]", "Gelu a approximate=tanh", "f32", false, 4.8e-4));
-  CHECK(check("Gelu T[256]", "Gelu a approximate=tanh", "f32", false, 1e-4).mismatches.size() == 1);
-  CHECK(check("Gelu T[256]", "Swish a alpha=1.702", "f32", false, 4.8e-4).mismatches.size() == 1);
+  CHECK(check("Gelu T[256]", "Gelu a approximate=tanh", "f32", false, 1e-4).failed.size() == 1);
+  CHECK(check("Gelu T[256]", "Swish a alpha=1.702", "f32", false, 4.8e-4).failed.size() == 1);
 }
 
 TEST_CASE("a mismatch names the rule, the nodes and the worst element") {
   const auto checked = check("s = Add T[2,2]=1,2,3,4 T[]=0; Abs s", "Mul a T[2,2]=1,1.5,3,1", "f32", true);
-  REQUIRE(checked.mismatches.size() == 1);
-  CHECK(checked.mismatches[0].starts_with("Claim at Abs #"));
+  REQUIRE(checked.failed.size() == 1);
+  CHECK(checked.failed[0].starts_with("Claim at Abs #"));
   for (const char* part : {", Add #", "element [1,0] of result 0 (float32[2,2]) is 9 but should be 3 within "})
-    CHECK(checked.mismatches[0].find(part) != std::string::npos);
+    CHECK(checked.failed[0].find(part) != std::string::npos);
 }
 
 TEST_CASE("one proposal gets one of three verdicts") {
@@ -232,6 +232,6 @@ TEST_CASE("a value that only the replacement reads is computed from the match's 
     graph_text t("x = f32[n]; twin = " + twin + " x; n = Neg x; a = Abs n; Add a twin");
     const auto checked = nf::verify::check_rules(t.g, reuse, t.values["twin"]);
     INFO(to_string(checked));
-    CHECK((twin == "Abs" ? checked.passed : checked.mismatches.size()) == 1);
+    CHECK((twin == "Abs" ? checked.passed : checked.failed.size()) == 1);
   }
 }

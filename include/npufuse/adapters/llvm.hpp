@@ -5,6 +5,7 @@
 #pragma once
 
 #include <cstddef>
+#include <iterator>
 #include <memory>
 #include <optional>
 #include <string>
@@ -79,15 +80,11 @@ struct graph_traits<llvm_block> {
   using op_id = unsigned;
 
   struct operand_list {
-    node of;
+    const llvm::Use* first;
+    std::size_t count;
 
-    [[gnu::always_inline]] std::size_t size() const {
-      if (const auto* const call = llvm::dyn_cast<llvm::CallInst>(of)) [[unlikely]] {
-        return call->arg_size();
-      }
-      return of->getNumOperands();
-    }
-    value operator[](std::size_t index) const { return of->getOperandList()[index]; }
+    std::size_t size() const { return count; }
+    value operator[](std::size_t index) const { return first[index]; }
   };
 
   /// An instruction is its own result. That of a store merely has no uses.
@@ -111,15 +108,19 @@ struct graph_traits<llvm_block> {
     while (first != g.block_->end() && llvm::isa<llvm::PHINode>(*first)) ++first;
     return detail::handle_range<llvm::BasicBlock::iterator, detail::address_of>{first, g.block_->end()};
   }
-  static operand_list inputs(const llvm_block& /*g*/, node n) { return {n}; }
-  static result_list outputs(const llvm_block& /*g*/, node n) { return {n}; }
-  static std::optional<node> producer(const llvm_block& g, value v) { return node_in(g.block_, v); }
-  [[gnu::always_inline]] static std::optional<node> first_result_of(const llvm_block& g, value v, op_id id) {
-    auto* const source = llvm::dyn_cast<llvm::Instruction>(v);
-    if (source == nullptr) return std::nullopt;
-    // In this order, the test that is hard to predict needs no branch.
-    return source->getParent() == g.block_ && detail::llvm_op_of(v) == id ? std::optional(source) : std::nullopt;
+  [[gnu::always_inline]] static operand_list inputs(const llvm_block& /*g*/, node n) {
+    // For these the count and the place are constants, so a matcher's test of the count folds away.
+    if (auto* const binary = llvm::dyn_cast<llvm::BinaryOperator>(n)) [[likely]]
+      return {binary->op_begin(), 2};
+    if (auto* const unary = llvm::dyn_cast<llvm::UnaryOperator>(n)) [[likely]]
+      return {unary->op_begin(), 1};
+    return any_inputs(n);
   }
+  static result_list outputs(const llvm_block& /*g*/, node n) { return {n}; }
+  [[gnu::always_inline]] static std::optional<node> producer(const llvm_block& g, value v) {
+    return node_in(g.block_, v);
+  }
+  [[gnu::always_inline]] static op_id producer_op(const llvm_block& /*g*/, value v) { return detail::llvm_op_of(v); }
 
   static auto users(const llvm_block& g, value v) {
     return detail::handle_range<llvm::Value::use_iterator, reader_in>{v->use_begin(), v->use_end(), {g.block_}};
@@ -199,6 +200,11 @@ struct graph_traits<llvm_block> {
     if (n->isUsedByMetadata()) llvm::salvageDebugInfo(*n);
     n->eraseFromParent();
   }
+  [[gnu::always_inline]] static std::optional<node> next_node(const llvm_block& g, node n) {
+    const auto next = std::next(n->getIterator());
+    if (next == g.block_->end()) return std::nullopt;
+    return &*next;
+  }
   static void move_before(llvm_block& /*g*/, node n, node place) { n->moveBefore(place); }
 
   static void for_each_body(llvm_block& g, std::invocable<llvm_block&> auto visit) {
@@ -211,9 +217,16 @@ struct graph_traits<llvm_block> {
   }
 
  private:
-  static std::optional<node> node_in(const llvm::BasicBlock* block, value v) {
+  [[gnu::noinline, gnu::pure]] static operand_list any_inputs(node n) {
+    const auto* const call = llvm::dyn_cast<llvm::CallInst>(n);
+    return {n->getOperandList(), call != nullptr ? call->arg_size() : n->getNumOperands()};
+  }
+
+  [[gnu::always_inline]] static std::optional<node> node_in(const llvm::BasicBlock* block, value v) {
     auto* const n = llvm::dyn_cast<llvm::Instruction>(v);
-    return n != nullptr && n->getParent() == block && !llvm::isa<llvm::PHINode>(n) ? std::optional(n) : std::nullopt;
+    if (n != nullptr && n->getParent() == block && !llvm::isa<llvm::PHINode>(n)) [[likely]]
+      return n;
+    return std::nullopt;
   }
 
   /// Merging two such instructions changes the result's last bits.

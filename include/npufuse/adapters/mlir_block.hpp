@@ -7,6 +7,7 @@
 #include <cassert>
 #include <cstddef>
 #include <cstdint>
+#include <iterator>
 #include <memory>
 #include <optional>
 #include <string>
@@ -14,7 +15,6 @@
 #include <utility>
 
 #include <mlir/IR/RegionKindInterface.h>
-#include <mlir/Interfaces/SideEffectInterfaces.h>
 
 #include <npufuse/adapters/blocks.hpp>
 #include <npufuse/adapters/mlir_creation.hpp>
@@ -123,15 +123,17 @@ struct graph_traits<mlir_block> {
   }
   static operand_list inputs(const mlir_block& g, node n) { return {n, &g}; }
   static result_list outputs(const mlir_block& /*g*/, node n) { return {n}; }
-  static std::optional<node> producer(const mlir_block& g, value v) {
-    mlir::Operation* const source = is_first_result(v) ? owner_of_first(v) : v.getDefiningOp();
-    return source != nullptr && source->getBlock() == g.block_ ? std::optional(source) : std::nullopt;
+  [[gnu::always_inline]] static std::optional<node> producer(const mlir_block& g, value v) {
+    if (is_first_result(v) && owner_of_first(v)->getBlock() == g.block_) [[likely]]
+      return owner_of_first(v);
+    mlir::Operation* const source = owner_in(g.block_, v);
+    if (source == nullptr) return std::nullopt;
+    return source;
   }
-  [[gnu::always_inline]] static std::optional<node> first_result_of(const mlir_block& g, value v, op_id id) {
-    if (!is_first_result(v)) return std::nullopt;
-    mlir::Operation* const source = owner_of_first(v);
-    // In this order, the test that is hard to predict needs no branch.
-    return source->getBlock() == g.block_ && source->getName() == id ? std::optional(source) : std::nullopt;
+  [[gnu::always_inline]] static op_id producer_op(const mlir_block& /*g*/, value v) {
+    if (is_first_result(v)) [[likely]]
+      return owner_of_first(v)->getName();
+    return op_id::getFromOpaquePointer(nullptr);
   }
 
   static std::size_t hash(node n) { return reinterpret_cast<std::uintptr_t>(n); }
@@ -152,6 +154,7 @@ struct graph_traits<mlir_block> {
 
   static void for_each_non_default(const mlir_block& g, node n, std::invocable<std::string_view> auto visit) {
     const auto& kind = g.tables_->kind_of(n->getName());
+    if (kind.properties.empty() && g.tables_->has_no_loose_attributes(n) && n->getNumRegions() == 0) return;
     const auto report = [&](std::string_view key, mlir::Attribute stored) {
       if (kind.spelling == nullptr) {
         visit(key);
@@ -174,11 +177,16 @@ struct graph_traits<mlir_block> {
 
   static bool has_side_effects(const mlir_block& g, node n) {
     if (n->getNumSuccessors() != 0) return true;
-    // With no region to look into, asking the op itself is the same and several times as quick.
-    auto effects = n->getNumRegions() == 0 ? mlir::dyn_cast<mlir::MemoryEffectOpInterface>(n) : nullptr;
-    if (effects ? effects.hasNoEffect() : mlir::isMemoryEffectFree(n)) return false;
-    const op_spelling* const spelling = g.tables_->kind_of(n->getName()).spelling;
-    return spelling == nullptr || !spelling->pure;
+    const auto& kind = g.tables_->kind_of(n->getName());
+    if (kind.effects != nullptr && n->getNumRegions() == 0) {
+      // With no region to look into, asking the op itself is the same and several times as quick.
+      llvm::SmallVector<mlir::MemoryEffects::EffectInstance, 2> effects;
+      kind.effects->getEffects(kind.effects, n, effects);
+      if (effects.empty()) return false;
+    } else if (mlir::isMemoryEffectFree(n)) {
+      return false;
+    }
+    return kind.spelling == nullptr || !kind.spelling->pure;
   }
 
   static bool can_regroup(const mlir_block& g, node n) {
@@ -223,6 +231,11 @@ struct graph_traits<mlir_block> {
     }
   }
   static void erase(mlir_block& g, node n) { g.rewriter_->eraseOp(n); }
+  [[gnu::always_inline]] static std::optional<node> next_node(const mlir_block& g, node n) {
+    const auto next = std::next(n->getIterator());
+    if (next == g.block_->end()) return std::nullopt;
+    return &*next;
+  }
   static void move_before(mlir_block& g, node n, node place) { g.rewriter_->moveOpBefore(n, place); }
 
   static void for_each_body(mlir_block& g, std::invocable<mlir_block&> auto visit) {
@@ -246,6 +259,11 @@ struct graph_traits<mlir_block> {
     auto* const owner = reinterpret_cast<node>(static_cast<mlir::detail::InlineOpResult*>(v.getImpl()) + 1);
     assert(owner == v.getDefiningOp());
     return owner;
+  }
+
+  [[gnu::noinline, gnu::pure]] static node owner_in(const mlir::Block* block, value v) {
+    mlir::Operation* const source = v.getDefiningOp();
+    return source != nullptr && source->getBlock() == block ? source : nullptr;
   }
 
   static bool is_ordered(const mlir_block& g);

@@ -2,6 +2,7 @@
 // that are valid.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <optional>
 #include <span>
@@ -33,13 +34,6 @@ class mlir_creation {
   mlir::Operation* op() {
     const auto [name, spelling] = tables_.find_op(made_.op);
     if (!can_exist(name)) return nullptr;
-    // The verifier's complaints are a reason to decline, and no error. Those of other threads pass through.
-    const mlir::ScopedDiagnosticHandler silence(tables_.context(),
-                                                [this, own = std::this_thread::get_id()](mlir::Diagnostic& said) {
-                                                  if (std::this_thread::get_id() != own) return mlir::failure();
-                                                  complaint_ = said.str();
-                                                  return mlir::success();
-                                                });
     mlir::OperationState state(location(), name);
     state.operands.assign(made_.inputs.begin(), made_.inputs.end());
     if (!add_attributes(state, spelling)) return nullptr;
@@ -51,7 +45,7 @@ class mlir_creation {
       if (!state.types.back()) return nullptr;
     }
     mlir::Operation* const op = mlir::Operation::create(state);
-    if (!name.isRegistered() || settle_types(op)) return rewriter_.insert(op);
+    if (!name.isRegistered() || is_valid(op, state.attributes)) return rewriter_.insert(op);
     op->destroy();
     return nullptr;
   }
@@ -79,6 +73,16 @@ class mlir_creation {
     if (name.isRegistered()) return true;
     if (const mlir::Dialect* const dialect = name.getDialect()) return dialect->allowsUnknownOperations();
     return tables_.context()->allowsUnregisteredDialects();
+  }
+
+  /// The verifier's complaints are a reason to decline, and no error. Those of other threads pass through.
+  void silence() {
+    if (silence_) return;
+    silence_.emplace(tables_.context(), [this, own = std::this_thread::get_id()](mlir::Diagnostic& said) {
+      if (std::this_thread::get_id() != own) return mlir::failure();
+      complaint_ = said.str();
+      return mlir::success();
+    });
   }
 
   mlir::Type root_type() const { return made_.origins[0]->getResult(0).getType(); }
@@ -138,6 +142,7 @@ class mlir_creation {
   /// A rule says 1, and the op wants `1 : i32`. An origin that has the same attribute shows the form; otherwise the op
   /// is asked about each form in turn.
   bool add_attribute(mlir::OperationState& state, const std::string& key, const attribute& value) {
+    silence();
     const mlir::StringAttr name = rewriter_.getStringAttr(key);
     mlir::Attribute chosen;
     const auto accept = [&](mlir::Attribute form) {
@@ -156,14 +161,38 @@ class mlir_creation {
     return true;
   }
 
+  /// Whether the rule left this result's type to the op.
+  bool is_open(const new_result<mlir::Value>& one) const {
+    return !one.replaces && one.type == nullptr &&
+           (!one.like || (!made_.inputs.empty() && one.like == made_.inputs[0]));
+  }
+
+  bool is_valid(mlir::Operation* op, const mlir::NamedAttrList& attributes) {
+    if (std::ranges::any_of(made_.results, [&](const auto& one) { return is_open(one); })) return settle_types(op);
+    // An elementwise op is valid or not by its types and attributes alone, and a rule mostly repeats those.
+    auto& kind = tables_.kind_of(op->getName());
+    if (!kind.is_elementwise) return verify(op);
+    llvm::SmallVector<const void*, 8> form;
+    for (const mlir::Value operand : op->getOperands()) form.push_back(operand.getType().getAsOpaquePointer());
+    form.push_back(nullptr);
+    for (const mlir::Value result : op->getResults()) form.push_back(result.getType().getAsOpaquePointer());
+    for (const mlir::NamedAttribute one : attributes) {
+      form.append({one.getName().getAsOpaquePointer(), one.getValue().getAsOpaquePointer()});
+    }
+    if (form == kind.last_verified) return true;
+    if (!verify(op)) return false;
+    kind.last_verified = form;
+    return true;
+  }
+
+  bool verify(mlir::Operation* op) {
+    silence();
+    return mlir::succeeded(op->getName().verifyInvariants(op));
+  }
+
   /// Lets the op infer the types that the rule left open, and verifies it.
   bool settle_types(mlir::Operation* op) {
-    const auto is_open = [&](const new_result<mlir::Value>& one) {
-      return !one.replaces && one.type == nullptr &&
-             (!one.like || (!made_.inputs.empty() && one.like == made_.inputs[0]));
-    };
-    const bool valid = mlir::succeeded(op->getName().verifyInvariants(op));
-    if (llvm::none_of(made_.results, is_open)) return valid;
+    const bool valid = verify(op);
     // Inference takes the operands and attributes on trust, and only the verifier's words tell that they are at fault.
     for (const char* const fault : {"operand #", "operands, but", "single operand", "more operands", "attribute '"}) {
       if (!valid && complaint_.find(fault) != std::string::npos) return false;
@@ -172,7 +201,7 @@ class mlir_creation {
     for (unsigned i = 0; i < types.size() && i < op->getNumResults(); ++i) {
       if (types[i] && is_open(made_.results[i])) op->getResult(i).setType(types[i]);
     }
-    return mlir::succeeded(op->getName().verifyInvariants(op));
+    return verify(op);
   }
 
   static llvm::SmallVector<mlir::Type> inferred_types(mlir::Operation* op) {
@@ -203,6 +232,7 @@ class mlir_creation {
   const request& made_;
   mlir::OpBuilder::InsertionGuard guard_;
   std::string complaint_;
+  std::optional<mlir::ScopedDiagnosticHandler> silence_;
 };
 
 }  // namespace npufuse::detail

@@ -2,6 +2,7 @@
 // attributes and op names are immutable and live as long as the context, so no edit can outdate an entry.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <memory>
 #include <optional>
@@ -13,6 +14,7 @@
 #include <llvm/ADT/StringMap.h>
 #include <mlir/IR/Matchers.h>
 #include <mlir/IR/PatternMatch.h>
+#include <mlir/Interfaces/SideEffectInterfaces.h>
 
 #include <npufuse/adapters/mlir_reading.hpp>
 #include <npufuse/adapters/vocabulary.hpp>
@@ -44,6 +46,10 @@ class mlir_tables {
     mlir::Attribute no_fast_math;       // its default
     bool has_plain_properties = false;  // some are C++ values and not attributes
     bool has_last_operand = false;
+    const mlir::MemoryEffectOpInterface::Concept* effects = nullptr;
+    bool is_elementwise = false;
+    /// For an elementwise op: the types and attributes of the last new one that passed its verifier.
+    llvm::SmallVector<const void*, 8> last_verified;
   };
 
   mlir_tables(mlir::MLIRContext* context, npufuse::vocabulary words) : words_(std::move(words)), rewriter_(context) {}
@@ -58,9 +64,14 @@ class mlir_tables {
     return names_.try_emplace(name, named_op{{words_.host_name(name), context()}, words_.find(name)}).first->second;
   }
 
-  const op_kind& kind_of(mlir::OperationName name) {
-    return remembered(kinds_, name, [&] { return study(name); });
+  [[gnu::always_inline]] op_kind& kind_of(mlir::OperationName name) {
+    const auto address = reinterpret_cast<std::uintptr_t>(name.getAsOpaquePointer());
+    recent_kind& recent = recent_kinds_[(address * 0x9e3779b97f4a7c15U) >> 58U];
+    if (recent.address != address) [[unlikely]]
+      recent = {address, &look_up(name)};
+    return *recent.kind;
   }
+  bool has_no_loose_attributes(mlir::Operation* op) const { return op->getRawDictionaryAttrs() == no_attributes_; }
   const tensor_type& type_of(mlir::Type type) {
     return remembered(types_, type, [&] { return read_type(type); });
   }
@@ -89,7 +100,7 @@ class mlir_tables {
   }
 
   /// The operand that the vocabulary adds to `op`; null if none. It is an argument of a block that is in no region.
-  [[gnu::noinline]] mlir::Value last_operand(mlir::Operation* op) {
+  [[gnu::noinline, gnu::cold]] mlir::Value last_operand(mlir::Operation* op) {
     const op_kind& kind = kind_of(op->getName());
     if (!kind.has_last_operand) return {};
     const attribute& held = value_of(stored_in(op, kind.spelling->last_operand));
@@ -108,22 +119,33 @@ class mlir_tables {
   }
 
  private:
+  struct recent_kind {
+    std::uintptr_t address = 0;
+    op_kind* kind = nullptr;
+  };
+
   template <std::copyable Key, std::movable Entry>
   using table = llvm::DenseMap<Key, std::unique_ptr<Entry>>;
 
   template <std::copyable Key, std::movable Entry, std::invocable Make>
-  static const Entry& remembered(table<Key, Entry>& entries, Key key, Make make) {
+  static Entry& remembered(table<Key, Entry>& entries, Key key, Make make) {
     std::unique_ptr<Entry>& entry = entries[key];
     if (!entry) entry = std::make_unique<Entry>(make());
     return *entry;
   }
 
+  [[gnu::noinline]] op_kind& look_up(mlir::OperationName name) {
+    return remembered(kinds_, name, [&] { return study(name); });
+  }
+
   /// Only an op can tell the defaults of its attributes, so this makes a blank one.
-  [[gnu::noinline]] op_kind study(mlir::OperationName name) {
+  op_kind study(mlir::OperationName name) {
     op_kind kind;
     kind.spelling = words_.reading_of(name.getStringRef());
     kind.has_last_operand = kind.spelling != nullptr && !kind.spelling->last_operand.empty();
     if (!name.isRegistered()) return kind;
+    kind.effects = name.getInterface<mlir::MemoryEffectOpInterface>();
+    kind.is_elementwise = name.hasTrait<mlir::OpTrait::Elementwise>();
     mlir::Operation* const blank = mlir::Operation::create(mlir::OperationState(rewriter_.getUnknownLoc(), name));
     for (const mlir::StringAttr key : name.getAttributeNames()) {
       if (key.getValue().starts_with("fastmath") && is_permission(key)) kind.fast_math = key;
@@ -145,6 +167,8 @@ class mlir_tables {
   mlir::IRRewriter rewriter_;
   llvm::StringMap<named_op> names_;
   table<mlir::OperationName, op_kind> kinds_;
+  std::array<recent_kind, 64> recent_kinds_{};  // a rewrite asks a dozen times, and this is quicker than the table
+  mlir::DictionaryAttr no_attributes_ = rewriter_.getDictionaryAttr({});
   table<mlir::Type, tensor_type> types_;
   table<mlir::Attribute, attribute> attributes_;
   table<mlir::Attribute, std::optional<tensor>> constants_;

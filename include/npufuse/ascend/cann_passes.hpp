@@ -13,7 +13,7 @@
 namespace npufuse::ascend {
 
 /// Adds the two softmax-gradient passes and the two Conv3D passes.
-template <editable_host G>
+template <host_with_editing G>
 void add_cann_passes(pipeline<G, settings>& passes) {
   passes.add(make_pass<G, settings>({.name = "SoftmaxGradExtFusionPass",
                                      .stage = stage::after_infer_shape,

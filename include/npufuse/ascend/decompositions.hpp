@@ -11,7 +11,7 @@
 namespace npufuse::ascend {
 
 /// Its `base` is empty, for a host to fill. Only ops that have a rule here are listed, among the removals too.
-template <editable_host G, class Context = npufuse::detail::no_context>
+template <host_with_editing G, class Context = npufuse::detail::no_context>
 decomposition_registry<G, Context> decompositions(nn::gelu_accuracy accuracy = nn::gelu_accuracy::exact) {
   decomposition_registry<G, Context> registry;
   registry.shared.set("expm1", nn::decompose_expm1);
@@ -34,7 +34,7 @@ decomposition_registry<G, Context> decompositions(nn::gelu_accuracy accuracy = n
 }
 
 /// It runs in the last stage, so that no fusion can put together again what it takes apart.
-template <editable_host G, class Context>
+template <host_with_editing G, class Context>
 pass<G, Context> decomposition_pass(const decomposition_table<G, Context>& table) {
   return table.as_pass({"DecompositionPass", stage::after_origin_graph_optimize,
                         "Replaces ops by simpler ones, as the back end's table says"});

@@ -13,7 +13,7 @@
 namespace npufuse::ascend {
 
 /// Adds the passes for the softmax gradient in any order, a residual Add with its norm, and upsampling.
-template <editable_host G>
+template <host_with_editing G>
 void add_ascend_passes(pipeline<G, settings>& passes) {
   const auto add = [&](const char* name, const char* summary, const auto& rules) {
     passes.add(make_pass<G, settings>({name, stage::after_builtin_fusion_pass, summary}, rules));

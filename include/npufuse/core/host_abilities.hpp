@@ -4,7 +4,6 @@
 
 #include <concepts>
 #include <cstddef>
-#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -88,11 +87,12 @@ concept host_with_op_index = host<G> && requires(const G& graph, op_id_t<G> op) 
   { graph_traits<G>::nodes_with_op(graph, op) } -> detail::sequence_of<node_t<G>>;
 };
 
-/// `first_result_of` is `producer` for a value that is result 0 of a node with that op, and empty for any other value
-/// (an absent input too). It is for hosts that can tell in one step.
+/// `producer_op` gives the op of the node whose result 0 a value is, and for any other value (an absent input too) an
+/// id that no op has. It may see nodes outside the graph, which `producer` does not. For hosts that can tell in one
+/// step.
 template <class G>
-concept host_with_result_test = host<G> && requires(const G& graph, value_t<G> value, op_id_t<G> op) {
-  { graph_traits<G>::first_result_of(graph, value, op) } -> std::convertible_to<std::optional<node_t<G>>>;
+concept host_with_producer_ops = host<G> && requires(const G& graph, value_t<G> value) {
+  { graph_traits<G>::producer_op(graph, value) } -> std::convertible_to<op_id_t<G>>;
 };
 
 /// `describe` names a node for people, as in `Mul "scale_3"`. Explanations use it.

@@ -50,7 +50,7 @@ struct operand_info {
 /// node. `replace` moves every use of one value to another, graph outputs and nested bodies included. `erase` removes a
 /// node whose results are unused, with its control edges.
 template <class G>
-concept editable_host =
+concept host_with_editing =
     host_with_users<G> && host_with_hash<G> &&
     requires(G& graph, node_t<G> node, value_t<G> value, const new_node<node_t<G>, value_t<G>>& made) {
       { graph_traits<G>::create(graph, made) } -> std::convertible_to<std::optional<node_t<G>>>;
@@ -60,27 +60,34 @@ concept editable_host =
 
 /// `create_constant` returns a value that holds the tensor, or an empty `std::optional` if the host cannot.
 template <class G>
-concept host_creating_constants =
+concept host_with_new_constants =
     host<G> && requires(G& graph, const tensor& constant, const new_node<node_t<G>, value_t<G>>& made) {
       { graph_traits<G>::create_constant(graph, constant, made) } -> std::convertible_to<std::optional<value_t<G>>>;
     };
 
 /// `add_control_edge(from, to)` does nothing if the edge is there. An editable host with control edges needs it.
 template <class G>
-concept host_creating_control_edges = host_with_control_edges<G> && requires(G& graph, node_t<G> node) {
+concept host_with_new_control_edges = host_with_control_edges<G> && requires(G& graph, node_t<G> node) {
   graph_traits<G>::add_control_edge(graph, node, node);
 };
 
 /// `nodes` is a topological order, and stays one: the engine calls `move_before(node, place)` when a fusion needs it.
 template <class G>
-concept ordered_host =
+concept host_with_order =
     host<G> && requires(G& graph, node_t<G> node) { graph_traits<G>::move_before(graph, node, node); };
 
 /// `precedes` compares places in that order, also straight after an edit. Without it the engine numbers the nodes
 /// itself, once, when a rewrite first needs a cycle search.
 template <class G>
-concept host_comparing_places = ordered_host<G> && requires(const G& graph, node_t<G> node) {
+concept host_with_precedence = host_with_order<G> && requires(const G& graph, node_t<G> node) {
   { graph_traits<G>::precedes(graph, node, node) } -> std::convertible_to<bool>;
+};
+
+/// `next_node` gives the node after this one in that order, if any, also straight after an edit. The engine then
+/// rewrites as it walks, and does not first list the roots, which reads a linked list from memory twice.
+template <class G>
+concept host_with_next_node = host_with_order<G> && requires(const G& graph, node_t<G> node) {
+  { graph_traits<G>::next_node(graph, node) } -> std::convertible_to<std::optional<node_t<G>>>;
 };
 
 /// `is_erased` can be asked of any node that the graph ever had, which saves the engine a table of its own.
@@ -96,13 +103,13 @@ concept host_with_bodies =
 
 /// `can_replace(from, to)` says whether a value that is already in the graph may take over another's uses.
 template <class G>
-concept host_checking_forwarding = host<G> && requires(const G& graph, value_t<G> value) {
+concept host_with_forwarding_check = host<G> && requires(const G& graph, value_t<G> value) {
   { graph_traits<G>::can_replace(graph, value, value) } -> std::convertible_to<bool>;
 };
 
 /// `can_merge` says whether these nodes may become one, as nodes placed on different streams may not.
 template <class G>
-concept host_checking_merges = host<G> && requires(const G& graph, std::span<const node_t<G>> nodes) {
+concept host_with_merge_check = host<G> && requires(const G& graph, std::span<const node_t<G>> nodes) {
   { graph_traits<G>::can_merge(graph, nodes) } -> std::convertible_to<bool>;
 };
 

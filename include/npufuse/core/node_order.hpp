@@ -15,6 +15,8 @@ class node_order {
   std::uint32_t previous(std::uint32_t id) const { return links_[id].previous; }
   bool precedes(std::uint32_t a, std::uint32_t b) const { return links_[a].label < links_[b].label; }
 
+  std::size_t id_bound() const { return links_.size(); }
+  [[gnu::always_inline]] void prefetch(std::size_t id) const { __builtin_prefetch(&links_[id]); }
   void reserve(std::size_t ids) { links_.reserve(ids); }
   std::size_t bytes() const { return links_.capacity() * sizeof(link); }
 

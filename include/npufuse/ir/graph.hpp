@@ -48,7 +48,7 @@ class graph : public detail::graph_data {
     adopt_bodies();
     return *this;
   }
-  ~graph() = default;
+  [[gnu::cold]] ~graph() = default;
 
   // Building. A node goes at the end unless `before` is given; the caller keeps the order topological.
 
@@ -62,7 +62,7 @@ class graph : public detail::graph_data {
   /// A node with one result, which is returned.
   value add(std::string_view op, std::initializer_list<value> inputs,
             std::span<const named_attribute> attributes = {}) {
-    return {add_node(op, inputs, attributes).id};
+    return {add_node(op, std::span(inputs), attributes).id};
   }
   value add(std::string_view op, std::initializer_list<value> inputs,
             std::initializer_list<named_attribute> attributes) {
@@ -71,9 +71,19 @@ class graph : public detail::graph_data {
 
   node add_node(std::string_view op, std::span<const value> inputs, std::span<const named_attribute> attributes = {},
                 std::size_t results = 1, node before = {}) {
-    const node made = topology::add_node(intern(op), inputs, results, before);
+    if (symbols_[static_cast<std::uint32_t>(last_op_)] != op) last_op_ = intern(op);
+    const node made = topology::add_node(last_op_, inputs, results, before);
+    if (const op_definition* const defined = definition(made)) {
+      if (defined->has_side_effects) mark_side_effects(made);
+      if (defined->side_effects_input) set(made.id, may_have_effects);
+    }
     for (const named_attribute& entry : attributes) set_attribute(made, entry.name, entry.value);
     return made;
+  }
+
+  node add_node(std::string_view op, std::initializer_list<value> inputs,
+                std::initializer_list<named_attribute> attributes = {}, std::size_t results = 1, node before = {}) {
+    return add_node(op, std::span(inputs), std::span(attributes), results, before);
   }
 
   /// A `Constant` node, which holds the tensor as its attribute `value`.
@@ -113,6 +123,7 @@ class graph : public detail::graph_data {
     body.saved_as_body_ = saved_as_body_;
     body.undeclared_attributes_matter_ = undeclared_attributes_matter_;
     set(holder.id, holds_bodies);
+    set(holder.id, may_have_effects);
     return body;
   }
 
@@ -146,17 +157,7 @@ class graph : public detail::graph_data {
 
   /// Removes a node whose results are unused, with its control edges and bodies. Its name and `source` stay readable.
   void erase(node doomed) {
-    if (has(doomed.id, has_control)) {
-      const control_edges edges = std::exchange(control_.edit(doomed.id), {});
-      for (const node from : edges.in) std::erase(control_.edit(from.id).out, doomed);
-      for (const node to : edges.out) std::erase(control_.edit(to.id).in, doomed);
-    }
-    if (has(doomed.id, holds_bodies)) {
-      for (const auto& body : bodies(doomed)) {
-        for (const auto& [inner, place] : body->captures_) rewire(place, {});
-      }
-      bodies_.erase(doomed);
-    }
+    if (has(doomed.id, has_control) || has(doomed.id, holds_bodies)) drop_edges_and_bodies(doomed);
     remove_node(doomed);
   }
 
@@ -178,10 +179,10 @@ class graph : public detail::graph_data {
   std::span<const value> outputs() const { return outputs_; }
   bool is_output(value v) const { return has(v.id, graph_output); }
 
-  std::span<const node> control_inputs(node n) const {
+  [[gnu::always_inline]] std::span<const node> control_inputs(node n) const {
     return has(n.id, has_control) ? control_[n.id].in : std::span<const node>{};
   }
-  std::span<const node> control_outputs(node n) const {
+  [[gnu::always_inline]] std::span<const node> control_outputs(node n) const {
     return has(n.id, has_control) ? control_[n.id].out : std::span<const node>{};
   }
 
@@ -197,7 +198,7 @@ class graph : public detail::graph_data {
   node holder() const { return holder_; }
   const std::string& role() const { return role_; }
   /// The parent's value that `inner` stands for; absent if it is not a captured value.
-  value outer_value(value inner) const {
+  [[gnu::noinline]] value outer_value(value inner) const {
     return has(inner.id, captured) ? parent_->operand(captures_.at(inner)) : value{};
   }
 
@@ -210,7 +211,9 @@ class graph : public detail::graph_data {
   const op_definition* definition(node n) const { return facts(n).definition; }
 
   /// As set, with no defaults.
-  std::span<const named_attribute> attributes(node n) const { return attributes_[n.id]; }
+  [[gnu::always_inline]] std::span<const named_attribute> attributes(node n) const {
+    return has(n.id, has_attributes) ? attributes_[n.id] : std::span<const named_attribute>{};
+  }
   /// With the default applied. Valid until the node's attributes change.
   const attribute& attribute_of(node n, std::string_view name) const { return attribute_of(n, find_symbol(name)); }
   const attribute& attribute_of(node n, symbol key) const {
@@ -225,6 +228,7 @@ class graph : public detail::graph_data {
   }
   /// Setting an absent attribute removes it.
   void set_attribute(node n, std::string_view name, attribute value) {
+    set(n.id, has_attributes);
     const symbol key = intern(name);
     auto& keys = attribute_keys_.edit(n.id);
     auto& list = attributes_.edit(n.id);
@@ -257,26 +261,20 @@ class graph : public detail::graph_data {
   void set_saved_as_body(std::function<bool(std::string_view)> saved) { saved_as_body_ = std::move(saved); }
 
   /// By its definition, by `mark_side_effects`, or through a node in one of its bodies.
-  bool has_side_effects(node n) const {
-    if (effects_[n.id] != 0 || (definition(n) != nullptr && definition(n)->has_side_effects)) return true;
-    if (const auto at = definition(n) != nullptr ? definition(n)->side_effects_input : std::nullopt) {
-      const value mode = *at < inputs(n).size() ? inputs(n)[*at] : value{};
-      if (!mode.is_absent() && (constant_of(mode) == nullptr || constant_of(mode)->number() != 0)) return true;
-    }
-    for (const auto& body : bodies(n)) {
-      for (const node inner : body->nodes()) {
-        if (body->has_side_effects(inner)) return true;
-      }
-    }
-    return false;
+  [[gnu::always_inline]] bool has_side_effects(node n) const {
+    return has(n.id, may_have_effects) && find_side_effects(n);
   }
-  void mark_side_effects(node n) { effects_.set(n.id, 1); }
+  void mark_side_effects(node n) {
+    set(n.id, has_effects);
+    set(n.id, may_have_effects);
+  }
 
   // Types and constants.
 
   /// The reference lasts as long as the graph.
   const tensor_type& type_of(value v) const {
-    if (has(v.id, captured)) return parent_->type_of(outer_value(v));
+    if (has(v.id, captured)) [[unlikely]]
+      return parent_->type_of(outer_value(v));
     return type_ids_[v.id] == 0 ? detail::unknown_type : types_[type_ids_[v.id] - 1];
   }
   void set_type(value v, const tensor_type& type) {
@@ -320,11 +318,8 @@ class graph : public detail::graph_data {
 
   /// Notes that `rule` made this node from `matched`.
   void record_rewrite(node made, std::string_view rule, std::span<const node> matched) {
-    const auto recorded = [&](const rewrite_record& record) {
-      return symbols_[record.rule] == rule && std::ranges::equal(std::span(origins_).subspan(record.first), matched);
-    };
-    if (records_.empty() || !recorded(records_.back())) {
-      const bool same_rule = !records_.empty() && symbols_[records_.back().rule] == rule;
+    const bool same_rule = !records_.empty() && symbols_[records_.back().rule] == rule;
+    if (!same_rule || !std::ranges::equal(std::span(origins_).subspan(records_.back().first), matched)) {
       records_.push_back({same_rule ? records_.back().rule : static_cast<std::uint32_t>(intern(rule)),
                           static_cast<std::uint32_t>(origins_.size()), static_cast<std::uint32_t>(matched.size())});
       origins_.insert(origins_.end(), matched.begin(), matched.end());
@@ -358,6 +353,20 @@ class graph : public detail::graph_data {
  private:
   const op_facts& facts(node n) const { return facts_[static_cast<std::size_t>(op(n))]; }
 
+  [[gnu::noinline]] bool find_side_effects(node n) const {
+    if (has(n.id, has_effects)) return true;
+    if (const auto at = definition(n) != nullptr ? definition(n)->side_effects_input : std::nullopt) {
+      const value mode = *at < inputs(n).size() ? inputs(n)[*at] : value{};
+      if (!mode.is_absent() && (constant_of(mode) == nullptr || constant_of(mode)->number() != 0)) return true;
+    }
+    for (const auto& body : bodies(n)) {
+      for (const node inner : body->nodes()) {
+        if (body->has_side_effects(inner)) return true;
+      }
+    }
+    return false;
+  }
+
   static std::string unnamed_dim(std::uint32_t id) { return std::string(1, '\0') + std::to_string(id); }
 
   symbol intern(std::string_view name) {
@@ -371,6 +380,20 @@ class graph : public detail::graph_data {
       }
     }
     return symbol{id};
+  }
+
+  [[gnu::noinline, gnu::cold]] void drop_edges_and_bodies(node doomed) {
+    if (has(doomed.id, has_control)) {
+      const control_edges edges = std::exchange(control_.edit(doomed.id), {});
+      for (const node from : edges.in) std::erase(control_.edit(from.id).out, doomed);
+      for (const node to : edges.out) std::erase(control_.edit(to.id).in, doomed);
+    }
+    if (has(doomed.id, holds_bodies)) {
+      for (const auto& body : bodies(doomed)) {
+        for (const auto& [inner, place] : body->captures_) rewire(place, {});
+      }
+      bodies_.erase(doomed);
+    }
   }
 
   void place_output(value output, std::uint32_t place) {

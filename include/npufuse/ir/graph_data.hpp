@@ -40,6 +40,7 @@ class graph_data : public topology {
   std::shared_ptr<const ir::op_set> ops_;
   intern_table<std::string> symbols_;
   std::vector<op_facts> facts_;
+  ir::symbol last_op_{};  // a pass adds one op again and again
   intern_table<std::string> dim_names_;
   intern_table<tensor_type> types_;
 
@@ -55,7 +56,6 @@ class graph_data : public topology {
   item_column<std::vector<ir::symbol>> attribute_keys_;  // parallel to `attributes_`
   item_column<control_edges> control_;
   id_column sources_;
-  id_column effects_;
 
   id_column record_ids_;  // index in `records_` plus one
   std::vector<rewrite_record> records_;

@@ -73,6 +73,7 @@ struct node_list {
 
   const ir::node* begin() const { return nodes.data(); }
   const ir::node* end() const { return nodes.data() + nodes.size(); }
+  const ir::node* data() const { return nodes.data(); }
   std::size_t size() const { return nodes.size(); }
 };
 
@@ -99,20 +100,21 @@ class topology {
   bool precedes(ir::node a, ir::node b) const { return order_.precedes(a.id, b.id); }
 
   /// Valid until a node is added.
-  std::span<const ir::value> inputs(ir::node node) const {
+  [[gnu::always_inline]] std::span<const ir::value> inputs(ir::node node) const {
     const slot* const at = &slots_[node.id];
     return {operands_.data() + at->first_operand, at[1].first_operand - at->first_operand};
   }
 
-  result_range outputs(ir::node node) const {
+  [[gnu::always_inline]] result_range outputs(ir::node node) const {
     if (!has(node.id, odd_result_count)) [[likely]]
       return {node.id, 1};
     return {node.id, slots_[node.id + 1].op == later_result ? group_of(node.id).count : 0};
   }
 
-  std::optional<ir::node> producer(ir::value value) const {
+  [[gnu::always_inline]] std::optional<ir::node> producer(ir::value value) const {
     const ir::symbol kind = slots_[value.id].op;
-    if (kind >= first_op) return ir::node{value.id};
+    if (kind >= first_op) [[likely]]
+      return ir::node{value.id};
     if (kind == later_result) return ir::node{group_of(value.id).first};
     return std::nullopt;
   }
@@ -163,7 +165,16 @@ class topology {
  protected:
   // What a slot is when it is not a node. No node has `no_such_op`.
   static constexpr ir::symbol no_such_op{0}, source{1}, later_result{2}, erased{3}, first_op{4};
-  enum flag : std::uint8_t { odd_result_count = 1, graph_output = 2, has_control = 4, holds_bodies = 8, captured = 16 };
+  enum flag : std::uint8_t {
+    odd_result_count = 1,
+    graph_output = 2,
+    has_control = 4,
+    holds_bodies = 8,
+    captured = 16,
+    has_attributes = 32,
+    has_effects = 64,
+    may_have_effects = 128,  // the flag above, a body or an input's value decides
+  };
 
   bool has(std::uint32_t id, flag which) const { return (flags_[id] & which) != 0; }
   void set(std::uint32_t id, flag which, bool on = true) {
@@ -201,17 +212,8 @@ class topology {
   ir::value operand(std::uint32_t place) const { return operands_[place]; }
 
   void rewire(std::uint32_t place, ir::value value) {
-    if (!operands_[place].is_absent()) {
-      const use& old = uses_[place];
-      (old.previous != 0 ? uses_[old.previous].next : first_use_[operands_[place].id]) = old.next;
-      uses_[old.next].previous = old.previous;
-    }
-    operands_[place] = value;
-    if (value.is_absent()) return;
-    uses_[place].previous = 0;
-    uses_[place].next = first_use_[value.id];
-    uses_[first_use_[value.id]].previous = place;
-    first_use_[value.id] = place;
+    unlink(place);
+    link(place, value);
   }
 
   void move_uses(ir::value from, ir::value to) {
@@ -220,7 +222,11 @@ class topology {
 
   void remove_node(ir::node node) {
     const std::uint32_t end = slots_[node.id + 1].first_operand;
-    for (std::uint32_t place = slots_[node.id].first_operand; place != end; ++place) rewire(place, {});
+    for (std::uint32_t place = slots_[node.id].first_operand; place != end; ++place) {
+      unlink(place);
+      operands_[place] = {};
+    }
+    prefetch_after(node.id, end);
     index_[static_cast<std::size_t>(op(node))].exact = false;
     slots_[node.id].op = erased;
     order_.remove(node.id);
@@ -247,6 +253,38 @@ class topology {
     return items.capacity() * sizeof(T);
   }
 
+  /// A pass mostly edits from front to back, but too sparsely for the processor to guess what it will touch next.
+  [[gnu::always_inline]] void prefetch_after(std::size_t id, std::size_t place) const {
+    constexpr std::size_t lead = 64;
+    if (id + 2 * lead >= order_.id_bound() || place + 4 * lead >= uses_.size()) return;
+    __builtin_prefetch(&uses_[place + 2 * lead]);
+    __builtin_prefetch(&uses_[place + 2 * lead + 5]);
+    __builtin_prefetch(&uses_[place + 2 * lead + 10]);
+    order_.prefetch(id + lead);
+    order_.prefetch(id + lead + 4);
+    __builtin_prefetch(&first_use_[id + lead]);
+    __builtin_prefetch(&flags_[id + lead]);
+  }
+
+  [[gnu::always_inline]] void link(std::uint32_t place, ir::value value) {
+    operands_[place] = value;
+    if (value.is_absent()) return;
+    const std::uint32_t next = std::exchange(first_use_[value.id], place);
+    uses_[place].previous = 0;
+    uses_[place].next = next;
+    uses_[next].previous = place;
+  }
+
+  /// Whether a use is the first is as good as random, so both cases are written with no branch, one to the dummy.
+  [[gnu::always_inline]] void unlink(std::uint32_t place) {
+    if (operands_[place].is_absent()) return;
+    const use old = uses_[place];
+    std::uint32_t& first = first_use_[operands_[place].id];
+    first ^= (first ^ old.next) & (0U - static_cast<std::uint32_t>(old.previous == 0));
+    uses_[old.previous].next = old.next;
+    uses_[old.next].previous = old.previous;
+  }
+
   std::uint32_t add_slot(ir::symbol op) {
     slots_.back().op = op;
     slots_.push_back({source, slots_.back().first_operand});
@@ -259,11 +297,11 @@ class topology {
     operands_.emplace_back();
     uses_.push_back({user});
     const std::uint32_t place = slots_.back().first_operand++;
-    rewire(place, value);
+    link(place, value);
     return place;
   }
 
-  result_range group_of(std::uint32_t id) const {
+  [[gnu::noinline, gnu::pure]] result_range group_of(std::uint32_t id) const {
     return *std::prev(
         std::partition_point(groups_.begin(), groups_.end(), [&](result_range group) { return group.first <= id; }));
   }

@@ -24,22 +24,20 @@ struct npufuse::graph_traits<npufuse::ir::graph> {
   static op_id find_op(const graph& g, std::string_view name) { return g.find_symbol(name); }
   static op_id op(const graph& g, node n) { return g.op(n); }
   static auto nodes(const graph& g) { return g.nodes(); }
-  static auto inputs(const graph& g, node n) { return g.inputs(n); }
-  static auto outputs(const graph& g, node n) { return g.outputs(n); }
-  static std::optional<node> producer(const graph& g, value v) { return g.producer(v); }
+  [[gnu::always_inline]] static auto inputs(const graph& g, node n) { return g.inputs(n); }
+  [[gnu::always_inline]] static auto outputs(const graph& g, node n) { return g.outputs(n); }
+  [[gnu::always_inline]] static std::optional<node> producer(const graph& g, value v) { return g.producer(v); }
 
-  static std::optional<node> first_result_of(const graph& g, value v, op_id id) {
-    return g.op({v.id}) == id ? std::optional(node{v.id}) : std::nullopt;
-  }
+  static op_id producer_op(const graph& g, value v) { return g.op({v.id}); }
   static auto nodes_with_op(const graph& g, op_id id) { return g.nodes_with_op(id); }
   static value absent_input(const graph& /*g*/) { return {}; }
   static auto users(const graph& g, value v) { return g.users(v); }
   static bool is_output(const graph& g, value v) { return g.is_output(v); }
   static const tensor* constant_of(const graph& g, value v) { return g.constant_of(v); }
   static const tensor_type& type_of(const graph& g, value v) { return g.type_of(v); }
-  static auto control_inputs(const graph& g, node n) { return g.control_inputs(n); }
-  static auto control_outputs(const graph& g, node n) { return g.control_outputs(n); }
-  static bool has_side_effects(const graph& g, node n) { return g.has_side_effects(n); }
+  [[gnu::always_inline]] static auto control_inputs(const graph& g, node n) { return g.control_inputs(n); }
+  [[gnu::always_inline]] static auto control_outputs(const graph& g, node n) { return g.control_outputs(n); }
+  [[gnu::always_inline]] static bool has_side_effects(const graph& g, node n) { return g.has_side_effects(n); }
   static bool precedes(const graph& g, node a, node b) { return g.precedes(a, b); }
   static bool is_erased(const graph& g, node n) { return g.is_erased(n); }
 
@@ -49,7 +47,8 @@ struct npufuse::graph_traits<npufuse::ir::graph> {
     return g.attribute_of(n, name);
   }
 
-  static void for_each_non_default(const graph& g, node n, std::invocable<std::string_view> auto visit) {
+  [[gnu::always_inline]] static void for_each_non_default(const graph& g, node n,
+                                                          std::invocable<std::string_view> auto visit) {
     for (const named_attribute& entry : g.attributes(n)) {
       if (entry.name.starts_with('_')) continue;
       const auto* declared = g.definition(n) != nullptr ? g.definition(n)->find(entry.name) : nullptr;

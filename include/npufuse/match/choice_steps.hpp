@@ -63,8 +63,7 @@ struct stepper<step_kind::swap, Pc> {
     const Value& tested = next.value == Frame::steps.steps[Pc].to ? first : second;
     bool passes = false;
     if constexpr (next.kind == step_kind::op) {
-      cell<node_t<typename Frame::graph_type>> unused;
-      passes = is_made_by<next.part>(f, tested, unused);
+      passes = ops_of<next.part>(f).may_have_made(f.graph, tested);
     } else {
       passes = *f.r.values[next.to] == tested;
     }
@@ -117,7 +116,7 @@ struct stepper<step_kind::regroup, Pc> {
     if constexpr (s.count > 2) index = f.r.counters[s.counter - 1];
     for (; index < s.count; ++index) {
       auto& node = f.r.nodes[s.node];
-      if (!is_made_by<s.part>(f, *f.r.values[s.value + index], node)) continue;
+      if (!ops_of<s.part>(f).made(f.graph, *f.r.values[s.value + index], node)) continue;
       if (!has_operands<2, 2>(f.graph, *node) || !can_regroup(f.graph, *node)) continue;
       if (!f.with.memory->spend()) return false;
       for (std::size_t i = 0; i < s.count; ++i) f.r.values[s.to + i + (i > index ? 1 : 0)] = f.r.values[s.value + i];
@@ -125,7 +124,7 @@ struct stepper<step_kind::regroup, Pc> {
       f.r.values[s.to + index].set(inputs[0]);
       f.r.values[s.to + index + 1].set(inputs[1]);
       f.r.counters[s.counter] = index;
-      if (go_on_matched<Pc>(f)) return true;
+      if (step_after_node<Frame, Pc>::run(f)) return true;
     }
     return miss<Pc>(f);
   }

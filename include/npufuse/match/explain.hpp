@@ -20,7 +20,7 @@ inline constexpr std::string_view within_effort = "a search within the effort li
 
 /// Without the host's help, a node is known by its place, which takes a scan.
 template <host G>
-std::string describe_node(const G& graph, const node_t<G>& node) {
+[[gnu::cold]] std::string describe_node(const G& graph, const node_t<G>& node) {
   if constexpr (host_with_descriptions<G>) {
     return printable(graph_traits<G>::describe(graph, node));
   } else {
@@ -32,7 +32,7 @@ std::string describe_node(const G& graph, const node_t<G>& node) {
 }
 
 template <host G>
-std::string describe_value(const G& graph, const value_t<G>& value) {
+[[gnu::cold]] std::string describe_value(const G& graph, const value_t<G>& value) {
   if (is_absent(graph, value)) return "an absent input";
   if constexpr (host_with_constants<G>) {
     if (const auto contents = graph_traits<G>::constant_of(graph, value)) return "the constant " + to_string(*contents);
@@ -55,8 +55,8 @@ std::string describe_value(const G& graph, const value_t<G>& value) {
 }
 
 template <host G>
-std::string describe_attribute([[maybe_unused]] const G& graph, [[maybe_unused]] const node_t<G>& node,
-                               std::string_view key) {
+[[gnu::cold]] std::string describe_attribute([[maybe_unused]] const G& graph, [[maybe_unused]] const node_t<G>& node,
+                                             std::string_view key) {
   std::string text(key);
   if constexpr (host_with_attributes<G>)
     text.append(" = ").append(to_string(graph_traits<G>::attribute_of(graph, node, key)));
@@ -68,7 +68,7 @@ inline std::string counted(std::size_t count, std::string_view noun) {
 }
 
 template <host G>
-std::string describe_found(const G& graph, const part& failed, const trace<G>& at) {
+[[gnu::cold]] std::string describe_found(const G& graph, const part& failed, const trace<G>& at) {
   const step& s = *at.failed;
   if (failed.is_attribute()) return describe_attribute(graph, *at.node, failed.key);
   if (s.kind == step_kind::guard || s.kind == step_kind::regroup || s.kind == step_kind::partner) return "";
@@ -87,8 +87,8 @@ std::string describe_found(const G& graph, const part& failed, const trace<G>& a
 
 /// Puts a trace into words. `texts` is from `collect_texts`.
 template <host G>
-void describe_miss(const G& graph, tree parts, const std::vector<std::string>& texts, const trace<G>& at,
-                   near_miss& miss) {
+[[gnu::cold]] void describe_miss(const G& graph, tree parts, const std::vector<std::string>& texts, const trace<G>& at,
+                                 near_miss& miss) {
   const step& s = *at.failed;
   const part& failed = parts[s.part];
   printer print(parts, texts);

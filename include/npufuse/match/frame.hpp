@@ -153,15 +153,16 @@ struct setting {
 /// What a matcher is compiled for.
 enum class tuning : std::uint8_t {
   fast,     // one straight piece of code
-  compact,  // quick to compile, for large rule sets, whose matchers the sieve seldom lets run
+  compact,  // quick to compile, for a search at one node
   traced,   // compact, and it records how far it got
 };
 
-constexpr tuning tuning_for(std::size_t rules) { return rules > 16 ? tuning::compact : tuning::fast; }
+/// Lets a function take every frame without being compiled for each.
+struct any_frame {};
 
 /// `Accept` is called with the registers of each whole match, and returns true to stop there.
 template <host G, pattern P, class Context, std::copy_constructible Accept, tuning Tuning>
-struct frame {
+struct frame : any_frame {
   using graph_type = G;
   using pattern_type = P;
   using traits = graph_traits<G>;
@@ -180,31 +181,50 @@ struct frame {
 };
 
 /// `stepper<kind, Pc>::run(frame)` does step `Pc` and all after it, and is true if a match was accepted. When it is
-/// false, the bindings are as it found them.
+/// false, the bindings are as it found them. A step that only checks has `passes(frame)`, which does that step alone.
 template <step_kind Kind, int Pc>
 struct stepper;
+
+template <int Pc, class Offsets>
+struct run_of_checks;
+
+/// Nested inlining takes the compiler time quadratic in its depth, so checks stand side by side and only choices nest.
+template <class Frame, int Pc>
+using step_at = std::conditional_t<Frame::steps.only_checks(Pc),
+                                   run_of_checks<Pc, std::make_integer_sequence<int, Frame::steps.checks_from(Pc)>>,
+                                   stepper<Frame::steps.steps[Pc].kind, Pc>>;
+
+template <int Pc, int... Offsets>
+struct run_of_checks<Pc, std::integer_sequence<int, Offsets...>> {
+  template <class Frame>
+  [[gnu::always_inline]] static bool run(Frame& f) {
+    return (stepper<Frame::steps.steps[Pc + Offsets].kind, Pc + Offsets>::passes(f) && ...) &&
+           step_at<Frame, Pc + int{sizeof...(Offsets)}>::run(f);
+  }
+};
 
 template <int Pc>
 struct called_step {
   template <class Frame>
   [[gnu::noinline]] static bool run(Frame& f) {
-    return stepper<Frame::steps.steps[Pc].kind, Pc>::run(f);
+    return step_at<Frame, Pc>::run(f);
   }
 };
 
-/// Inlining a run of steps takes the compiler time quadratic in its length, so a compact matcher breaks it up.
-template <class Frame, int Pc>
-using step_at =
-    std::conditional_t<!Frame::fast && Pc % 6 == 5, called_step<Pc>, stepper<Frame::steps.steps[Pc].kind, Pc>>;
+template <int Flag, int Next>
+struct flagging_step {
+  template <class Frame>
+  [[gnu::always_inline]] static bool run(Frame& f) {
+    f.r.flags[Flag] = true;
+    if (step_at<Frame, Next>::run(f)) return true;
+    f.r.flags[Flag] = false;
+    return false;
+  }
+};
 
-/// Goes on to step `Next` with a flag set, if there is one.
-template <int Flag, int Next, class Frame>
-[[gnu::always_inline]] inline bool go_on_flagged(Frame& f) {
-  if constexpr (Flag >= 0) f.r.flags[Flag] = true;
-  if (step_at<Frame, Next>::run(f)) return true;
-  if constexpr (Flag >= 0) f.r.flags[Flag] = false;
-  return false;
-}
+/// Step `Next` with a flag set, if there is one. A type and not a function, since each level of inlining costs time.
+template <class Frame, int Flag, int Next>
+using flagged_step = std::conditional_t<(Flag >= 0), flagging_step<Flag, Next>, step_at<Frame, Next>>;
 
 template <int Pc, class Frame>
 void record_miss(Frame& f, bool op_fits) {
@@ -233,8 +253,13 @@ void record_miss(Frame& f, bool op_fits) {
 
 /// Step `Pc` has failed.
 template <int Pc, bool OpFits = false, class Frame>
-[[gnu::always_inline]] inline bool miss([[maybe_unused]] Frame& f) {
-  if constexpr (Frame::traced) record_miss<Pc>(f, OpFits);
+  requires Frame::traced
+bool miss(Frame& f) {
+  record_miss<Pc>(f, OpFits);
+  return false;
+}
+template <int Pc, bool OpFits = false>
+[[gnu::always_inline]] inline bool miss(const any_frame& /*f*/) {
   return false;
 }
 

@@ -15,6 +15,10 @@
 
 namespace npufuse {
 
+namespace detail {
+struct match_access;
+}
+
 /// `At` is the part whose guard is looking; elsewhere it is 0.
 template <host G, pattern P, int At = 0>
 class match {
@@ -84,13 +88,12 @@ class match {
     return *a.root_ == *b.root_ && a.same_slots(b, std::make_integer_sequence<int, shape.slot_count>{});
   }
 
+  /// Only for assigning to.
   match() = default;
-  /// For the engine. The lists stay in `memory` until `detach`.
-  [[gnu::always_inline]] match(const G& graph, const detail::registers<G, P>& from, const detail::scratch<G>* memory,
-                               const detail::cell<value_t<G>>& here = {})
-      : here_(here) {
-    load(graph, from, memory);
-  }
+
+ private:
+  friend detail::match_access;
+
   [[gnu::always_inline]] void load(const G& graph, const detail::registers<G, P>& from,
                                    [[maybe_unused]] const detail::scratch<G>* memory) {
     constexpr int root_node = detail::plan_of<P>.roots[0].node;
@@ -103,7 +106,6 @@ class match {
     if constexpr (has_lists) lists_ = std::make_shared<const list_storage>(*lists_);
   }
 
- private:
   static constexpr bool in_repeat(int repeat) { return repeat >= 0 && shape.view().contains(repeat + 1, At); }
   static constexpr bool runs_each_time_round() {
     for (int at = 0; at < At; ++at) {
@@ -218,6 +220,29 @@ class match {
   detail::fixed_array<bool, shape.slot_count> flags_{};
   detail::fixed_array<dim, slots_if(shape.view().has_kind(0, detail::part_kind::extent))> dims_{};
   [[no_unique_address]] std::conditional_t<has_lists, std::shared_ptr<const list_storage>, no_lists> lists_;
+};
+
+/// How the engine fills a match. Its lists lie in the search's memory, and last only if it is then detached.
+struct detail::match_access {
+  template <int At = 0, host G, pattern P>
+  [[gnu::always_inline]] static match<G, P, At> make(const G& graph, const registers<G, P>& from,
+                                                     const scratch<G>* memory, const cell<value_t<G>>& here = {}) {
+    match<G, P, At> made;
+    made.here_ = here;
+    made.load(graph, from, memory);
+    return made;
+  }
+
+  template <host G, pattern P>
+  [[gnu::always_inline]] static void load(match<G, P>& into, const G& graph, const registers<G, P>& from,
+                                          const scratch<G>* memory) {
+    into.load(graph, from, memory);
+  }
+
+  template <host G, pattern P>
+  [[gnu::always_inline]] static void detach(match<G, P>& made) {
+    made.detach();
+  }
 };
 
 }  // namespace npufuse

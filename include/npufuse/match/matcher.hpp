@@ -1,6 +1,7 @@
 // Runs a pattern at one node, and prepares a pattern for one graph.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <type_traits>
 #include <vector>
@@ -26,11 +27,17 @@ template <tuning Tuning, host G, pattern P, class Context, std::copy_constructib
     if (memory.lists.size() < outline_of<P>.slot_count) memory.lists.resize(outline_of<P>.slot_count);
   }
   using state = frame<G, P, Context, Accept, Tuning>;
-  state f{*with.graph, with, written, context, accept};
+  state f{{}, *with.graph, with, written, context, accept};
   constexpr int root_node = plan_of<P>.roots[0].node;
   f.r.nodes[root_node].set(root);
   return step_at<state, 0>::run(f);
 }
+
+/// Whether matching ever touches the scratch memory.
+template <pattern P>
+inline constexpr bool needs_scratch =
+    plan_of<P>.searches ||
+    std::any_of(outline_of<P>.parts, outline_of<P>.parts + P::size, [](const part& one) { return one.reads_users; });
 
 /// The checks of every public entry point. After a failed one the caller compiles nothing more, so one mistake gives
 /// one error.

@@ -18,6 +18,7 @@
 #include <range/v3/range_fwd.hpp>
 
 #include <npufuse/core/result.hpp>
+#include <npufuse/match/batch.hpp>
 #include <npufuse/match/matcher.hpp>
 
 namespace npufuse {
@@ -38,12 +39,6 @@ struct search {
   search(Held&& from, const P& expression) : graph(std::forward<Held>(from)), written(expression) {}
 };
 
-/// Whether matching ever touches the scratch memory.
-template <pattern P>
-inline constexpr bool needs_scratch =
-    plan_of<P>.searches ||
-    std::any_of(outline_of<P>.parts, outline_of<P>.parts + P::size, [](const part& one) { return one.reads_users; });
-
 template <class Held, pattern P>
 class match_iterator {
   using state = search<Held, P>;
@@ -62,7 +57,6 @@ class match_iterator {
 
   value_type operator*() const { return current_; }
   match_iterator& operator++() {
-    ++*at_;
     settle();
     return *this;
   }
@@ -77,33 +71,73 @@ class match_iterator {
   }
 
  private:
-  /// Moves to the first match at or after the cursor. The loop works on local copies, which stay in registers.
+  /// With an op index, every candidate has the root's op already. A linked list is slow to walk, and better walked
+  /// while the matcher works.
+  static constexpr bool in_batches = only_root_op<P> >= 0 && !host_with_op_index<G> &&
+                                     std::random_access_iterator<cursor> && std::is_default_constructible_v<node_t<G>>;
+
+  /// Moves to the next match. The loops work on local copies, which stay in registers.
   [[gnu::always_inline]] void settle() {
-    const G& graph = search_->graph;
-    setting<G> with{&graph, search_->names.ops.data(), search_->names.keys.data()};
+    setting<G> with{&search_->graph, search_->names.ops.data(), search_->names.keys.data()};
     if constexpr (needs_scratch<P>) with.memory = &memory_;
-    auto keep = [&](const registers<G, P>& found) __attribute__((always_inline)) {
-      current_.load(graph, found, with.memory);
-      return true;
-    };
-    auto end = search_->nodes.end();
-    for (cursor at = *at_; at != end; ++at) {
-      if constexpr (plan_of<P>.searches) memory_.effort = effort_limit;
-      if (run_matcher<tuning::fast>(with, search_->written, no_context{}, *at, keep)) {
-        current_.detach();
+    if constexpr (in_batches) {
+      do {
+        for (std::size_t next = ahead_.next, count = ahead_.count; next != count;) {
+          if (!matches_at(with, ahead_.roots[next++])) continue;
+          ahead_.next = next;
+          return;
+        }
+      } while (read_ahead());
+    } else {
+      auto end = search_->nodes.end();
+      for (cursor at = *at_; at != end; ++at) {
+        if (!matches_at(with, *at)) continue;
+        ++at;
         at_ = at;
         return;
-      }
-      if constexpr (plan_of<P>.searches) {
-        if (memory_.gave_up()) search_->gave_up = true;
       }
     }
     search_ = nullptr;
   }
 
+  [[gnu::always_inline]] bool matches_at(const setting<G>& with, const node_t<G>& root) {
+    if constexpr (plan_of<P>.searches) memory_.effort = effort_limit;
+    auto keep = [&](const registers<G, P>& found) __attribute__((always_inline)) {
+      match_access::load(current_, *with.graph, found, with.memory);
+      match_access::detach(current_);
+      return true;
+    };
+    if (run_matcher<tuning::fast>(with, search_->written, no_context{}, root, keep)) return true;
+    if constexpr (plan_of<P>.searches) {
+      if (memory_.gave_up()) search_->gave_up = true;
+    }
+    return false;
+  }
+
+  /// The batches start small, so that a caller who stops at the first match has paid for little else.
+  [[gnu::noinline]] bool read_ahead() {
+    const auto end = search_->nodes.end();
+    if (!(*at_ != end)) return false;
+    const auto is_root = [&graph = search_->graph, op = search_->names.ops[only_root_op<P>]](const node_t<G>& node) {
+      return graph_traits<G>::op(graph, node) == op;
+    };
+    ahead_.count = fill_batch(*at_, end, ahead_.stride, is_root, ahead_.roots);
+    ahead_.stride = std::min(2 * ahead_.stride, batch_size);
+    ahead_.next = 0;
+    return true;
+  }
+
+  struct lookahead {
+    node_t<G> roots[batch_size]{};
+    std::size_t count = 0;
+    std::size_t next = 0;
+    std::size_t stride = 1;
+  };
+
   state* search_ = nullptr;
   std::optional<cursor> at_;
   value_type current_;
+  [[no_unique_address]] std::conditional_t<in_batches, lookahead, std::false_type> ahead_;
   [[no_unique_address]] std::conditional_t<needs_scratch<P>, scratch<G>, no_context> memory_;
 };
 
@@ -143,8 +177,8 @@ bool visit_matches(const G& graph, const node_t<G>& root, const P& written, std:
   scratch<G> memory;
   memory.effort = effort;
   run_matcher<tuning::compact>(names.in(graph, memory), written, no_context{}, root, [&](const registers<G, P>& found) {
-    match<G, P> made(graph, found, &memory);
-    made.detach();
+    match<G, P> made = match_access::make(graph, found, &memory);
+    match_access::detach(made);
     return visit(std::move(made));
   });
   return !memory.gave_up();

@@ -1,5 +1,5 @@
-// A plan: the steps that match one pattern, in order. The compiler turns each step into code that does one check and
-// then calls the next step, so a failure returns into the latest choice that is still open.
+// A plan: the steps that match one pattern, in order. The compiler turns each step into code that does one check or
+// makes one choice. A choice calls all that follows it, so a failure returns into the latest choice that is still open.
 #pragma once
 
 #include <cstdint>
@@ -92,6 +92,22 @@ struct plan {
   bool repeats = false;
   bool searches = false;  // has loops whose cost the pattern's size does not keep small
   finding problem;
+
+  /// Whether a step only checks, and leaves nothing to take back if a later one fails.
+  constexpr bool only_checks(int at) const {
+    using enum step_kind;
+    const step& s = steps[at];
+    if (s.kind == op) return !s.repeated && s.flag < 0;
+    if (s.kind == bind) return s.state == binding::bound || (s.state == binding::unbound && !flagged[s.to]);
+    return s.kind == result || s.kind == operands || s.kind == present || s.kind == sibling || s.kind == test ||
+           s.kind == rank || s.kind == guard;
+  }
+  /// How many such steps stand in a row from `at` on.
+  constexpr int checks_from(int at) const {
+    int count = 0;
+    while (only_checks(at + count)) ++count;
+    return count;
+  }
 
   /// Written out, small patterns run as fast as hand-written code; large ones would take too long to compile.
   constexpr bool unrolled() const { return copies <= 8; }

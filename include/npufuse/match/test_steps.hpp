@@ -20,9 +20,9 @@ struct register_range {
 template <int Pc>
 struct stepper<step_kind::test, Pc> {
   template <class Frame>
-  [[gnu::always_inline]] static bool run(Frame& f) {
+  [[gnu::always_inline]] static bool passes(Frame& f) {
     constexpr step s = Frame::steps.steps[Pc];
-    if (accepts(f)) return step_at<Frame, Pc + 1>::run(f);
+    if (accepts(f)) return true;
     if constexpr (Frame::shape.parts[s.part].reads_users) f.with.memory->unsettled = true;
     return miss<Pc>(f);
   }
@@ -56,11 +56,11 @@ struct stepper<step_kind::test, Pc> {
 template <int Pc>
 struct stepper<step_kind::rank, Pc> {
   template <class Frame>
-  [[gnu::always_inline]] static bool run(Frame& f) {
+  [[gnu::always_inline]] static bool passes(Frame& f) {
     constexpr step s = Frame::steps.steps[Pc];
     const auto& value = *f.r.values[s.value];
     if (is_absent(f.graph, value) || detail::type_of(f.graph, value).rank() != std::size_t{s.count}) return miss<Pc>(f);
-    return step_at<Frame, Pc + 1>::run(f);
+    return true;
   }
 };
 
@@ -68,15 +68,15 @@ template <int Pc>
 struct stepper<step_kind::mark, Pc> {
   template <class Frame>
   [[gnu::always_inline]] static bool run(Frame& f) {
-    return go_on_flagged<Frame::steps.steps[Pc].flag, Pc + 1>(f);
+    return flagged_step<Frame, Frame::steps.steps[Pc].flag, Pc + 1>::run(f);
   }
 };
 
 template <int Pc>
 struct stepper<step_kind::guard, Pc> {
   template <class Frame>
-  [[gnu::always_inline]] static bool run(Frame& f) {
-    if (holds(f)) return step_at<Frame, Pc + 1>::run(f);
+  [[gnu::always_inline]] static bool passes(Frame& f) {
+    if (holds(f)) return true;
     f.with.memory->unsettled = true;
     return miss<Pc>(f);
   }
@@ -87,8 +87,7 @@ struct stepper<step_kind::guard, Pc> {
     if constexpr (s.flag >= 0) {
       if (!f.r.flags[s.flag]) return true;
     }
-    const match<typename Frame::graph_type, typename Frame::pattern_type, s.part> so_far(f.graph, f.r, f.with.memory,
-                                                                                         f.r.values[s.value]);
+    const auto so_far = match_access::make<s.part>(f.graph, f.r, f.with.memory, f.r.values[s.value]);
     return f.written.template head_at<s.part>().accepts(so_far, f.context);
   }
 };

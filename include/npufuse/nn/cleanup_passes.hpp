@@ -17,7 +17,7 @@
 namespace npufuse::nn {
 
 /// Constant folding and the removal of dead nodes are for the built-in graph; other hosts have their own.
-template <editable_host G, class Context>
+template <host_with_editing G, class Context>
 void add_cleanup_passes(pipeline<G, Context>& passes) {
   const auto add = [&](const char* name, const char* summary, const auto& set) {
     passes.add(make_pass<G, Context>({.name = name, .summary = summary, .repeats = true}, set));

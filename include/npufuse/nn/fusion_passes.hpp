@@ -14,7 +14,7 @@
 namespace npufuse::detail {
 
 /// Consumers come first, so that of two matches the one that takes in more wins.
-template <editable_host G, class Context>
+template <host_with_editing G, class Context>
 void add_fusion(pipeline<G, Context>& passes, const char* name, const char* summary, const rule_source auto& set,
                 direction order = direction::backward) {
   passes.add(make_pass<G, Context>({.name = name, .summary = summary, .order = order, .repeats = true}, set));
@@ -25,7 +25,7 @@ void add_fusion(pipeline<G, Context>& passes, const char* name, const char* summ
 namespace npufuse::nn {
 
 /// Adds a pass for each of the rules in norms.hpp, activations.hpp, attention.hpp and linear.hpp.
-template <editable_host G, class Context>
+template <host_with_editing G, class Context>
 void add_fusion_passes(pipeline<G, Context>& passes) {
   using npufuse::detail::add_fusion;
   add_fusion(passes, "LayerNormFusionPass", "Makes LayerNormalization", fuse_layer_norm);

@@ -17,7 +17,7 @@
 namespace npufuse {
 
 /// A base table, and how each back end departs from it.
-template <editable_host G, class Context = detail::no_context>
+template <host_with_editing G, class Context = detail::no_context>
 struct decomposition_registry {
   using table = decomposition_table<G, Context>;
   struct backend {

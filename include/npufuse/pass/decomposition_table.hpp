@@ -36,7 +36,7 @@ operand<G> reject(builder<G>& b, std::string_view why) {
 }
 
 /// Maps overloads to rules, whose guards and builders may take a `Context`.
-template <editable_host G, class Context = detail::no_context>
+template <host_with_editing G, class Context = detail::no_context>
 class decomposition_table {
  public:
   decomposition_table() = default;

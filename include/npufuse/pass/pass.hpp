@@ -43,7 +43,7 @@ struct pass_info {
 };
 
 /// `make_pass` makes one from rules. For any other, give `info` and `run`.
-template <editable_host G, class Context = detail::no_context>
+template <host_with_editing G, class Context = detail::no_context>
 struct pass {
   pass_info info;
   /// An error means that the pass failed. It should heed the options' `max_rewrites`.
@@ -54,7 +54,7 @@ struct pass {
 
 namespace detail {
 
-template <editable_host G, class Context>
+template <host_with_editing G, class Context>
 pass<G, Context> pass_of_table(pass_info info, std::shared_ptr<const void> set, rule_table<G> rules) {
   const auto table =
       std::make_shared<const std::pair<rule_table<G>, std::shared_ptr<const void>>>(std::move(rules), std::move(set));
@@ -72,7 +72,7 @@ pass<G, Context> pass_of_table(pass_info info, std::shared_ptr<const void> set, 
 }  // namespace detail
 
 /// A pass that applies the rules to a fixed point. Their guards and builders may take the pipeline's `Context`.
-template <editable_host G, class Context = detail::no_context, rule_source Rules>
+template <host_with_editing G, class Context = detail::no_context, rule_source Rules>
 pass<G, Context> make_pass(pass_info info, const Rules& source) {
   // One traced matcher serves both uses, which halves the time to compile a pass.
   const auto set = std::make_shared<const decltype(rules(source))>(rules(source));

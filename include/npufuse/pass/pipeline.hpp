@@ -22,7 +22,7 @@
 namespace npufuse {
 
 /// How one run of a pipeline goes.
-template <editable_host G>
+template <host_with_editing G>
 struct pipeline_options {
   /// Says which passes run; all if empty.
   std::function<bool(const pass_info&)> enabled{};
@@ -37,7 +37,7 @@ struct pipeline_options {
 };
 
 /// A list of passes. Running it does not change it, so it serves any number of graphs.
-template <editable_host G, class Context = detail::no_context>
+template <host_with_editing G, class Context = detail::no_context>
 class pipeline {
  public:
   /// `infer` is called before each round of any stage but `before_infer_shape`, unless the graph is as it last saw it.

@@ -69,14 +69,19 @@ struct tree {
     return false;
   }
 
+  /// The first child, or the second if the first is a wrapper or an element that may match no times.
+  constexpr int first_needed(int at) const {
+    const part& here = parts[at];
+    return (here.kind == part_kind::maybe || here.repeats()) && here.number == 0 ? inner(at) : at + 1;
+  }
+
   /// Whether every match of the part binds the slot.
   constexpr bool certain(int at, int slot) const {
     const part& here = parts[at];
     if (here.binds() && here.slot == slot) return true;
     if (here.kind == part_kind::optional) return false;
-    const bool skips_first = (here.kind == part_kind::maybe || here.repeats()) && here.number == 0;
     const bool needs_all = here.kind == part_kind::either;
-    for (int child = skips_first ? inner(at) : at + 1; child < end(at); child = end(child)) {
+    for (int child = first_needed(at); child < end(at); child = end(child)) {
       if (certain(child, slot) != needs_all) return !needs_all;
     }
     return needs_all;

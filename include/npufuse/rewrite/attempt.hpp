@@ -13,12 +13,13 @@
 
 namespace npufuse::detail {
 
-template <pattern P, class... Rest>
-rule_facts facts_of(const basic_rule<P, Rest...>& rule) {
+template <pattern P, class Replacement, class... Guards>
+rule_facts facts_of(const basic_rule<P, Replacement, Guards...>& rule) {
   rule_facts facts = pattern_facts<P>;
   facts.name = rule.terms.name;
   facts.priority = rule.terms.priority;
   facts.keeps = rule.terms.keeps.data();
+  facts.reads_only_names = pattern<Replacement>;
   return facts;
 }
 
@@ -32,22 +33,23 @@ bool guards_hold(const Rule& rule, const Match& found, const Context& context, F
 }
 
 /// What one attempt works with. A binding that passes every check ends the attempt, with the rewrite ready to commit.
-template <editable_host G>
+template <host_with_editing G>
 struct workbench {
   fusion<G> work;
   scratch<G> memory{};
-  std::vector<operand<G>> results{};
+  reused_list<operand<G>> results{};
   std::function<result<>(const proposal<G>&)> check{};
   const void* context = nullptr;
   const rule_facts* facts = nullptr;
 };
 
 template <host G, std::size_t Roots, class Made>
-void take_results(const Made& made, std::vector<operand<G>>& results) {
+void take_results(const Made& made, reused_list<operand<G>>& results) {
+  results.clear();
   if constexpr (std::convertible_to<Made, operand<G>> && Roots == 1) {
-    results.assign(1, made);
+    results.push_back(made);
   } else if constexpr (requires { requires std::tuple_size<Made>::value == Roots; }) {
-    results.assign(made.begin(), made.end());
+    for (const auto& one : made) results.push_back(one);
   } else {
     static_assert(never<Made>,
                   "npufuse: the replacement has the wrong number of results; return an operand for one root, and a "
@@ -55,11 +57,11 @@ void take_results(const Made& made, std::vector<operand<G>>& results) {
   }
 }
 
-template <editable_host G, class Context, pattern P, class Replacement, class... Guards>
+template <host_with_editing G, class Context, pattern P, class Replacement, class... Guards>
 [[gnu::noinline]] bool consider(workbench<G>& bench, const G& graph, const basic_rule<P, Replacement, Guards...>& rule,
                                 const registers<G, P>& found) {
   const Context& context = *static_cast<const Context*>(bench.context);
-  const match<G, P> m(graph, found, &bench.memory);
+  const match<G, P> m = match_access::make(graph, found, &bench.memory);
   const auto failed = [&](std::size_t passed, std::string_view label) { bench.work.refuse_by_guard(passed, label); };
   if (!guards_hold(rule, m, context, failed)) return false;
   const auto trail = plan_of<P>.repeats ? std::span(bench.memory.trail) : std::span<matched_node<G>>{};
@@ -80,27 +82,40 @@ template <editable_host G, class Context, pattern P, class Replacement, class...
                   "npufuse: a rule ends with to(pattern) or to(function); the function takes (const auto& match, auto& "
                   "builder), and then the context if the rewrite is given one");
   }
-  return bench.work.approve(bench.results, bench.check);
+  return bench.work.approve(bench.results.all(), bench.check);
 }
 
-template <editable_host G, class Context, tuning Tuning, class Rule>
-bool attempt(workbench<G>& bench, const setting<G>& with, const void* erased, node_t<G> root) {
+/// The answer is about the first of `roots`. Before it gives one, it may drop from their front those where it found
+/// nothing at all, which saves a call for each.
+template <host_with_editing G, class Context, tuning Tuning, class Rule>
+bool attempt(workbench<G>& bench, const setting<G>& with, const void* erased, std::span<const node_t<G>>& roots) {
   using P = typename Rule::pattern_type;
   const Rule& rule = *static_cast<const Rule*>(erased);
-  return run_matcher<Tuning>(with, rule.written, *static_cast<const Context*>(bench.context), root,
-                             [&](const registers<G, P>& found) __attribute__((always_inline)) {
-                               // A copy, so that the matcher's own can stay in machine registers.
-                               return consider<G, Context>(bench, *with.graph, rule, registers<G, P>(found));
-                             });
+  const Context& context = *static_cast<const Context*>(bench.context);
+  const auto accept = [&](const registers<G, P>& found) __attribute__((always_inline)) {
+    // A copy, so that the matcher's own can stay in machine registers.
+    return consider<G, Context>(bench, *with.graph, rule, registers<G, P>(found));
+  };
+  if constexpr (Tuning == tuning::fast && !needs_scratch<P>) {
+    const setting<G> local = with;
+    for (const node_t<G>*at = roots.data(), *last = &roots.back();; ++at) {
+      const bool approved = run_matcher<Tuning>(local, rule.written, context, *at, accept);
+      if (!approved && at != last && bench.work.refused.kind == objection::none) continue;
+      roots = {at, last + 1};
+      return approved;
+    }
+  } else {
+    return run_matcher<Tuning>(with, rule.written, context, roots.front(), accept);
+  }
 }
 
 /// A rule set made ready for one host and context type. It refers to the set, which must outlive it.
-template <editable_host G>
+template <host_with_editing G>
 struct rule_table {
   struct entry {
     std::size_t place;  // in the set as written
     const void* rule;
-    bool (*attempt)(workbench<G>&, const setting<G>&, const void* rule, node_t<G> root);
+    bool (*attempt)(workbench<G>&, const setting<G>&, const void* rule, std::span<const node_t<G>>& roots);
     void (*texts)(const void* rule, std::vector<std::string>&);  // null unless traced
   };
 
@@ -112,7 +127,7 @@ struct rule_table {
   static rule_table of(const rule_set<Rules...>& set) {
     rule_table table;
     set.rules.apply([&](const Rules&... rules) {
-      (table.template add<Context, Traced ? tuning::traced : tuning_for(sizeof...(Rules))>(rules), ...);
+      (table.template add<Context, Traced ? tuning::traced : tuning::fast>(rules), ...);
     });
     return table;
   }
@@ -129,7 +144,7 @@ struct rule_table {
 
  private:
   template <class Context, tuning Tuning, class Rule>
-  void add(const Rule& rule) {
+  [[gnu::cold]] void add(const Rule& rule) {
     entry made{entries.size(), &rule, &detail::attempt<G, Context, Tuning, Rule>, nullptr};
     if constexpr (Tuning == tuning::traced) {
       made.texts = [](const void* erased, std::vector<std::string>& texts) {
@@ -139,7 +154,7 @@ struct rule_table {
     insert(facts_of(rule), made);
   }
 
-  [[gnu::noinline]] void insert(const rule_facts& rule, const entry& made) {
+  [[gnu::noinline, gnu::cold]] void insert(const rule_facts& rule, const entry& made) {
     const auto place = std::partition_point(facts.begin(), facts.end(),
                                             [&](const rule_facts& other) { return other.priority >= rule.priority; });
     entries.insert(entries.begin() + (place - facts.begin()), made);

@@ -113,7 +113,7 @@ class reading_audit {
         if (!expect(has(*source), "producer", "be empty unless `nodes` lists the node")) continue;
         const std::vector<value> made = outputs(*source);
         expect(place_in(made, input) < made.size(), "producer", "give a node that has the value among its outputs");
-        expect(!ordered_host<G> || place_in(nodes_, *source) < place, "nodes",
+        expect(!host_with_order<G> || place_in(nodes_, *source) < place, "nodes",
                "be in topological order in a host with `move_before`");
         if constexpr (requires { traits::hash(one); }) {
           expect(traits::hash(*source) == traits::hash(nodes_[place_in(nodes_, *source)]), "hash",
@@ -148,14 +148,14 @@ class reading_audit {
         expect(host_with_bodies<G> ? listed >= uses : listed == uses, "users", "give the reader once for each use");
       }
     }
-    if constexpr (host_with_result_test<G>) {
+    if constexpr (host_with_producer_ops<G>) {
       const std::optional<node> source = first_result_producer(graph_, one);
-      for (const node& other : nodes_) {
-        const op_id_t<G> id = traits::op(graph_, other);
-        expect(traits::first_result_of(graph_, one, id) ==
-                   (source && traits::op(graph_, *source) == id ? source : std::nullopt),
-               "first_result_of", "agree with `producer`, `op` and `outputs`");
-      }
+      const op_id_t<G> told = traits::producer_op(graph_, one);
+      // A value with no producer here may be the result of a node elsewhere.
+      const bool is_no_result = is_absent(graph_, one) || (!source && traits::producer(graph_, one));
+      const auto has_it = [&](const node& some) { return traits::op(graph_, some) == told; };
+      expect(source ? has_it(*source) : !is_no_result || std::none_of(nodes_.begin(), nodes_.end(), has_it),
+             "producer_op", "agree with `producer`, `op` and `outputs`");
     }
     if constexpr (host_with_constants<G> && host_with_types<G>) {
       const auto contents = traits::constant_of(graph_, one);
@@ -170,10 +170,14 @@ class reading_audit {
       expect(collect<node>(traits::nodes_with_op(graph_, id)) == nodes_of(id), "nodes_with_op",
              "give the nodes of that op in the order of `nodes`");
     }
-    if constexpr (host_comparing_places<G>) {
+    if constexpr (host_with_precedence<G>) {
       for (std::size_t other = 0; other < nodes_.size(); ++other) {
         expect(traits::precedes(graph_, one, nodes_[other]) == (place < other), "precedes", "agree with `nodes`");
       }
+    }
+    if constexpr (host_with_next_node<G>) {
+      const std::optional<node> next = traits::next_node(graph_, one);
+      expect(place + 1 < nodes_.size() ? next == nodes_[place + 1] : !next, "next_node", "agree with `nodes`");
     }
     if constexpr (host_with_lasting_handles<G>) {
       expect(!traits::is_erased(graph_, one), "is_erased", "be false for a node that `nodes` lists");

@@ -8,7 +8,6 @@
 //   })
 #pragma once
 
-#include <cassert>
 #include <cstddef>
 #include <cstdint>
 #include <initializer_list>
@@ -37,31 +36,34 @@ class operand {
   /// Absent if empty, as `m.get(name)` may be.
   operand(const std::optional<value_t<G>>& existing) : existing_(existing) {}
 
-  /// Another result of the same staged node, which then has at least that many.
+  // These describe a staged result. On any other operand, such as that of `b.decline`, they change nothing.
+
+  /// Another result of the same staged node, which then has at least that many. Any other operand has only result 0.
   operand output(std::size_t index) const {
-    auto& results = owner().nodes_[node_].results;
+    if (!is_staged()) return index == 0 ? *this : operand{};
+    auto& results = owner_->nodes_[node_].results;
     if (results.size() <= index) results.resize(index + 1);
     return {owner_, node_, static_cast<std::uint32_t>(index)};
   }
   /// States this staged result's type, in place of the one that the host would infer.
   operand typed(tensor_type type) const {
-    owner().nodes_[node_].results[result_].type = std::move(type);
+    if (is_staged()) owner_->nodes_[node_].results[result_].type = std::move(type);
     return *this;
   }
   /// States that this staged result has the type of a value in the graph.
   operand like(const value_t<G>& model) const {
-    owner().nodes_[node_].results[result_].like = model;
+    if (is_staged()) owner_->nodes_[node_].results[result_].like = model;
     return *this;
   }
   /// States that this staged result is an approximation, at most `bound` away from the exact value. A numerical check
   /// allows for that much here, and for what it leads to further on.
   operand within(double bound) const {
-    owner().nodes_[node_].results[result_].error_bound = bound;
+    if (is_staged()) owner_->nodes_[node_].results[result_].error_bound = bound;
     return *this;
   }
   /// Suggests a name for the staged node.
   operand named(std::string_view name) const {
-    owner().nodes_[node_].name = name;
+    if (is_staged()) owner_->nodes_[node_].name = name;
     return *this;
   }
 
@@ -77,10 +79,6 @@ class operand {
   friend builder<G>;
   operand(builder<G>* made_by, std::uint32_t node, std::uint32_t result)
       : owner_(made_by), node_(node), result_(result) {}
-  builder<G>& owner() const {
-    assert(owner_ != nullptr && "only the result of b.op() or b.constant() can be described");
-    return *owner_;
-  }
 
   std::optional<value_t<G>> existing_;
   builder<G>* owner_ = nullptr;
@@ -88,6 +86,7 @@ class operand {
   std::uint32_t result_ = 0;
 };
 
+/// A node that a rule has asked for, as a `proposal` shows it.
 template <host G>
 struct staged_node {
   struct staged_result {
@@ -119,7 +118,7 @@ struct arguments {
   arguments(const Range& range) : items(range) {}
 };
 
-template <editable_host G>
+template <host_with_editing G>
 class fusion;
 
 }  // namespace detail
@@ -128,8 +127,8 @@ template <host G>
 class builder {
  public:
   /// Stages a node, and returns its result 0. Absent attributes are left out.
-  operand<G> op(std::string_view type, detail::arguments<operand<G>> inputs,
-                detail::arguments<named_attribute> attributes = {}) {
+  [[gnu::noinline]] operand<G> op(std::string_view type, detail::arguments<operand<G>> inputs,
+                                  detail::arguments<named_attribute> attributes = {}) {
     staged_node<G>& node = stage();
     node.op = type;
     node.inputs.assign(inputs.items.begin(), inputs.items.end());
@@ -151,8 +150,8 @@ class builder {
   }
 
   operand<G> constant(tensor contents) {
-    static_assert(host_creating_constants<G>,
-                  "npufuse: this replacement makes a constant, so the host must meet host_creating_constants");
+    static_assert(host_with_new_constants<G>,
+                  "npufuse: this replacement makes a constant, so the host must meet host_with_new_constants");
     staged_node<G>& node = stage();
     node.results[0].type = contents.type();
     node.constant = std::move(contents);
@@ -171,7 +170,7 @@ class builder {
 
  private:
   friend operand<G>;
-  template <editable_host Other>
+  template <host_with_editing Other>
   friend class detail::fusion;
 
   // The nodes are reused from one rewrite to the next, so that staging rarely allocates.

@@ -20,7 +20,7 @@ namespace npufuse {
 namespace detail {
 
 /// Replaces one node by its twin, with a whole audit after each step.
-template <editable_host G>
+template <host_with_editing G>
 class editing_audit {
   using traits = graph_traits<G>;
   using node = node_t<G>;
@@ -57,7 +57,7 @@ class editing_audit {
   }
 
   bool is_just_before(const node& first, const node& second) const {
-    return !ordered_host<G> || place_in(nodes(), first) + 1 == place_in(nodes(), second);
+    return !host_with_order<G> || place_in(nodes(), first) + 1 == place_in(nodes(), second);
   }
 
   std::optional<node> create_twin(const node& old) {
@@ -88,7 +88,7 @@ class editing_audit {
   }
 
   bool check_constant([[maybe_unused]] const node& old) {
-    if constexpr (host_creating_constants<G> && host_with_constants<G>) {
+    if constexpr (host_with_new_constants<G> && host_with_constants<G>) {
       const tensor two = tensor::scalar(element_type::float64, 2);
       const tensor_type type = two.type();
       const new_result<value> wanted{&type};
@@ -104,7 +104,7 @@ class editing_audit {
   }
 
   bool move([[maybe_unused]] const node& old, [[maybe_unused]] const node& twin) {
-    if constexpr (ordered_host<G>) traits::move_before(graph_, old, twin);
+    if constexpr (host_with_order<G>) traits::move_before(graph_, old, twin);
     expect(is_just_before(old, twin), "move_before", "put the node just before the place");
     return is_sound_after("move_before");
   }
@@ -153,7 +153,7 @@ std::vector<broken_promise> check_reading(const G& graph, const std::vector<std:
 /// Checks the traits that edit it too, by replacing the first node of `op` with a new one like it. That node should
 /// have inputs and readers. The check ends at the first step that goes wrong. `graph` may be a temporary view.
 template <class Graph>
-  requires editable_host<std::remove_reference_t<Graph>>
+  requires host_with_editing<std::remove_reference_t<Graph>>
 std::vector<broken_promise> check_editing(Graph&& graph, std::string_view op) {
   return detail::editing_audit<std::remove_reference_t<Graph>>(graph, op).run();
 }

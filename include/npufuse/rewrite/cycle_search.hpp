@@ -13,7 +13,7 @@
 
 namespace npufuse::detail {
 
-template <editable_host G>
+template <host_with_editing G>
 class cycle_search {
   using node = node_t<G>;
 

@@ -10,6 +10,7 @@
 #include <string>
 #include <type_traits>
 
+#include <npufuse/match/matches.hpp>
 #include <npufuse/rewrite/worklist.hpp>
 
 namespace npufuse {
@@ -19,15 +20,16 @@ namespace detail {
 template <class G>
 constexpr bool check_editable() {
   if constexpr (check_host<G>()) {
-    static_assert(editable_host<G>,
-                  "npufuse: to be rewritten, the host must meet editable_host: give its graph_traits users, is_output, "
-                  "create, replace and erase, and hash if std::hash does not take its nodes");
+    static_assert(
+        host_with_editing<G>,
+        "npufuse: to be rewritten, the host must meet host_with_editing: give its graph_traits users, is_output, "
+        "create, replace and erase, and hash if std::hash does not take its nodes");
   }
-  return editable_host<G>;
+  return host_with_editing<G>;
 }
 
 /// Rewrites the whole graph, or only at `root`.
-template <editable_host G>
+template <host_with_editing G>
 report run_rules(G& graph, const rule_table<G>& table, const rewrite_options<G>& options, const void* context,
                  const std::optional<node_t<G>>& root = std::nullopt) {
   campaign<G> shared{table, options, context};
@@ -53,7 +55,8 @@ report run_rules(G& graph, const rule_table<G>& table, const rewrite_options<G>&
 template <class Graph, rule_source Rules, class Options, class Context, class... Root>
 report rewrite_checked(Graph& graph, const Rules& source, const Options& options, const Context& context,
                        const Root&... root) {
-  if constexpr (check_editable<Graph>()) {
+  static_assert(!std::is_const_v<Graph>, "npufuse: a const graph cannot be rewritten");
+  if constexpr (!std::is_const_v<Graph> && check_editable<std::remove_const_t<Graph>>()) {
     const auto set = rules(source);
     return run_rules<Graph>(graph, rule_table<Graph>::template of<Context, false>(set), options, &context, root...);
   } else {
@@ -78,14 +81,15 @@ template <class Graph, rule_source Rules, class Context = detail::no_context>
 report rewrite(Graph&& graph, const Rules& rules,
                const typename detail::options_for<std::remove_cvref_t<Graph>>::type& options = {},
                const Context& context = {}) {
-  static_assert(!std::is_const_v<std::remove_reference_t<Graph>>, "npufuse: a const graph cannot be rewritten");
   return detail::rewrite_checked(graph, rules, options, context);
 }
 
 /// Applies the first rule that applies with `root` as its root, for hosts that have a driver of their own.
 template <class Graph, rule_source Rules, class Context = detail::no_context>
-report rewrite_at(Graph&& graph, const node_t<std::remove_cvref_t<Graph>>& root, const Rules& rules,
-                  const rewrite_options<std::remove_cvref_t<Graph>>& options = {}, const Context& context = {}) {
+report rewrite_at(Graph&& graph, const typename detail::root_for<std::remove_cvref_t<Graph>>::type& root,
+                  const Rules& rules,
+                  const typename detail::options_for<std::remove_cvref_t<Graph>>::type& options = {},
+                  const Context& context = {}) {
   return detail::rewrite_checked(graph, rules, options, context, root);
 }
 

@@ -3,7 +3,9 @@
 //   for (const nf::near_miss& miss : nf::explain(graph, rules)) std::cout << nf::to_string(miss) << '\n';
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
+#include <span>
 #include <string>
 #include <type_traits>
 #include <vector>
@@ -16,13 +18,13 @@ namespace npufuse {
 namespace detail {
 
 /// `table` must be a traced one.
-template <editable_host G>
+template <host_with_editing G>
 void explain_rules(G& graph, const rule_table<G>& table, const void* context, nearest_misses& nearest) {
   dispatcher<G> dispatch(graph, table.facts);
   workbench<G> bench{fusion<G>(graph)};
   bench.context = context;
   refusal& refused = bench.work.refused;
-  dispatch.for_each_root([&](const node_t<G>& root) {
+  const auto explain_at = [&](const node_t<G>& root) {
     for (const std::size_t rule : dispatch.rules_with_root(root)) {
       const auto& entry = table.entries[rule];
       bench.facts = &table.facts[rule];
@@ -31,7 +33,8 @@ void explain_rules(G& graph, const rule_table<G>& table, const void* context, ne
         refused = {};
         bench.work.explaining = explaining;
         bench.memory.effort = effort_limit;
-        return entry.attempt(bench, dispatch.names().setting_of(rule, bench.memory, &at), entry.rule, root);
+        std::span<const node_t<G>> roots(&root, 1);
+        return entry.attempt(bench, dispatch.names().setting_of(rule, bench.memory, &at), entry.rule, roots);
       };
       if (applies(false)) continue;
       const auto is_refused = [&] { return refused.kind != objection::none || bench.memory.gave_up(); };
@@ -56,7 +59,9 @@ void explain_rules(G& graph, const rule_table<G>& table, const void* context, ne
       }
       nearest.add(std::move(miss));
     }
-  });
+  };
+  dispatch.for_each_batch(
+      [&](std::span<const node_t<G>> roots) { std::for_each(roots.begin(), roots.end(), explain_at); });
   if constexpr (host_with_bodies<G>) {
     graph_traits<G>::for_each_body(graph, [&](G& body) { explain_rules(body, table, context, nearest); });
   }

@@ -9,7 +9,6 @@
 #include <string>
 #include <string_view>
 #include <utility>
-#include <vector>
 
 #include <npufuse/match/explain.hpp>
 #include <npufuse/rewrite/cycle_search.hpp>
@@ -20,16 +19,16 @@
 
 namespace npufuse::detail {
 
-template <editable_host G>
+template <host_with_editing G>
 class fusion {
   using traits = graph_traits<G>;
   using node = node_t<G>;
   using value = value_t<G>;
-  static_assert(host_creating_control_edges<G> || !host_with_control_edges<G>,
-                "npufuse: a host with control edges must meet host_creating_control_edges to be rewritten");
+  static_assert(host_with_new_control_edges<G> || !host_with_control_edges<G>,
+                "npufuse: a host with control edges must meet host_with_new_control_edges to be rewritten");
 
  public:
-  explicit fusion(G& graph) : graph_(graph), members_(graph), staging_(graph) {}
+  [[gnu::cold]] explicit fusion(G& graph) : graph_(graph), members_(graph), staging_(graph) {}
 
   /// Why the furthest binding since this was last cleared was refused.
   refusal refused;
@@ -58,7 +57,7 @@ class fusion {
   template <std::invocable<node> OnReader, std::invocable<node> OnErase>
   bool commit(bool wants_readers, OnReader on_reader, OnErase on_erase) {
     const node place = local_ ? origins_[0] : search_.last();
-    if (!staging_.create(place, origins_, members_.replaced(), rule_->name)) return refuse(objection::creation);
+    if (!staging_.create(place, origins_.all(), members_.replaced(), rule_->name)) return refuse(objection::creation);
     for (const auto& made : created()) places_.created(made.self, place);
     if (!local_) {
       for (const node& displaced : search_.displaced()) places_.move_before(graph_, displaced, place);
@@ -66,7 +65,7 @@ class fusion {
       if (!members_.goes(place) && (!created().empty() || !search_.displaced().empty())) {
         places_.move_before(graph_, place, created().empty() ? search_.displaced()[0] : created()[0].self);
       }
-      inherit_control_edges();
+      if (!before_.empty() || !after_.empty()) inherit_control_edges();
     }
     for (std::size_t i = 0; i < results_.size(); ++i) {
       const value& old = members_.replaced()[i];
@@ -103,10 +102,10 @@ class fusion {
     for (const auto& one : members_.all()) {
       if (!one.is_constant) matched_.push_back(one.self);
     }
-    return {graph_, rule_->name, matched_, members_.replaced(), builder_.staged(), results_};
+    return {graph_, rule_->name, matched_.all(), members_.replaced(), builder_.staged(), results_};
   }
 
-  bool add(const node& matched, int part) {
+  [[gnu::always_inline]] bool add(const node& matched, int part) {
     members_.add(matched, rule_->keeps[part]);
     bool handled = true;
     if constexpr (host_with_defaults<G>) {
@@ -122,13 +121,13 @@ class fusion {
   bool settle_members() {
     const std::span<const value> reads = staging_.reads();
     for (const value& read : reads) {
-      if (members_.replaces(read) || members_.keep(read)) {
+      if (members_.replaces(read) || !members_.keep(read)) {
         return refuse(objection::reads_replaced, [&] { return describe_value(graph_, read); });
       }
     }
-    read_sources_.clear();
+    if (!read_sources_.empty()) read_sources_.clear();
     members_.add_dying_constants([&](const value& constant) {
-      if (reads.size() <= few) return std::find(reads.begin(), reads.end(), constant) != reads.end();
+      if (reads.size() <= few) return holds(reads, constant);
       if (read_sources_.empty()) mark_sources(reads, read_sources_);
       return read_sources_[*traits::producer(graph_, constant)] != 0;
     });
@@ -164,7 +163,7 @@ class fusion {
   bool check_host() {
     for (std::size_t i = 0; i < results_.size(); ++i) {
       const value& old = members_.replaced()[i];
-      if constexpr (host_checking_forwarding<G>) {
+      if constexpr (host_with_forwarding_check<G>) {
         if (results_[i].existing() && !traits::can_replace(graph_, old, *results_[i].existing()))
           return refuse(objection::forwarding);
       }
@@ -174,14 +173,17 @@ class fusion {
           return refuse(objection::forwarding);
       }
     }
-    if constexpr (host_checking_merges<G>) {
-      if (!traits::can_merge(graph_, origins_)) return refuse(objection::placement);
+    if constexpr (host_with_merge_check<G>) {
+      if (!traits::can_merge(graph_, origins_.all())) return refuse(objection::placement);
     }
     return true;
   }
 
-  /// Whether a value is known, without a search, to be computed before the root: the match reads or makes it.
-  bool is_above_root(const value& read) {
+  /// Whether a value is known, without a search, to be computed before the root.
+  [[gnu::always_inline]] bool is_above_root(const value& read) {
+    std::optional<node> source = traits::producer(graph_, read);
+    if (!source) return true;
+    if constexpr (host_with_precedence<G>) return traits::precedes(graph_, *source, origins_[0]);
     if (members_.all().size() > few) return false;
     for (const auto& one : members_.all()) {
       auto&& inputs = traits::inputs(graph_, one.self);
@@ -190,7 +192,7 @@ class fusion {
         if (inputs[i] == read) return true;
       }
     }
-    return !traits::producer(graph_, read);
+    return false;
   }
 
   bool find_place() {
@@ -201,16 +203,20 @@ class fusion {
     };
     if (has_control && !std::all_of(results_.begin(), results_.end(), is_new_op)) return refuse(objection::control);
     // Every path out of such a match starts at its root, and nothing after the root leads back to before it.
-    local_ = rule_->roots.size() == 1 && !has_control &&
-             std::all_of(staging_.reads().begin(), staging_.reads().end(),
-                         [&](const value& read) { return is_above_root(read); });
-    if (local_) return true;
+    local_ = rule_->roots.size() == 1 && !has_control;
+    if (!rule_->reads_only_names) {
+      for (const value& read : staging_.reads()) local_ = local_ && is_above_root(read);
+    }
+    return local_ || search_for_place();
+  }
 
-    needs_ = before_;
+  [[gnu::noinline]] bool search_for_place() {
+    needs_.clear();
+    for (const node& earlier : before_) needs_.push_back(earlier);
     for (const value& read : staging_.reads()) {
       if (const std::optional<node> source = traits::producer(graph_, read)) needs_.push_back(*source);
     }
-    if (!search_.run(graph_, places_, members_, needs_)) {
+    if (!search_.run(graph_, places_, members_, needs_.all())) {
       return refuse(objection::cycle, [&] {
         std::string text;
         for (const node& step : search_.path())
@@ -242,8 +248,8 @@ class fusion {
     }
   }
 
-  void inherit_control_edges() {
-    if constexpr (host_creating_control_edges<G>) {
+  [[gnu::cold]] void inherit_control_edges() {
+    if constexpr (host_with_new_control_edges<G>) {
       for (const auto& made : created()) {
         if (made.from->constant) continue;
         const auto index = static_cast<std::size_t>(made.from - builder_.staged().data());
@@ -265,29 +271,40 @@ class fusion {
   /// Readers go before what they read, as hosts require. The members are nearly in that order already.
   template <std::invocable<node> OnErase>
   void erase_members(OnErase on_erase) {
-    doomed_ = origins_;
+    doomed_.clear();
     for (const auto& one : members_.all()) {
-      if (one.is_constant) doomed_.push_back(one.self);
+      if (!one.stays) doomed_.push_back(one.self);
     }
-    bool tried = false;
-    for (std::size_t left = doomed_.size() + 1; !doomed_.empty() && doomed_.size() < left;) {
-      // After a first round that left many, as a long chain can, more rounds would take quadratic time.
-      if (doomed_.size() > few && std::exchange(tried, true)) {
-        std::sort(doomed_.begin(), doomed_.end(),
-                  [&](const node& a, const node& b) { return places_.precedes(graph_, b, a); });
-      }
-      left = doomed_.size();
-      std::erase_if(doomed_, [&](const node& one) {
-        bool unused = true;
-        for_each_output(graph_, one,
-                        [&](const value& result) { unused = unused && use_count(graph_, result, 1) == 0; });
-        if (!unused) return false;
+    for (std::size_t before = doomed_.size() + 1; !doomed_.empty() && doomed_.size() < before;) {
+      before = doomed_.size();
+      std::size_t left = 0;
+      for (const node one : doomed_) {
+        if (is_read(one)) {
+          doomed_[left++] = one;
+          continue;
+        }
         on_erase(one);
         places_.erased(one);
         traits::erase(graph_, one);
-        return true;
-      });
+      }
+      doomed_.shorten(left);
+      // After a round that left many, as a long chain can, more such rounds would take quadratic time.
+      if (left > few) sort_doomed();
     }
+  }
+
+  [[gnu::always_inline]] bool is_read(const node& source) const {
+    bool read = false;
+    for_each_output(graph_, source, [&](const value& result) __attribute__((always_inline)) {
+      auto&& users = traits::users(graph_, result);
+      read = read || users.begin() != users.end() || traits::is_output(graph_, result);
+    });
+    return read;
+  }
+
+  [[gnu::noinline, gnu::cold]] void sort_doomed() {
+    std::sort(doomed_.begin(), doomed_.end(),
+              [&](const node& a, const node& b) { return places_.precedes(graph_, b, a); });
   }
 
   static constexpr std::size_t few = 32;
@@ -301,18 +318,18 @@ class fusion {
   cycle_search<G> search_;
   std::span<const operand<G>> results_;
   bool local_ = false;
-  std::vector<node> origins_;  // the matched nodes that go, the first root first
-  std::vector<node> before_;   // the outside ends of control edges
-  std::vector<node> after_;
-  std::vector<node> needs_;
-  std::vector<node> matched_;
-  std::vector<node> doomed_;
+  reused_list<node> origins_;  // the matched nodes that go, the first root first
+  reused_list<node> before_;   // the outside ends of control edges
+  reused_list<node> after_;
+  reused_list<node> needs_;
+  reused_list<node> matched_;
+  reused_list<node> doomed_;
   handle_table<G> read_sources_;
 };
 
 // These two are not inline, so that a program with rules in several files can instantiate them in one.
 
-template <editable_host G>
+template <host_with_editing G>
 bool fusion<G>::admit(const rule_facts& rule, const cell<node>* nodes, const bool* flags,
                       std::span<const matched_node<G>> trail) {
   rule_ = &rule;
@@ -333,14 +350,14 @@ bool fusion<G>::admit(const rule_facts& rule, const cell<node>* nodes, const boo
     if (members_.has_side_effects(one.self))
       return refuse(objection::side_effects, [&] { return describe_node(graph_, one.self); });
   }
-  auto escape = members_.find_escape();
-  return !escape || refuse(objection::escape, [&] {
-    return describe_value(graph_, escape->what) +
-           (escape->reader ? ", read by " + describe_node(graph_, *escape->reader) : ", a graph output");
-  });
+  return members_.contain_values() || refuse(objection::escape, [&] {
+           const auto& [what, reader] = members_.escaped();
+           return describe_value(graph_, what) +
+                  (reader ? ", read by " + describe_node(graph_, *reader) : ", a graph output");
+         });
 }
 
-template <editable_host G>
+template <host_with_editing G>
 bool fusion<G>::approve(std::span<const operand<G>> results, const std::function<result<>(const proposal<G>&)>& check) {
   results_ = results;
   if (builder_.declined_) return decline(*builder_.declined_);

@@ -17,7 +17,7 @@
 
 namespace npufuse::detail {
 
-template <editable_host G>
+template <host_with_editing G>
 class ledger {
   using node = node_t<G>;
 

@@ -24,8 +24,7 @@ class name_table {
     for (const rule_facts& rule : rules) {
       starts_.push_back({numbers_.size(), keys_.size()});
       for (const std::string_view name : rule.op_names) {
-        numbers_.push_back(static_cast<std::size_t>(std::find(names_.begin(), names_.end(), name) - names_.begin()) +
-                           1);
+        numbers_.push_back(number_of_name(name));
         if (numbers_.back() > names_.size()) {
           names_.push_back(name);
           ids_.push_back(graph_traits<G>::find_op(graph, name));
@@ -40,17 +39,20 @@ class name_table {
   std::size_t size() const { return names_.size(); }
   const op_id& id(std::size_t number) const { return ids_[number - 1]; }
 
-  /// Calls `visit(number)` for each op that can make the value of a rule's part. False if any op can, or none need.
+  /// The number of name `which` of a rule's op.
+  std::size_t name_of(std::size_t rule, const part& op, int which) const {
+    return numbers_[starts_[rule].ops + static_cast<std::size_t>(rules_[rule].op_uses[op.index + which])];
+  }
+
+  /// Calls `visit(number)` for each op that can be at the top of a rule's part; `of_node` as in `tree::for_each_top`.
+  /// False if any op can, or none need.
   template <std::invocable<std::size_t> Visit>
-  bool for_each_top_op(std::size_t rule, int at, Visit visit) const {
+  bool for_each_top_op(std::size_t rule, int at, bool of_node, Visit visit) const {
     const tree parts = rules_[rule].parts;
     bool named = true;
-    parts.for_each_top(at, true, [&](int top) {
+    parts.for_each_top(at, of_node, [&](int top) {
       named = named && parts[top].op_count != 0;
-      for (int i = 0; i < parts[top].op_count; ++i) {
-        const auto name = static_cast<std::size_t>(rules_[rule].op_uses[parts[top].index + i]);
-        visit(number_of(rule_ids_[starts_[rule].ops + name]));
-      }
+      for (int i = 0; i < parts[top].op_count; ++i) visit(number_of(id(name_of(rule, parts[top], i))));
     });
     return named;
   }
@@ -104,6 +106,16 @@ class name_table {
     std::size_t ops;
     std::size_t keys;
   };
+
+  /// One more than `size` for a new name. Rules mostly share the text of a name, so addresses are compared first.
+  std::size_t number_of_name(std::string_view name) const {
+    const auto is_same_text = [&](std::string_view known) {
+      return known.data() == name.data() && known.size() == name.size();
+    };
+    auto found = std::find_if(names_.begin(), names_.end(), is_same_text);
+    if (found == names_.end()) found = std::find(names_.begin(), names_.end(), name);
+    return static_cast<std::size_t>(found - names_.begin()) + 1;
+  }
 
   std::size_t look_up(const op_id& op) const {
     if constexpr (hashable_in<op_id, G>) {

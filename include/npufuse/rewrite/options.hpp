@@ -21,7 +21,7 @@ struct proposal {
   /// The roots first. Matched constants are not among them.
   std::span<const node_t<G>> matched;
   std::span<const value_t<G>> replaced;
-  /// Each after those that it reads.
+  /// Each after those that it reads. Those that are not `needed` will not be created.
   std::span<const staged_node<G>> staged;
   /// One for each replaced value.
   std::span<const operand<G>> results;

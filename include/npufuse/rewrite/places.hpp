@@ -38,13 +38,13 @@ void for_each_successor(const G& graph, const node_t<G>& node, Visit visit) {
   }
 }
 
-template <editable_host G>
+template <host_with_editing G>
 class places {
   using traits = graph_traits<G>;
 
  public:
   bool precedes(const G& graph, const node_t<G>& a, const node_t<G>& b) {
-    if constexpr (host_comparing_places<G>) {
+    if constexpr (host_with_precedence<G>) {
       return traits::precedes(graph, a, b);
     } else {
       if (count_ == 0) number(graph);
@@ -53,7 +53,7 @@ class places {
   }
 
   void move_before([[maybe_unused]] G& graph, const node_t<G>& node, const node_t<G>& place) {
-    if constexpr (ordered_host<G>) traits::move_before(graph, node, place);
+    if constexpr (host_with_order<G>) traits::move_before(graph, node, place);
     erased(node);
     if (count_ != 0) order_.insert_before(id(node), id(place));
   }
@@ -77,7 +77,7 @@ class places {
   }
 
   void number(const G& graph) {
-    if constexpr (!ordered_host<G>) sort(graph);
+    if constexpr (!host_with_order<G>) sort(graph);
     for (const node_t<G> node : traits::nodes(graph)) {
       if (id(node) == 0) add(node, 0);
     }

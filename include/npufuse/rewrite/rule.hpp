@@ -78,6 +78,7 @@ struct basic_rule {
     return basic_rule<P, Made, Guards...>{terms, written, guards, made};
   }
 
+ private:
   template <detail::name Part>
   constexpr void keep() {
     constexpr part name = Part::head_type::info;

@@ -13,6 +13,7 @@ struct rule_facts {
   std::string_view name;
   int priority = 0;
   const bool* keeps = nullptr;
+  bool reads_only_names = false;  // the replacement is a pattern, which cannot reach outside the match
   tree parts{};
   std::span<const std::string_view> op_names;
   const int* op_uses = nullptr;

@@ -5,7 +5,7 @@
 
 #include <array>
 #include <cstddef>
-#include <vector>
+#include <span>
 
 #include <npufuse/rewrite/attempt.hpp>
 #include <npufuse/rewrite/dispatch.hpp>
@@ -21,41 +21,53 @@ struct scan {
   const Context& context;
   bool complete = true;
 
+  using roots = std::span<const node_t<G>>;
   struct entry {
-    void (*run)(scan&, const entry&, node_t<G>);
+    void (*run)(scan&, const entry&, roots);
     const void* rule;
-    std::size_t place;
+    std::size_t place = 0;
     setting<G> with{};
   };
 
-  template <tuning Tuning, class Rule>
-  [[gnu::always_inline]] static void run_inline(scan& self, const entry& one, const node_t<G>& root) {
+  template <class Rule>
+  static void run(scan& self, const entry& one, roots some) {
     using P = typename Rule::pattern_type;
     const Rule& rule = *static_cast<const Rule*>(one.rule);
-    if constexpr (plan_of<P>.searches) one.with.memory->effort = effort_limit;
+    const setting<G> with = one.with;
     const auto accept = [&](const registers<G, P>& found) __attribute__((always_inline)) {
-      match<G, P> m(self.graph, found, one.with.memory);
+      match<G, P> m = match_access::make(self.graph, found, with.memory);
       if (!guards_hold(rule, m, self.context, [](std::size_t, std::string_view) {})) return false;
-      m.detach();
+      match_access::detach(m);
       self.visit(one.place, m);
       return true;
     };
-    [[maybe_unused]] const bool matched = run_matcher<Tuning>(one.with, rule.written, self.context, root, accept);
-    if constexpr (plan_of<P>.searches) self.complete = self.complete && (matched || !one.with.memory->gave_up());
-  }
-
-  template <tuning Tuning, class Rule>
-  static void run(scan& self, const entry& one, node_t<G> root) {
-    run_inline<Tuning, Rule>(self, one, root);
+    for (const node_t<G>& root : some) {
+      if constexpr (plan_of<P>.searches) with.memory->effort = effort_limit;
+      [[maybe_unused]] const bool matched = run_matcher<tuning::fast>(with, rule.written, self.context, root, accept);
+      if constexpr (plan_of<P>.searches) self.complete = self.complete && (matched || !with.memory->gave_up());
+    }
   }
 
   /// Compiled apart from the rules, whose types would only make its name long.
-  [[gnu::noinline]] void over(const dispatcher<G>& dispatch, const entry* entries) {
-    dispatch.for_each_root([&](const node_t<G>& root) __attribute__((always_inline)) {
-      dispatch.any_feasible(root, [&](std::size_t rule) {
-        entries[rule].run(*this, entries[rule], root);
-        return false;
-      });
+  [[gnu::noinline]] void over(std::span<const rule_facts> facts, std::span<entry> entries) {
+    dispatcher<G> dispatch(graph, facts);
+    scratch<G> memory;
+    for (std::size_t place = 0; place < entries.size(); ++place) {
+      entries[place].place = place;
+      entries[place].with = dispatch.names().setting_of(place, memory);
+    }
+    dispatch.take_census();
+    if (dispatch.lone_rule()) {
+      const entry& only = entries[*dispatch.lone_rule()];
+      return dispatch.for_each_batch([&](roots some) { only.run(*this, only, some); });
+    }
+    dispatch.for_each_sifted_batch([&](roots some) __attribute__((noinline)) {
+      for (const node_t<G>& root : some) {
+        dispatch.any_feasible(root, [&](std::size_t rule) __attribute__((always_inline)) {
+          entries[rule].run(*this, entries[rule], {&root, 1});
+          return false;
+        });
+      }
     });
   }
 };
@@ -68,28 +80,13 @@ template <class G, rule_source Rules, std::move_constructible Visit, class Conte
 bool for_each_match(const G& graph, const Rules& source, Visit visit, const Context& context = {}) {
   if constexpr (detail::check_host<G>()) {
     using state = detail::scan<G, Visit, Context>;
-    const auto set = rules(source);
-    return set.rules.apply([&]<class... Each>(const Each&... each) {
+    state search{graph, visit, context};
+    rules(source).rules.apply([&]<class... Each>(const Each&... each) {
       const std::array<detail::rule_facts, sizeof...(Each)> facts{detail::facts_of(each)...};
-      std::array<typename state::entry, sizeof...(Each)> entries{
-          {{&state::template run<detail::tuning_for(sizeof...(Each)), Each>, &each, 0}...}};
-      detail::dispatcher<G> dispatch(graph, facts);
-      detail::scratch<G> memory;
-      for (std::size_t i = 0; i < entries.size(); ++i) {
-        entries[i].place = i;
-        entries[i].with = dispatch.names().setting_of(i, memory);
-      }
-      state search{graph, visit, context};
-      if constexpr (sizeof...(Each) == 1) {
-        const auto only = entries[0];
-        dispatch.for_each_root([&](const node_t<G>& root) {
-          state::template run_inline<detail::tuning::fast, Each...>(search, only, root);
-        });
-      } else {
-        search.over(dispatch, entries.data());
-      }
-      return search.complete;
+      std::array<typename state::entry, sizeof...(Each)> entries{{{&state::template run<Each>, &each}...}};
+      search.over(facts, entries);
     });
+    return search.complete;
   } else {
     return false;
   }

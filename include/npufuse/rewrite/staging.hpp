@@ -1,19 +1,18 @@
 // Turns staged nodes into the host's: works out which are needed and their types, then creates them.
 #pragma once
 
-#include <algorithm>
 #include <cstddef>
 #include <deque>
 #include <optional>
 #include <span>
 #include <string_view>
-#include <vector>
 
 #include <npufuse/rewrite/builder.hpp>
+#include <npufuse/rewrite/reused_list.hpp>
 
 namespace npufuse::detail {
 
-template <editable_host G>
+template <host_with_editing G>
 class staging {
   using traits = graph_traits<G>;
   using node = node_t<G>;
@@ -28,13 +27,14 @@ class staging {
     staged_ = staged;
     results_ = results;
     reads_.clear();
-    const auto need = [&](const operand<G>& one) {
+    const auto need = [&](const operand<G>& one) __attribute__((always_inline)) {
       if (one.is_staged()) staged_[one.node_index()].needed = true;
       const bool exists = one.existing() && !is_absent(graph_, *one.existing());
       if (exists) reads_.push_back(*one.existing());
       return exists || one.is_staged();
     };
-    bool complete = std::all_of(results.begin(), results.end(), need);
+    bool complete = true;
+    for (const operand<G>& one : results) complete = need(one) && complete;
     for (std::size_t i = staged.size(); i-- > 0;) {
       if (!staged[i].needed) continue;
       for (const operand<G>& input : staged[i].inputs)
@@ -43,17 +43,17 @@ class staging {
     return complete;
   }
 
-  std::span<const value> reads() const { return reads_; }
+  std::span<const value> reads() const { return reads_.all(); }
 
   result<> infer_types() {
     if constexpr (host_with_inference<G>) {
       for (staged_node<G>& one : staged_) {
         if (!one.needed || one.constant) continue;
         infos_.clear();
-        held_types_.clear();
-        held_constants_.clear();
+        if (!held_types_.empty()) held_types_.clear();
+        if (!held_constants_.empty()) held_constants_.clear();
         for (const operand<G>& input : one.inputs) infos_.push_back({type_of(input), constant_of(input)});
-        auto types = traits::infer(graph_, one.op, infos_, one.attributes, one.results.size());
+        auto types = traits::infer(graph_, one.op, infos_.all(), one.attributes, one.results.size());
         if (!types) return types.error();
         for (std::size_t i = 0; i < types->size() && i < one.results.size(); ++i) {
           if (!one.results[i].type && !one.results[i].like) one.results[i].type = std::move((*types)[i]);
@@ -96,8 +96,10 @@ class staging {
       if (!staged_[i].needed) continue;
       describe(i, replaced);
       const staged_node<G>& one = staged_[i];
-      if (create_one(one, {one.op, inputs_, one.attributes, wanted_, place, origins, rule, one.name})) continue;
-      for (; !created_.empty(); created_.pop_back()) traits::erase(graph_, created_.back().self);
+      if (create_one(one, {one.op, inputs_.all(), one.attributes, wanted_.all(), place, origins, rule, one.name}))
+        continue;
+      for (std::size_t made = created_.size(); made-- > 0;) traits::erase(graph_, created_[made].self);
+      created_.clear();
       return false;
     }
     return true;
@@ -107,9 +109,9 @@ class staging {
     node self;
     const staged_node<G>* from;
   };
-  std::span<const created_node> created() const { return created_; }
+  std::span<const created_node> created() const { return created_.all(); }
 
-  value value_of(const operand<G>& one) const {
+  [[gnu::always_inline]] value value_of(const operand<G>& one) const {
     if (one.is_staged()) return values_[first_value_[one.node_index()] + one.result_index()];
     if constexpr (host_with_absent_inputs<G>) {
       if (!one.existing()) return traits::absent_input(graph_);
@@ -118,7 +120,7 @@ class staging {
   }
 
  private:
-  const tensor* constant_of(const operand<G>& one) {
+  [[gnu::always_inline]] const tensor* constant_of(const operand<G>& one) {
     if (one.is_staged()) return staged_[one.node_index()].constant ? &*staged_[one.node_index()].constant : nullptr;
     if constexpr (host_with_constants<G>) {
       if (!one.existing() || is_absent(graph_, *one.existing())) return nullptr;
@@ -135,8 +137,8 @@ class staging {
     for (const operand<G>& input : one.inputs) inputs_.push_back(value_of(input));
     wanted_.clear();
     for (const auto& made : one.results) {
-      wanted_.push_back({made.type ? &*made.type : nullptr, made.like});
-      if (!made.like && !inputs_.empty() && !is_absent(graph_, inputs_[0])) wanted_.back().like = inputs_[0];
+      new_result<value>& wanted = wanted_.push_back({made.type ? &*made.type : nullptr, made.like});
+      if (!made.like && !inputs_.empty() && !is_absent(graph_, inputs_[0])) wanted.like = inputs_[0];
     }
     for (std::size_t i = 0; i < results_.size(); ++i) {
       if (!results_[i].is_staged() || results_[i].node_index() != index) continue;
@@ -146,7 +148,7 @@ class staging {
   }
 
   bool create_one(const staged_node<G>& one, const new_node<node, value>& made) {
-    if constexpr (host_creating_constants<G>) {
+    if constexpr (host_with_new_constants<G>) {
       if (one.constant) {
         const std::optional<value> held = traits::create_constant(graph_, *one.constant, made);
         if (!held) return false;
@@ -167,18 +169,18 @@ class staging {
   G& graph_;
   std::span<staged_node<G>> staged_;
   std::span<const operand<G>> results_;
-  std::vector<value> reads_;
+  reused_list<value> reads_;
 
   tensor_type unknown_;
-  std::vector<operand_info> infos_;
+  reused_list<operand_info> infos_;
   std::deque<tensor_type> held_types_;  // for hosts that answer by value
   std::deque<tensor> held_constants_;
 
-  std::vector<value> inputs_;
-  std::vector<new_result<value>> wanted_;
-  std::vector<created_node> created_;
-  std::vector<value> values_;
-  std::vector<std::size_t> first_value_;
+  reused_list<value> inputs_;
+  reused_list<new_result<value>> wanted_;
+  reused_list<created_node> created_;
+  reused_list<value> values_;
+  reused_list<std::size_t> first_value_;
 };
 
 }  // namespace npufuse::detail

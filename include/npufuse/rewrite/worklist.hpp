@@ -4,6 +4,8 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -15,7 +17,7 @@
 namespace npufuse::detail {
 
 /// What a graph and the bodies nested in it share during one call.
-template <editable_host G>
+template <host_with_editing G>
 struct campaign {
   const rule_table<G>& table;
   const rewrite_options<G>& options;
@@ -28,13 +30,13 @@ struct campaign {
   bool over() const { return applied > budget || (options.max_rewrites && applied >= *options.max_rewrites); }
 };
 
-template <editable_host G>
+template <host_with_editing G>
 class worklist {
   using traits = graph_traits<G>;
   using node = node_t<G>;
 
  public:
-  worklist(G& graph, campaign<G>& shared)
+  [[gnu::cold]] worklist(G& graph, campaign<G>& shared)
       : graph_(graph), shared_(shared), dispatch_(graph, shared.table.facts), bench_{fusion<G>(graph)}, ledger_(graph) {
     bench_.check = shared.options.check;
     bench_.context = shared.context;
@@ -51,11 +53,15 @@ class worklist {
 
   /// A body that is run again earns no more budget, or rules that go on for ever could outrun it.
   void run(bool first_time = true) {
-    dispatch_.list_roots(round_);
+    dispatch_.take_census();
     earns_budget_ = first_time && !shared_.options.budget;
-    if (earns_budget_) shared_.budget += 16 * round_.size();
-    if (shared_.options.order == direction::backward) std::reverse(round_.begin(), round_.end());
-    in_order_ = ordered_host<G> && shared_.options.order == direction::forward;
+    in_order_ = host_with_order<G> && shared_.options.order == direction::forward;
+    if (host_with_next_node<G> && in_order_) {
+      walk();
+    } else {
+      dispatch_.for_each_batch([&](std::span<const node> roots) { list(roots); });
+      if (shared_.options.order == direction::backward) std::reverse(round_.begin(), round_.end());
+    }
     sweep();
     in_order_ = false;
     settle();
@@ -76,11 +82,9 @@ class worklist {
     bench_.work.forget_order();
     bench_.memory.wide.clear();
     return dispatch_.any_feasible(root, [&](std::size_t rule) {
-      const auto& entry = shared_.table.entries[rule];
       const auto ignore = [](const node& /*some*/) {};
-      bench_.facts = &shared_.table.facts[rule];
-      const bool done =
-          entry.attempt(bench_, settings_[rule], entry.rule, root) && bench_.work.commit(false, ignore, ignore);
+      std::span<const node> roots(&root, 1);
+      const bool done = attempt(rule, roots) && bench_.work.commit(false, ignore, ignore);
       if (!done && bench_.work.refused.kind != objection::none) declined(bench_.work.refused.reason());
       reset_attempt();
       return done;
@@ -97,7 +101,7 @@ class worklist {
   std::size_t& now() { return bench_.memory.time; }
 
   /// A body's rewrites can free an outer value, and the outer graph's can change what a body reads.
-  void run_bodies(bool first_time) {
+  [[gnu::cold]] void run_bodies(bool first_time) {
     std::vector<rule_report> without_bodies;
     for (; !shared_.over(); first_time = false) {
       // What the bodies declined last time, they are about to count again.
@@ -137,31 +141,72 @@ class worklist {
       }
       if (round_.empty()) return;
       revisiting_ = true;
+      listed_at_ = now();
       sweep();
+    }
+  }
+
+  void earn_budget(std::size_t roots) { shared_.budget += earns_budget_ ? 16 * roots : 0; }
+
+  void list(std::span<const node> roots) {
+    round_.insert(round_.end(), roots.begin(), roots.end());
+    earn_budget(roots.size());
+  }
+
+  /// Takes the next root from the nodes that `walk` has not reached.
+  [[gnu::always_inline]] bool take_unread(cell<node>& root) {
+    if constexpr (host_with_next_node<G>) {
+      while (unread_) {
+        root.set(*unread_);
+        unread_ = traits::next_node(graph_, *root);
+        if (dispatch_.is_root(*root)) return true;
+      }
+    }
+    return false;
+  }
+
+  /// The first sweep with no list, for as long as the rewrites are local. `commit` lists what is left after that.
+  void walk() {
+    if (auto&& nodes = traits::nodes(graph_); nodes.begin() != nodes.end()) unread_ = *nodes.begin();
+    for (cell<node> root; !shared_.over() && take_unread(root);) {
+      earn_budget(1);
+      visit(*root);
     }
   }
 
   void sweep() {
     bench_.memory.wide.clear();
-    listed_at_ = now();
-    for (const node& root : round_) {
-      if (shared_.over()) return;
-      if (in_order_ || !ledger_.erased_since(root, listed_at_)) visit(root);
+    for (std::span<const node> rest = round_; !rest.empty() && !shared_.over(); rest = rest.subspan(1)) {
+      if (in_order_ && dispatch_.lone_rule()) {
+        apply(*dispatch_.lone_rule(), rest);
+      } else if (in_order_ || !ledger_.erased_since(rest.front(), listed_at_)) {
+        visit(rest.front());
+      }
     }
   }
 
-  [[gnu::always_inline]] void visit(const node& root) {
+  [[gnu::noinline]] void visit(const node& root) {
     if (revisiting_) ledger_.revisit(root);
     dispatch_.any_feasible(root, [&](std::size_t rule) __attribute__((always_inline)) {
-      const auto& entry = shared_.table.entries[rule];
-      bench_.facts = &shared_.table.facts[rule];
-      if (entry.attempt(bench_, settings_[rule], entry.rule, root) && commit(entry.place)) return true;
-      scratch<G>& memory = bench_.memory;
-      if (bench_.work.refused.kind != objection::none || memory.unsettled || memory.effort != effort_limit) {
-        note_failure(root, entry.place);
-      }
-      return false;
+      std::span<const node> roots(&root, 1);
+      return apply(rule, roots);
     });
+  }
+
+  [[gnu::always_inline]] bool attempt(std::size_t rule, std::span<const node>& roots) {
+    const auto& entry = shared_.table.entries[rule];
+    bench_.facts = &shared_.table.facts[rule];
+    return entry.attempt(bench_, settings_[rule], entry.rule, roots);
+  }
+
+  /// Whether it made a rewrite at what is then the first of `roots`.
+  [[gnu::always_inline]] bool apply(std::size_t rule, std::span<const node>& roots) {
+    if (attempt(rule, roots) && commit(shared_.table.entries[rule].place)) return true;
+    const scratch<G>& memory = bench_.memory;
+    if (bench_.work.refused.kind != objection::none || memory.unsettled || memory.effort != effort_limit) {
+      note_failure(roots.front(), shared_.table.entries[rule].place);
+    }
+    return false;
   }
 
   [[gnu::noinline]] void note_failure(const node& root, std::size_t rule) {
@@ -186,6 +231,7 @@ class worklist {
     // While a forward sweep makes only local rewrites, all that they erase is behind it, and all that they affect
     // ahead.
     in_order_ = in_order_ && bench_.work.is_local();
+    for (cell<node> root; !in_order_ && take_unread(root);) list({&*root, 1});
     const bool holds_handles = !in_order_ || !seeds_.empty() || ledger_.has_blocked();
     const std::size_t time = now();
     const bool done = bench_.work.commit(
@@ -208,16 +254,18 @@ class worklist {
   }
 
   /// A host may have had no id for an op or attribute until a rewrite brought it in.
-  void learn_names(const staged_node<G>& made, const node& self) {
-    const auto is_new = [](std::vector<std::string>& known, const std::string& name) {
-      if (std::find(known.begin(), known.end(), name) != known.end()) return false;
-      known.push_back(name);
-      return true;
-    };
-    bool any_new = is_new(known_ops_, made.op);
-    if (any_new) dispatch_.refresh_op(made.op, traits::op(graph_, self));
-    for (const named_attribute& entry : made.attributes) any_new = is_new(known_keys_, entry.name) || any_new;
-    if (any_new) dispatch_.names().refresh_keys();
+  [[gnu::always_inline]] void learn_names(const staged_node<G>& made, const node& self) {
+    const op_id_t<G> op = traits::op(graph_, self);
+    if (!holds(known_ops_.all(), op)) {
+      known_ops_.push_back(op);
+      dispatch_.note_op(made.op, op);
+      dispatch_.names().refresh_keys();
+    }
+    for (const named_attribute& entry : made.attributes) {
+      if (holds<std::string>(known_keys_, entry.name)) continue;
+      known_keys_.push_back(entry.name);
+      dispatch_.names().refresh_keys();
+    }
   }
 
   void note_chained_ops(std::size_t rule) {
@@ -267,13 +315,14 @@ class worklist {
   bool chains_any_op_ = false;
 
   std::vector<node> round_;
+  std::optional<node> unread_;
   std::vector<seed> seeds_;
   handle_table<G> climbed_;  // one more than the levels climbed from each node
   bool in_order_ = false;
   bool revisiting_ = false;
   bool earns_budget_ = false;
   std::size_t listed_at_ = 0;  // the time when this round began
-  std::vector<std::string> known_ops_;
+  reused_list<op_id_t<G>> known_ops_;
   std::vector<std::string> known_keys_;
 };
 

@@ -20,17 +20,17 @@ struct rule_check : tally {
   bool settled = true;
 
   /// True only if there was a rewrite, every one passed, and the rules came to rest.
-  explicit operator bool() const { return passed != 0 && unverified.empty() && mismatches.empty() && settled; }
+  explicit operator bool() const { return passed != 0 && unverified.empty() && failed.empty() && settled; }
 };
 
 /// The counts, then a line for each thing that went wrong.
 inline std::string to_string(const rule_check& checked) {
   std::string text = std::to_string(checked.applied) + " applied, " + std::to_string(checked.passed) + " passed";
-  if (checked.applied == 0 && checked.mismatches.empty()) text += "\nnothing was checked, since no rule applied";
+  if (checked.applied == 0 && checked.failed.empty()) text += "\nnothing was checked, since no rule applied";
   if (!checked.settled) text += "\nthe rules did not settle";
   for (const auto& [reason, count] : checked.unverified)
     text.append("\n").append(std::to_string(count)).append(" unverified: ").append(reason);
-  for (const std::string& mismatch : checked.mismatches) text.append("\nmismatch: ").append(mismatch);
+  for (const std::string& mismatch : checked.failed) text.append("\nmismatch: ").append(mismatch);
   return text;
 }
 

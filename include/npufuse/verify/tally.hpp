@@ -17,7 +17,7 @@ struct tally {
   std::size_t passed = 0;
   /// By reason.
   std::map<std::string, std::size_t> unverified{};
-  std::vector<std::string> mismatches{};
+  std::vector<std::string> failed{};
 
   /// Gives what `rewrite_options::check` should: an error for a mismatch, so that the rewrite is refused.
   result<> add(const verdict& found) {
@@ -25,8 +25,7 @@ struct tally {
     if (found.outcome == outcome::unverified) ++unverified[found.message];
     if (found.outcome != outcome::failed) return {};
     // A refused match is tried again after other rewrites.
-    if (std::find(mismatches.begin(), mismatches.end(), found.message) == mismatches.end())
-      mismatches.push_back(found.message);
+    if (std::find(failed.begin(), failed.end(), found.message) == failed.end()) failed.push_back(found.message);
     return error{found.message};
   }
 };
