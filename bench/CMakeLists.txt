@@ -12,7 +12,7 @@ foreach(source IN LISTS sources)
   target_compile_definitions(bench_${name} PRIVATE NPUFUSE_TEST_DATA="${PROJECT_SOURCE_DIR}/tests/data")
   # The linker takes benchmark_main only for a program that has no main of its own.
   target_link_libraries(bench_${name} PRIVATE npufuse::npufuse benchmark::benchmark_main)
-  if(name STREQUAL "rewriting")  # which reads a model
+  if(name MATCHES "^(rewriting|shapes)$")  # which read a model
     target_link_libraries(bench_${name} PRIVATE npufuse_opt_parts)
   endif()
   if(host)

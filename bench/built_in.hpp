@@ -1,4 +1,4 @@
-// The workload as a built-in graph, and the hand-written matcher's view of one.
+// The workload as a built-in graph, and hand-written code that matches and rewrites in one.
 #pragma once
 
 #include <vector>
@@ -57,5 +57,18 @@ struct built_in_accessors {
     }
   }
 };
+
+/// It checks for escapes, but not for attributes, types, side effects or control edges, and records no origins.
+inline void rewrite_by_hand(ir::graph& graph) {
+  built_in_accessors{graph}.for_each_match<style{.selects = true}>(
+      [&](ir::node root, auto scaled, auto sub, auto neg, auto product, auto kk, auto yy, auto gg) {
+        for (const std::uint32_t inner : {scaled.id, sub.id, neg.id, product.id}) {
+          if (graph.is_output({inner}) || std::next(graph.users({inner}).begin()) != graph.users({inner}).end()) return;
+        }
+        const std::array<ir::value, 3> inputs{{{gg}, {yy}, {kk}}};
+        graph.replace({root.id}, {graph.add_node("Fused", inputs, {}, 1, root).id});
+        for (const std::uint32_t old : {root.id, scaled.id, sub.id, neg.id, product.id}) graph.erase({old});
+      });
+}
 
 }  // namespace bench

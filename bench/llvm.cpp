@@ -52,12 +52,13 @@ struct accessors {
 template <style How>
 [[gnu::noinline]] tally by_hand(program& p) {
   tally found;
-  for (llvm::Instruction& root : *p.block) {
-    if (auto* const mul = accessors::mul(&root)) {
-      match_by_hand<How>(accessors{}, mul,
-                         [&](auto, auto, auto, auto, auto kk, auto yy, auto gg) { found.add(&root, kk, yy, gg); });
-    }
-  }
+  for_each_root<How>(
+      *p.block, [](llvm::Instruction& n) { return &n; },
+      [](llvm::Instruction* n) { return n->getOpcode() == llvm::Instruction::FMul; },
+      [&](llvm::Instruction* root) __attribute__((always_inline)) {
+        match_by_hand<How>(accessors{}, llvm::cast<llvm::BinaryOperator>(root),
+                           [&](auto, auto, auto, auto, auto kk, auto yy, auto gg) { found.add(root, kk, yy, gg); });
+      });
   return found;
 }
 
@@ -101,10 +102,9 @@ BENCHMARK(share_as_written)->Iterations(1)->Repetitions(1);
 
 void add_benchmarks(std::size_t size) {
   const auto graph = shared([=] { return program(make_workload(size)); });
-  add_search("match/llvm/hand", size, graph, by_hand<style::branching>, by_pattern);
-  add_search("match/llvm/hand_selecting", size, graph, by_hand<style::selecting>, by_pattern);
+  for_each_style([&]<style How> { add_search("match/llvm/" + How.name(), size, graph, by_hand<How>, by_pattern); });
   add_search("match/llvm/pattern_match", size, graph, by_pattern_match<true>, by_pattern);
-  add_search("match/llvm/npufuse", size, graph, by_pattern, by_hand<style::branching>);
+  add_search("match/llvm/npufuse", size, graph, by_pattern, by_hand<style{}>);
 }
 
 }  // namespace

@@ -25,18 +25,28 @@ tally reference(const nf::ir::graph& graph) {
   return found;
 }
 
-template <std::size_t... Counts>
-void add_benchmarks() {
-  const auto graph = shared([] { return built_in_graph(make_workload(usual_size)); });
-  (add_search("rules/same/" + std::to_string(Counts), usual_size, graph, search<family::same, Counts>, reference), ...);
-  (add_search("rules/mixed/" + std::to_string(Counts), usual_size, graph, search<family::mixed, Counts>, reference),
-   ...);
+/// With one node of each op that the rules name, none can be set aside, and all must be told apart by their shapes.
+ir::graph with_every_op(ir::graph graph) {
+  const ir::value x = graph.add_input();
+  for (const std::string_view op : rare_ops)
+    graph.add_output(sketch::is_unary(op) ? graph.add(op, {x}) : graph.add(op, {x, x}));
+  return graph;
+}
+
+template <family Kind, std::size_t... Counts>
+void add_benchmarks(const std::string& name, std::index_sequence<Counts...> /*counts*/) {
+  const auto usual = shared([] { return built_in_graph(make_workload(usual_size)); });
+  const auto hardest = shared([=] { return with_every_op(usual()); });
+  (add_search(name + "/" + std::to_string(Counts), usual_size, usual, search<Kind, Counts>, reference), ...);
+  (add_search(name + "_every_op/" + std::to_string(Counts), usual_size, hardest, search<Kind, Counts>, reference), ...);
 }
 
 }  // namespace
 }  // namespace bench
 
 int main(int argc, char** argv) {
-  bench::add_benchmarks<1, 4, 16, 64, 256>();
+  constexpr std::index_sequence<1, 4, 16, 64, 256> counts;
+  bench::add_benchmarks<bench::family::same>("rules/same", counts);
+  bench::add_benchmarks<bench::family::mixed>("rules/mixed", counts);
   return bench::run_all(argc, argv);
 }

@@ -67,11 +67,13 @@ struct users_accessors {
 template <style How>
 [[gnu::noinline]] tally users_by_hand(const function& f) {
   tally found;
-  for (const instruction* root : f.body) {
-    if (!users_accessors::mul(root)) continue;
-    match_by_hand<How>(users_accessors{}, root,
-                       [&](auto, auto, auto, auto, auto kk, auto yy, auto gg) { found.add(root, kk, yy, gg); });
-  }
+  for_each_root<How>(
+      f.body, [](const instruction* n) { return n; },
+      [](const instruction* n) { return n->op == static_cast<int>(opcode::mul); },
+      [&](const instruction* root) __attribute__((always_inline)) {
+        match_by_hand<How>(users_accessors{}, root,
+                           [&](auto, auto, auto, auto, auto kk, auto yy, auto gg) { found.add(root, kk, yy, gg); });
+      });
   return found;
 }
 
@@ -98,13 +100,14 @@ template <style How>
 void add_benchmarks(std::size_t size) {
   const auto work = shared([=] { return make_workload(size); });
   const auto built_in = shared([=] { return built_in_graph(work()); });
-  add_search("match/built_in/hand", size, built_in, built_in_by_hand<style::branching>, built_in_by_pattern);
-  add_search("match/built_in/hand_selecting", size, built_in, built_in_by_hand<style::selecting>, built_in_by_pattern);
-  add_search("match/built_in/npufuse", size, built_in, built_in_by_pattern, built_in_by_hand<style::branching>);
   const auto users = shared([=] { return users_graph(work()); });
-  add_search("match/users_ir/hand", size, users, users_by_hand<style::branching>, users_by_pattern);
-  add_search("match/users_ir/hand_selecting", size, users, users_by_hand<style::selecting>, users_by_pattern);
-  add_search("match/users_ir/npufuse", size, users, users_by_pattern, users_by_hand<style::branching>);
+  for_each_style([&]<style How> {
+    if constexpr (!How.batches)
+      add_search("match/built_in/" + How.name(), size, built_in, built_in_by_hand<How>, built_in_by_pattern);
+    add_search("match/users_ir/" + How.name(), size, users, users_by_hand<How>, users_by_pattern);
+  });
+  add_search("match/built_in/npufuse", size, built_in, built_in_by_pattern, built_in_by_hand<style{}>);
+  add_search("match/users_ir/npufuse", size, users, users_by_pattern, users_by_hand<style{}>);
 }
 
 }  // namespace

@@ -13,13 +13,16 @@ template <style How>
 [[gnu::noinline]] tally by_hand(program& p) {
   const accessors host(&p.around.context);
   tally found;
-  for (mlir::Operation& root : p.block()) {
-    if (root.getName() == host.mul_name) match_by_hand<How>(host, &root, [&](auto... /*parts*/) { found.add(&root); });
-  }
+  for_each_root<How>(
+      p.block(), [](mlir::Operation& n) { return &n; },
+      [&](mlir::Operation* n) { return n->getName() == host.mul_name; },
+      [&](mlir::Operation* root) __attribute__((always_inline)) {
+        match_by_hand<How>(host, root, [&](auto... /*parts*/) { found.add(root); });
+      });
   return found;
 }
 
-void rewrite_by_hand(program& p) {
+void rewrite_natively(program& p) {
   const accessors host(&p.around.context);
   mlir::IRRewriter rewriter(&p.around.context);
   for (mlir::Operation& root : llvm::make_early_inc_range(p.block())) {
@@ -46,9 +49,8 @@ void add_benchmarks(environment& around, pdl_rules& one_rule, std::size_t size) 
   const auto work = shared([=] { return make_workload(size); });
   const auto fresh = [=, &around] { return program(around, work()); };
   const auto graph = shared(fresh);
-  add_search("match/mlir/hand", size, graph, by_hand<style::branching>, by_pattern);
-  add_search("match/mlir/hand_selecting", size, graph, by_hand<style::selecting>, by_pattern);
-  add_search("match/mlir/npufuse", size, graph, by_pattern, by_hand<style::branching>);
+  for_each_style([&]<style How> { add_search("match/mlir/" + How.name(), size, graph, by_hand<How>, by_pattern); });
+  add_search("match/mlir/npufuse", size, graph, by_pattern, by_hand<style{}>);
   add_search("match/mlir/pdl", size, graph, [&](program& p) { return one_rule.match(p.block()); }, by_pattern);
   if (size != usual_size) return;
 
@@ -56,14 +58,14 @@ void add_benchmarks(environment& around, pdl_rules& one_rule, std::size_t size) 
     return p.block().getOperations().size() == work().nodes_after_rewriting() + 1 &&
            mlir::succeeded(mlir::verify(*p.function));
   };
-  add_edit("rewrite/mlir/hand", size, fresh, rewrite_by_hand, is_fused);
+  add_edit("rewrite/mlir/hand", size, fresh, rewrite_natively, is_fused);
   add_edit("rewrite/mlir/npufuse", size, fresh, rewrite_by_rule, is_fused);
   add_edit("rewrite/mlir/pdl", size, fresh, [&](program& p) { one_rule.rewrite(p.block()); }, is_fused);
   add_edit("rewrite/mlir/greedy", size, fresh, rewrite_greedily, is_fused);
-  add_edit(
-      "rewrite/mlir/built_in", size, [=] { return built_in_graph(work()); },
-      [](ir::graph& own) { nf::rewrite(own, fuse); },
-      [=](const ir::graph& own) { return own.node_count() == work().nodes_after_rewriting(); });
+  const auto own = [=] { return built_in_graph(work()); };
+  const auto own_is_fused = [=](const ir::graph& one) { return one.node_count() == work().nodes_after_rewriting(); };
+  add_edit("rewrite/mlir/built_in", size, own, [](ir::graph& one) { nf::rewrite(one, fuse); }, own_is_fused);
+  add_edit("rewrite/mlir/built_in_by_hand", size, own, rewrite_by_hand, own_is_fused);
 }
 
 }  // namespace

@@ -18,9 +18,16 @@ int main(int argc, char** argv) {
   using namespace bench;
   environment around;
   pdl_rules theirs(around, most_rules);
-  program whole(around, make_workload(usual_size));
-  const auto graph = [&]() -> program& { return whole; };
-  add_search("rules/mlir/npufuse", usual_size, graph, by_many_rules, by_pattern);
-  add_search("rules/mlir/pdl", usual_size, graph, [&](program& p) { return theirs.match(p.block()); }, by_pattern);
+  program usual(around, make_workload(usual_size));
+  // With one node of the op that the other rules need, none can be set aside.
+  program hardest(around, make_workload(usual_size));
+  mlir::OpBuilder::atBlockBegin(&hardest.block())
+      .create<mlir::math::AbsFOp>(hardest.function->getLoc(), hardest.block().getArgument(0));
+  for (program* const one : {&usual, &hardest}) {
+    const std::string name = one == &usual ? "rules/mlir/" : "rules/mlir_every_op/";
+    const auto graph = [one]() -> program& { return *one; };
+    add_search(name + "npufuse", usual_size, graph, by_many_rules, by_pattern);
+    add_search(name + "pdl", usual_size, graph, [&](program& p) { return theirs.match(p.block()); }, by_pattern);
+  }
   return run_all(argc, argv);
 }

@@ -90,7 +90,7 @@ struct accessors {
   /// It checks for escapes, and nothing else.
   bool rewrite(mlir::Operation* root, mlir::RewriterBase& rewriter) const {
     bool done = false;
-    match_by_hand<style::branching>(
+    match_by_hand<style{}>(
         *this, root, [&](auto scaled, auto difference, auto negated, auto product, auto kk, auto yy, auto gg) {
           const std::array inner{scaled, difference, negated, product};
           done = llvm::all_of(inner, [](mlir::Operation* op) { return op->hasOneUse(); });

@@ -50,26 +50,25 @@ def row_makers(figures: Figures) -> Iterator[Callable[[], Row]]:
     def at(name: str, size: int = 100_000) -> float:
         return figures[f"{name}/{size}"]
 
-    def slower(measure: str, ours: float, theirs: float, target: float, unit: str = "ns") -> Row:
+    def slower(measure: str, ours: float, theirs: float, target: float | None, unit: str = "ns") -> Row:
         return Row(measure, f"{ours:.3g} against {theirs:.3g} {unit}", ours / theirs, target)
 
-    def faster(measure: str, ours: float, theirs: float, target: float, unit: str = "ns") -> Row:
+    def faster(measure: str, ours: float, theirs: float, target: float | None, unit: str = "ns") -> Row:
         return Row(f"{measure}: speed-up", f"{ours:.3g} against {theirs:.3g} {unit}", theirs / ours, target, True)
 
-    def against_hand(prefix: str, host: str) -> Callable[[], Row]:
-        name = f"{prefix}match/{host}"
-        measure = f"`matches` against hand-written, {HOSTS[host]}, {'clang' if prefix else 'g++'}"
-        return lambda: slower(
-            measure, at(f"{name}/npufuse"), min(at(f"{name}/hand"), at(f"{name}/hand_selecting")), 1.05
-        )
+    def against_hand(name: str, title: str, size: int = 100_000) -> Callable[[], Row]:
+        forms = [key for key in figures if key.startswith(f"{name}/hand") and key.endswith(f"/{size}")]
+        measure = f"`matches` against hand-written, {title}"
+        return lambda: slower(measure, at(f"{name}/npufuse", size), min(figures[key] for key in forms), 1.05)
 
-    def peer(measure: str, ours: str, theirs: str, target: float) -> Callable[[], Row]:
+    def peer(measure: str, ours: str, theirs: str, target: float | None) -> Callable[[], Row]:
         return lambda: faster(measure, at(ours), at(theirs), target)
 
-    def rules(kind: str, target: float) -> Callable[[], Row]:
-        return lambda: slower(
-            f"256 rules against 1, {kind} shapes", at(f"rules/{kind}/256"), at(f"rules/{kind}/1"), target
-        )
+    def rules(kind: str, title: str, target: float | None) -> Callable[[], Row]:
+        return lambda: slower(f"256 rules against 1, {title}", at(f"rules/{kind}/256"), at(f"rules/{kind}/1"), target)
+
+    def threads(name: str, title: str, target: float | None) -> Callable[[], Row]:
+        return lambda: faster(title, figures[f"threads/{name}/2"], figures[f"threads/{name}/1"], target)
 
     def growth(graph: str) -> Iterator[Callable[[], Row]]:
         def tenfold(name: str) -> float:
@@ -95,7 +94,12 @@ def row_makers(figures: Figures) -> Iterator[Callable[[], Row]]:
     def seconds(name: str) -> float:
         return figures[f"compile/{name}/seconds"]
 
-    yield from (against_hand(prefix, host) for host in HOSTS for prefix in ("", "clang/"))
+    for host, title in HOSTS.items():
+        yield against_hand(f"match/{host}", f"{title}, g++")
+        yield against_hand(f"clang/match/{host}", f"{title}, clang")
+    yield against_hand("match/model", GRAPHS["model"])
+    yield against_hand("match/chain", "a chain of 1M nodes", 1_000_000)
+    yield against_hand("match/fan_out", "1M nodes, one value with 100,000 users", 1_000_000)
     yield peer("LLVM IR, against PatternMatch.h reordered by hand", "match/llvm/npufuse", "match/llvm/pattern_match", 1)
     yield lambda: Row(
         "LLVM IR, share of our matches that PatternMatch.h finds as written", "", figures["share_as_written"], None
@@ -109,16 +113,26 @@ def row_makers(figures: Figures) -> Iterator[Callable[[], Row]]:
         "rewrite/mlir/hand",
         2,
     )
-    yield rules("same", 1.3)
-    yield rules("mixed", 3)
+    yield peer(
+        "The same loop, written by hand on the built-in graph",
+        "rewrite/mlir/built_in_by_hand",
+        "rewrite/mlir/hand",
+        None,
+    )
+    yield rules("same", "same shapes", 1.3)
+    yield rules("mixed", "mixed shapes", 3)
+    yield rules("same_every_op", "same shapes, every op present", None)
+    yield rules("mixed_every_op", "mixed shapes, every op present", None)
     yield peer("MLIR, 256 mixed rules, against PDL", "rules/mlir/npufuse", "rules/mlir/pdl", 15)
+    yield peer("The same, every op present", "rules/mlir_every_op/npufuse", "rules/mlir_every_op/pdl", None)
     for graph in GRAPHS:
         yield from growth(graph)
     yield lambda: Row(
         "Built-in graph: bytes a node for structure, use lists, order and index", "", figures["footprint"], 64
     )
     yield lambda: Row("Further allocations when a search visits 90,000 more nodes", "", figures["allocations"], 0)
-    yield lambda: faster("Two threads against one", figures["threads/2"], figures["threads/1"], 1.8)
+    yield threads("npufuse", "Two threads against one", 1.8)
+    yield threads("hand", "The same for the hand-written loop", None)
     yield optimiser("onnxruntime", "ONNX Runtime", 3)
     yield optimiser("onnxscript", "onnxscript", 50)
     yield lambda: slower(
@@ -147,13 +161,18 @@ def print_table(figures: Figures) -> None:
         print(f"| {row.measure} | {row.basis} | {row.value:.3g} | {verdict} |")
 
 
+def by_count(kind: str) -> dict[int, str]:
+    return {count: f"rules/{kind}/{count}/100000" for count in RULE_COUNTS}
+
+
 def draw(figures: Figures, file: Path) -> None:
     plots = importlib.import_module("matplotlib.pyplot")
     plots.rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "npufuse"})
     figure, (by_rules, by_size) = plots.subplots(1, 2, figsize=(10, 3.8), sharey=True, layout="constrained")
     lines = [
-        (by_rules, "built-in, same shapes", "C0o-", {n: f"rules/same/{n}/100000" for n in RULE_COUNTS}),
-        (by_rules, "built-in, mixed shapes", "C0s--", {n: f"rules/mixed/{n}/100000" for n in RULE_COUNTS}),
+        (by_rules, "built-in, mixed shapes", "C0s--", by_count("mixed")),
+        (by_rules, "built-in, same shapes, every op", "C9o-", by_count("same_every_op")),
+        (by_rules, "built-in, mixed shapes, every op", "C9s--", by_count("mixed_every_op")),
         (by_rules, "MLIR, mixed shapes", "C1s--", {1: "match/mlir/npufuse/100000", 256: "rules/mlir/npufuse/100000"}),
         (by_rules, "PDL on MLIR, mixed shapes", "C7s--", {1: "match/mlir/pdl/100000", 256: "rules/mlir/pdl/100000"}),
         (by_size, "built-in", "C0o-", {n: f"match/built_in/npufuse/{n}" for n in SIZES}),

@@ -2,15 +2,14 @@
 // threads, and in memory.
 #include <malloc.h>
 
-#include <atomic>
+#include <algorithm>
 #include <cstdlib>
 #include <functional>
 #include <new>
 #include <thread>
 
-#include "built_in.hpp"
+#include "graphs.hpp"
 #include "harness.hpp"
-#include "parts/files.hpp"
 
 namespace {
 
@@ -39,19 +38,6 @@ void operator delete(void* block, std::size_t /*size*/) noexcept { operator dele
 namespace bench {
 namespace {
 
-/// It checks for escapes, but not for attributes, types, side effects or control edges, and records no origins.
-void rewrite_by_hand(ir::graph& graph) {
-  built_in_accessors{graph}.for_each_match<style::selecting>(
-      [&](ir::node root, auto scaled, auto sub, auto neg, auto product, auto kk, auto yy, auto gg) {
-        for (const std::uint32_t inner : {scaled.id, sub.id, neg.id, product.id}) {
-          if (graph.is_output({inner}) || std::next(graph.users({inner}).begin()) != graph.users({inner}).end()) return;
-        }
-        const std::array<ir::value, 3> inputs{{{gg}, {yy}, {kk}}};
-        graph.replace({root.id}, {graph.add_node("Fused", inputs, {}, 1, root).id});
-        for (const std::uint32_t old : {root.id, scaled.id, sub.id, neg.id, product.id}) graph.erase({old});
-      });
-}
-
 /// The yardstick for growth: it reads every node's op and its operands' ops and first users.
 std::size_t linear_pass(const ir::graph& graph) {
   std::size_t sum = 0;
@@ -64,71 +50,6 @@ std::size_t linear_pass(const ir::graph& graph) {
   return sum;
 }
 
-struct test_case {
-  ir::graph graph;
-  std::size_t rewrites = 0;
-};
-
-test_case synthetic(std::size_t size) {
-  const workload work = make_workload(size);
-  return {built_in_graph(work), work.matches()};
-}
-
-/// The ops and edges of a real model that has ten softmax gradients, over and over.
-test_case repeated_model(std::size_t size) {
-  const auto file = opt::load(NPUFUSE_TEST_DATA "/onnx/attention_backward_mixed.onnx", std::make_shared<ir::op_set>());
-  if (!file) std::abort();
-  const ir::graph& model = (*file)->graph();
-  test_case made;
-  for (std::vector<ir::value> copies(model.id_bound()); made.graph.node_count() < size; made.rewrites += 10) {
-    for (const ir::value input : model.inputs()) copies[input.id] = made.graph.add_input();
-    for (const ir::node node : model.nodes()) {
-      std::vector<ir::value> inputs;
-      for (const ir::value input : model.inputs(node)) inputs.push_back(copies[input.id]);
-      const ir::node copy = made.graph.add_node(model.op_name(node), inputs, {}, model.outputs(node).size());
-      for (std::size_t i = 0; i < model.outputs(node).size(); ++i)
-        copies[model.outputs(node)[i].id] = made.graph.outputs(copy)[i];
-    }
-    for (const ir::value output : model.outputs()) made.graph.add_output(copies[output.id]);
-  }
-  return made;
-}
-
-test_case chain(std::size_t size) {
-  test_case made{ir::graph(), size - 1};
-  ir::value last = made.graph.add_input();
-  for (std::size_t i = 0; i < size; ++i) last = made.graph.add("Relu", {last});
-  made.graph.add_output(last);
-  return made;
-}
-
-/// One value with a user for every ten nodes.
-test_case fan_out(std::size_t size) {
-  test_case made{ir::graph(), size / 10};
-  const ir::value x = made.graph.add("Abs", {made.graph.add_input()});
-  for (std::size_t i = 0; i < made.rewrites; ++i) {
-    ir::value last = made.graph.add("Relu", {made.graph.add("Relu", {x})});
-    for (int more = 0; more < 8; ++more) last = made.graph.add("Neg", {last});
-    made.graph.add_output(last);
-  }
-  return made;
-}
-
-/// Pairs of Sub and Div that read one value. Fusing one pair in two would make a cycle; the others need a node moved.
-test_case cycle_prone(std::size_t size) {
-  test_case made{ir::graph(), size / 10};
-  ir::graph& graph = made.graph;
-  ir::value x = graph.add_input();
-  for (std::size_t i = 0; i < size / 5; ++i) {
-    const ir::value between = graph.add("Neg", {graph.add("Sub", {x, x})});
-    const ir::value apart = graph.add("Neg", {x});
-    x = graph.add("Add", {between, graph.add("Div", {x, i % 2 == 0 ? apart : between})});
-  }
-  graph.add_output(x);
-  return made;
-}
-
-constexpr auto Relu = nf::op<"Relu">;
 constexpr auto gradient = nf::associative<"Mul">(k, y, nf::op<"Sub">(g, nf::op<"ReduceSum">(Mul(g, y), nf::any)));
 constexpr auto fuse_gradient = nf::rule<"SoftmaxGrad">(gradient).to(nf::op<"Fused">(g, y, k));
 constexpr auto fuse_relus = nf::rule<"Relus">(Relu(Relu(y))).to(Relu(y));
@@ -147,16 +68,16 @@ void add_growth(const std::string& name, test_case (*make)(std::size_t),
     add_edit(
         "growth/" + name + "/linear", size, fresh, [](test_case& one) { one.rewrites = linear_pass(one.graph); },
         [](const test_case& one) { return one.rewrites != 0; });
-    benchmark::RegisterBenchmark(name_of("memory/" + name, size).c_str(),
-                                 [=](benchmark::State& state) {
-                                   for ([[maybe_unused]] auto iteration : state) {
-                                     heap = {};
-                                     run(std::make_unique<test_case>(fresh())->graph);
-                                     state.counters["value"] = static_cast<double>(heap.peak);
-                                   }
-                                 })
-        ->Iterations(1)
-        ->Repetitions(1);
+    const auto memory = [=](benchmark::State& state) {
+      const test_case grown = fresh();
+      for ([[maybe_unused]] auto iteration : state) {
+        heap = {};
+        // A copy has no spare capacity, so the figure does not depend on how near the size is to a power of two.
+        run(std::make_unique<test_case>(grown)->graph);
+        state.counters["value"] = static_cast<double>(heap.peak);
+      }
+    };
+    benchmark::RegisterBenchmark(name_of("memory/" + name, size).c_str(), memory)->Iterations(1)->Repetitions(1);
   }
 }
 
@@ -182,31 +103,32 @@ void allocations(benchmark::State& state) {
     state.counters["value"] = made_by_search(usual_size) - made_by_search(usual_size / 10);
 }
 
-/// Each thread rewrites graphs of its own, made beforehand.
-void threads(benchmark::State& state) {
+/// Each thread edits graphs of its own, made beforehand. The hand-written loop shows what the machine's cores allow.
+void threads(benchmark::State& state, void (*edit)(ir::graph&)) {
   constexpr std::size_t each = 10;
   const workload work = make_workload(usual_size);
   std::vector<std::vector<ir::graph>> graphs(static_cast<std::size_t>(state.range(0)));
   for (auto& own : graphs) {
     while (own.size() < each) own.push_back(built_in_graph(work));
   }
-  std::atomic<std::size_t> applied = 0;
   for ([[maybe_unused]] auto iteration : state) {
     std::vector<std::jthread> running;
     running.reserve(graphs.size());
-    for (auto& own : graphs) {
-      running.emplace_back([&] {
-        for (ir::graph& graph : own) applied += nf::rewrite(graph, fuse).applied();
-      });
-    }
+    for (auto& own : graphs) running.emplace_back([&] { std::ranges::for_each(own, edit); });
   }
-  if (applied != graphs.size() * each * work.matches()) state.SkipWithError("a thread missed matches");
+  for (const auto& own : graphs) {
+    const auto is_fused = [&](const ir::graph& graph) { return graph.node_count() == work.nodes_after_rewriting(); };
+    if (!std::ranges::all_of(own, is_fused)) state.SkipWithError("a thread missed matches");
+  }
   state.SetItemsProcessed(static_cast<std::int64_t>(graphs.size() * each * usual_size));
 }
 
+void rewrite_by_rule(ir::graph& graph) { nf::rewrite(graph, fuse); }
+
 BENCHMARK(footprint)->Iterations(1)->Repetitions(1);
 BENCHMARK(allocations)->Iterations(1)->Repetitions(1);
-BENCHMARK(threads)->Arg(1)->Arg(2)->Iterations(1)->UseRealTime()->Unit(benchmark::kMillisecond);
+BENCHMARK_CAPTURE(threads, npufuse, rewrite_by_rule)->Arg(1)->Arg(2)->Iterations(1)->UseRealTime();
+BENCHMARK_CAPTURE(threads, hand, rewrite_by_hand)->Arg(1)->Arg(2)->Iterations(1)->UseRealTime();
 
 void add_benchmarks() {
   for (const std::size_t size : sizes) {
@@ -214,7 +136,7 @@ void add_benchmarks() {
     const auto fresh = [=] { return built_in_graph(work()); };
     const auto is_fused = [=](const ir::graph& graph) { return graph.node_count() == work().nodes_after_rewriting(); };
     add_edit("rewrite/built_in/hand", size, fresh, rewrite_by_hand, is_fused);
-    add_edit("rewrite/built_in/npufuse", size, fresh, [](ir::graph& graph) { nf::rewrite(graph, fuse); }, is_fused);
+    add_edit("rewrite/built_in/npufuse", size, fresh, rewrite_by_rule, is_fused);
   }
   add_growth("synthetic", synthetic, [](ir::graph& graph) { return nf::rewrite(graph, fuse); });
   add_growth("model", repeated_model, [](ir::graph& graph) { return nf::rewrite(graph, fuse_gradient); });

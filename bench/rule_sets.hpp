@@ -34,6 +34,9 @@ struct sketch {
   }
 };
 
+/// The ops that rules name and the workload lacks.
+inline constexpr std::array<std::string_view, 6> rare_ops{"Max", "Min", "Rem", "Abs", "Sqrt", "Exp"};
+
 enum class family : std::uint8_t { same, mixed };
 
 /// The workload's shape with one of four ops at each of four places. The graph holds only the first of each four.
