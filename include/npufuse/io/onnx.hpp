@@ -11,6 +11,7 @@
 #include <utility>
 
 #include <npufuse/io/document.hpp>
+#include <npufuse/io/onnx_declared_shapes.hpp>
 #include <npufuse/io/onnx_reader.hpp>
 #include <npufuse/io/onnx_writer.hpp>
 
@@ -47,6 +48,10 @@ class onnx_document final : public io::document {
       warn("opset " + std::to_string(source_.opset) + " is " + (source_.opset < oldest_onnx_opset ? "older" : "newer") +
            " than those known (" + std::to_string(oldest_onnx_opset) + " to " + std::to_string(newest_onnx_opset) +
            "), so the nodes are passed through unchanged");
+    }
+    if (const auto stale = shape_audit(graph()).run()) {
+      source_.stale_at.emplace(graph());
+      warn(*stale + ", so only the inputs' declared shapes are used");
     }
     return {};
   }

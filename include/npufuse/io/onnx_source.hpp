@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <deque>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <unordered_set>
@@ -53,6 +54,24 @@ struct node_record {
   std::vector<const scope_record*> bodies{};
 };
 
+/// Changes when a node is added or erased, in any body.
+struct census {
+  explicit census(const ir::graph& g) { count(g); }
+  friend bool operator==(const census&, const census&) = default;
+
+ private:
+  void count(const ir::graph& g) {
+    ids_ += g.id_bound();
+    for (const ir::node n : g.nodes()) {
+      ++nodes_;
+      for (const auto& body : g.bodies(n)) count(*body);
+    }
+  }
+
+  std::size_t ids_ = 0;
+  std::size_t nodes_ = 0;
+};
+
 struct model_source {
   std::shared_ptr<model_store> store = std::make_shared<model_store>();
   const ModelProto* model = nullptr;
@@ -66,6 +85,8 @@ struct model_source {
   std::unordered_set<std::string_view> reserved_names;
   /// Our own functions that the graph called, as `domain::Type`.
   std::unordered_set<std::string> called_functions;
+  /// The graph's `census` as it was read, if its declared shapes are stale.
+  std::optional<census> stale_at;
 
   const node_record& record(const ir::graph& g, ir::node n) const {
     return nodes[g.source_of(n) < nodes.size() ? g.source_of(n) : 0];

@@ -11,6 +11,7 @@
 #include <utility>
 #include <vector>
 
+#include <npufuse/io/onnx_declared_shapes.hpp>
 #include <npufuse/io/onnx_functions.hpp>
 #include <npufuse/io/onnx_names.hpp>
 
@@ -33,6 +34,8 @@ struct model_draft {
   std::unordered_map<const ir::graph*, std::vector<std::uint8_t>> uses;
   std::vector<TensorProto*> new_initializers;
   std::size_t node_count = 0;
+  /// A rewrite may turn a stale shape into a contradiction that a checker or a runtime refuses.
+  bool mends_shapes = false;
 
   /// Finds how constants are read, and raises the IR version if a function or an initializer will need that.
   void plan(const ir::graph& g) {
@@ -307,25 +310,39 @@ class scope_writer {
     return {};
   }
 
+  /// Whether only the file can tell a runtime the value's element type.
+  bool needs_declaration(ir::value v) const {
+    const auto maker = v.is_absent() || graph_.is_erased({v.id}) ? std::nullopt : graph_.producer(v);
+    return maker && graph_.definition(*maker) == nullptr && graph_.constant_of(v) == nullptr;
+  }
+
   void write_declarations() {
     const bool lists_initializers = draft_.model.ir_version() < 4;
     for (const auto& [message, v] : record_.inputs) {
-      if (is_input(v) || (lists_initializers && is_kept(v))) list(*out_.mutable_input(), *message, names_[v]);
+      if (!is_input(v) && !(lists_initializers && is_kept(v))) continue;
+      const bool mends = draft_.mends_shapes && graph_.parent() != nullptr;
+      list(*out_.mutable_input(), *message, names_[v], mends);
+      if (mends) mend_shape(graph_.type_of(v), graph_, *out_.mutable_input()->rbegin());
     }
     for (const ir::value v : graph_.inputs().subspan(record_.input_count))
       declare(names_[v], graph_.type_of(v), graph_, *out_.add_input());
     for (const ir::value v : added_constants_) {
       if (lists_initializers) declare(names_[v], graph_.constant_of(v)->type(), graph_, *out_.add_input());
     }
-    for (int i = 0; i < out_.output_size(); ++i)
-      out_.mutable_output(i)->mutable_name()->assign(output_names_[static_cast<std::size_t>(i)]);
+    for (int i = 0; i < out_.output_size(); ++i) {
+      const auto index = static_cast<std::size_t>(i);
+      out_.mutable_output(i)->mutable_name()->assign(output_names_[index]);
+      if (draft_.mends_shapes) mend_shape(graph_.type_of(graph_.outputs()[index]), graph_, *out_.mutable_output(i));
+    }
     for (std::size_t i = record_.outputs.size(); i < output_names_.size(); ++i) {
       declare(output_names_[i], graph_.type_of(graph_.outputs()[i]), graph_, *out_.add_output());
     }
     for (const auto& [message, v] : record_.value_info) {
+      if (draft_.mends_shapes && !needs_declaration(v)) continue;
       const std::string_view name = v.is_absent() ? message->name() : names_[v];
-      if (name == message->name() || (!name.empty() && !graph_.is_output(v)))
-        list(*out_.mutable_value_info(), *message, name);
+      if (name != message->name() && (name.empty() || graph_.is_output(v))) continue;
+      list(*out_.mutable_value_info(), *message, name, draft_.mends_shapes);
+      if (draft_.mends_shapes) mend_shape(graph_.type_of(v), graph_, *out_.mutable_value_info()->rbegin());
     }
     for (std::size_t i = record_.annotated.size(); i-- != 0;) {
       if (std::ranges::all_of(record_.annotated[i], [&](std::string_view name) { return names_.has(name); })) continue;
@@ -348,6 +365,7 @@ class scope_writer {
 
 inline result<> write_model(const ir::graph& g, model_draft& draft) {
   draft.plan(g);
+  draft.mends_shapes = draft.source.stale_at && *draft.source.stale_at != census(g);
   auto done = scope_writer(draft, g, draft.source.scopes.front(), *draft.model.mutable_graph(), nullptr).write();
   if (done) draft.functions.drop_unused();
   return done;
