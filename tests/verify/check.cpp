@@ -235,3 +235,35 @@ TEST_CASE("a value that only the replacement reads is computed from the match's 
     CHECK((twin == "Abs" ? checked.passed : checked.failed.size()) == 1);
   }
 }
+
+TEST_CASE("a rewrite that repeats one that passed is not evaluated again") {
+  int evaluations = 0;
+  auto known = std::make_shared<nf::ir::op_set>(*graph_text("Neg f32[2]").g.ops());
+  nf::ir::op_definition counted = *known->find("Mul");
+  counted.evaluate = [&, multiply = counted.evaluate](const nf::ir::op_call& call) {
+    ++evaluations;
+    return multiply(call);
+  };
+  known->define(counted);
+  const auto drop = nf::rule<"Drop">(nf::op<"Mul">(nf::any, nf::any)).to([](const auto& m, auto& b) {
+    return b.use(m.graph().inputs(m.root())[0]);
+  });
+  const auto run = [&](const std::vector<std::pair<std::int64_t, double>>& lengths_and_factors) {
+    nf::ir::graph g(known);
+    for (const auto& [length, factor] : lengths_and_factors) {
+      const nf::ir::value x = g.add_input({}, {nf::element_type::float32, nf::dims{length}});
+      const nf::ir::value by = g.add_constant(nf::tensor::scalar(nf::element_type::float32, factor));
+      g.add_output(g.add("Neg", {g.add("Mul", {x, by})}));
+    }
+    opt::infer_types(g);
+    evaluations = 0;
+    return nf::verify::check_rules(g, drop);
+  };
+  REQUIRE(run({{40, 1}}));
+  const int once = evaluations;
+  CHECK(run({{40, 1}, {40, 1}, {40, 1}}).passed == 3);
+  CHECK(evaluations == once);
+  CHECK(run({{40, 1}, {41, 1}}).passed == 2);
+  CHECK(evaluations > once);
+  CHECK(run({{40, 1}, {40, 2}, {40, 1}}).passed == 2);
+}

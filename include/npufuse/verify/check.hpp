@@ -18,6 +18,7 @@
 #include <vector>
 
 #include <npufuse/verify/comparison.hpp>
+#include <npufuse/verify/repeats.hpp>
 #include <npufuse/verify/verdict.hpp>
 
 namespace npufuse::verify {
@@ -168,10 +169,15 @@ class checker {
     namespace checking = detail::checking;
     std::optional<verdict> first;
     for (checking::sample_run& run : runs_) {
-      const checking::excerpt cut = checking::excerpt_maker(rewrite, run).make();
+      checking::excerpt cut = checking::excerpt_maker(rewrite, run).make();
+      if (passed_.holds(cut)) return {outcome::passed};
       verdict found = checking::examination(cut, limits_).run();
       if (found.outcome == outcome::failed) found.message = checking::describe_rewrite(rewrite) + ": " + found.message;
-      if (found.outcome != outcome::unverified) return found;
+      if (found.outcome == outcome::passed) {
+        passed_.add(std::move(cut));
+        return found;
+      }
+      if (found.outcome == outcome::failed) return found;
       if (!first) first = std::move(found);
       const auto is_fixed = [](const auto& entry) { return entry.second->static_shape().has_value(); };
       if (!cut.is_guessed && std::ranges::all_of(cut.declared, is_fixed)) break;
@@ -182,6 +188,7 @@ class checker {
  private:
   check_limits limits_;
   std::vector<detail::checking::sample_run> runs_;
+  detail::checking::passed_excerpts passed_;
 };
 
 /// Checks one rewrite.
