@@ -14,6 +14,18 @@ namespace {
 /// The built-in graph, seen as a linked list.
 struct linked_graph : npufuse::ir::graph {};
 
+/// An op's id that lasts only as long as the node that it was read from, as a view of the node's own text would.
+struct borrowed_op {
+  npufuse::ir::symbol symbol;
+  const linked_graph* graph;
+  npufuse::ir::node owner{};
+
+  bool operator==(const borrowed_op& other) const {
+    if (graph->is_erased(owner) || graph->is_erased(other.owner)) FAIL("the op of an erased node was read");
+    return symbol == other.symbol;
+  }
+};
+
 }  // namespace
 
 template <>
@@ -21,10 +33,10 @@ struct npufuse::graph_traits<linked_graph> {
   using built_in = graph_traits<ir::graph>;
   using node = ir::node;
   using value = ir::value;
-  using op_id = ir::symbol;
+  using op_id = borrowed_op;
 
-  static constexpr auto find_op = built_in::find_op;
-  static constexpr auto op = built_in::op;
+  static op_id find_op(const linked_graph& g, std::string_view name) { return {g.find_symbol(name), &g}; }
+  static op_id op(const linked_graph& g, node n) { return {g.op(n), &g, n}; }
   static constexpr auto nodes = built_in::nodes;
   static constexpr auto inputs = built_in::inputs;
   static constexpr auto outputs = built_in::outputs;

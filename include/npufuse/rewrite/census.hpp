@@ -35,6 +35,8 @@ class census {
     }
   }
 
+  bool lacks(std::size_t name) const { return !lacks_.empty() && lacks_[name] != 0; }
+
   /// True if the graph lacked this op until now.
   bool add(const name_table<G>& names, const op_id_t<G>& op) {
     bool is_new = false;
@@ -51,7 +53,7 @@ class census {
     // A root is tried again when a node below it is new, but not when one below a further root is.
     if (here.kind == part_kind::roots) return allows(names, parts, rule, at + 1);
     bool found = here.op_count == 0;
-    for (int i = 0; i < here.op_count; ++i) found = found || lacks_[names.name_of(rule, here, i)] == 0;
+    for (int i = 0; i < here.op_count; ++i) found = found || !lacks(names.name_of(rule, here, i));
     const bool needs_one = here.kind == part_kind::either;
     for (int child = parts.first_needed(at); found && child < parts.end(at); child = parts.end(child)) {
       if (allows(names, parts, rule, child) == needs_one) return needs_one;

@@ -32,11 +32,13 @@ class dispatcher {
 
   /// Sets aside the rules that need an op which the graph lacks. From here on, `note_op` must hear of each new op.
   void take_census() {
-    // With no index it takes a pass over the graph, which only a large set earns back.
     if (rules_.size() <= (host_with_op_index<G> ? few : many)) return;
     census_.take(graph_, names_);
     find_live_rules();
   }
+
+  /// Whether the census missed the op of this new node.
+  bool lacked(const node& made) const { return census_.lacks(number_at(made)); }
 
   /// A rewrite has made a node with this op. The name is empty for a constant.
   void note_op(std::string_view name, const op_id_t<G>& op) {
@@ -107,6 +109,7 @@ class dispatcher {
  private:
   /// So many rules are quicker to try one by one.
   static constexpr std::size_t few = 3;
+  /// With no op index, a census takes a pass over the graph, which only more rules than this earn back.
   static constexpr std::size_t many = 16;
 
   struct root_op {

@@ -253,19 +253,19 @@ class worklist {
     return true;
   }
 
-  /// A host may have had no id for an op or attribute until a rewrite brought it in.
+  /// A host may have had no id for an op or attribute until a rewrite brought it in. The node's own id is not kept,
+  /// since it may point into the node.
   [[gnu::always_inline]] void learn_names(const staged_node<G>& made, const node& self) {
-    const op_id_t<G> op = traits::op(graph_, self);
-    if (!holds(known_ops_.all(), op)) {
-      known_ops_.push_back(op);
-      dispatch_.note_op(made.op, op);
-      dispatch_.names().refresh_keys();
-    }
-    for (const named_attribute& entry : made.attributes) {
-      if (holds<std::string>(known_keys_, entry.name)) continue;
-      known_keys_.push_back(entry.name);
-      dispatch_.names().refresh_keys();
-    }
+    const auto is_new = [](std::vector<std::string>& known, const std::string& name) __attribute__((always_inline)) {
+      if (holds<std::string>(known, name)) return false;
+      known.push_back(name);
+      return true;
+    };
+    // Constants all have the empty name, but may have several ops.
+    bool any_new = is_new(known_ops_, made.op) || (made.constant && dispatch_.lacked(self));
+    if (any_new) dispatch_.note_op(made.op, traits::op(graph_, self));
+    for (const named_attribute& entry : made.attributes) any_new = is_new(known_keys_, entry.name) || any_new;
+    if (any_new) dispatch_.names().refresh_keys();
   }
 
   void note_chained_ops(std::size_t rule) {
@@ -322,7 +322,7 @@ class worklist {
   bool revisiting_ = false;
   bool earns_budget_ = false;
   std::size_t listed_at_ = 0;  // the time when this round began
-  reused_list<op_id_t<G>> known_ops_;
+  std::vector<std::string> known_ops_;
   std::vector<std::string> known_keys_;
 };
 
