@@ -4,11 +4,13 @@
 import argparse
 import importlib
 import json
+import statistics
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-# By name: nanoseconds for each node, the least of all repetitions; or a benchmark's own value.
+# By name: nanoseconds for each node, over all repetitions; or a benchmark's own value.
 Figures = dict[str, float]
 SIZES = (10_000, 100_000, 1_000_000)
 RULE_COUNTS = (1, 4, 16, 64, 256)
@@ -32,6 +34,7 @@ class Row(NamedTuple):
 
 def read_figures(folder: Path) -> Figures:
     figures: Figures = {}
+    samples: dict[str, list[float]] = defaultdict(list)
     for file in sorted(folder.glob("*.json")):
         results = json.loads(file.read_text())
         figures |= results.get("figures", {})
@@ -41,8 +44,10 @@ def read_figures(folder: Path) -> Figures:
                 raise SystemExit(f"{run['name']}: {run['error_message']}")
             if run["run_type"] == "iteration" and ("value" in run or "items_per_second" in run):
                 name = prefix + run["name"].split("/iterations:")[0]
-                value = run["value"] if "value" in run else 1e9 / run["items_per_second"]
-                figures[name] = min(value, figures.get(name, value))
+                samples[name].append(run["value"] if "value" in run else 1e9 / run["items_per_second"])
+    for name, values in samples.items():
+        # On shared cores the least time is a lucky spell, which one thread has far more often than two at once.
+        figures[name] = statistics.median(values) if name.startswith("threads/") else min(values)
     return figures
 
 
