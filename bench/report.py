@@ -1,18 +1,23 @@
 #!/usr/bin/env python3
-"""Turn the results in a folder into the table and the plot of docs/performance.md. Rows with no result are left out."""
+"""Turn the results in a folder into the tables and plot of docs/performance.md. Rows with no result are left out."""
 
 import argparse
 import importlib
 import json
+import math
 import statistics
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 # By name: nanoseconds for each node, over all repetitions; or a benchmark's own value.
 Figures = dict[str, float]
-SIZES = (10_000, 100_000, 1_000_000)
+Row = tuple[str | float, ...]
+USUAL_SIZE = 100_000
+LARGE_SIZE = 1_000_000
+SIZES = (10_000, USUAL_SIZE, LARGE_SIZE)
 RULE_COUNTS = (1, 4, 16, 64, 256)
 HOSTS = {"built_in": "built-in graph", "users_ir": "a user's IR", "mlir": "MLIR", "llvm": "LLVM IR"}
 GRAPHS = {
@@ -22,14 +27,13 @@ GRAPHS = {
     "fan_out": "one value with a user in ten nodes",
     "cycle_prone": "two roots, half of the matches cyclic",
 }
+# By the suffix of a rule set's benchmark.
+OPS_PRESENT = {"": "the ops of one rule", "_every_op": "every op"}
 
 
-class Row(NamedTuple):
-    measure: str
-    basis: str
-    value: float
-    target: float | None
-    at_least: bool = False
+class Table(NamedTuple):
+    columns: tuple[str, ...]
+    rows: list[Row]
 
 
 def read_figures(folder: Path) -> Figures:
@@ -51,119 +55,180 @@ def read_figures(folder: Path) -> Figures:
     return figures
 
 
-def row_makers(figures: Figures) -> Iterator[Callable[[], Row]]:
-    def at(name: str, size: int = 100_000) -> float:
-        return figures[f"{name}/{size}"]
+def lookup(figures: Figures, name: str, size: int | None = USUAL_SIZE) -> float:
+    """A figure that was not measured is NaN. So is all that is computed from it, and its row is not printed."""
+    return figures.get(name if size is None else f"{name}/{size}", math.nan)
 
-    def slower(measure: str, ours: float, theirs: float, target: float | None, unit: str = "ns") -> Row:
-        return Row(measure, f"{ours:.3g} against {theirs:.3g} {unit}", ours / theirs, target)
 
-    def faster(measure: str, ours: float, theirs: float, target: float | None, unit: str = "ns") -> Row:
-        return Row(f"{measure}: speed-up", f"{ours:.3g} against {theirs:.3g} {unit}", theirs / ours, target, True)
+def with_ratio(first: float, second: float) -> Row:
+    return first, second, first / second
 
-    def against_hand(name: str, title: str, size: int = 100_000) -> Callable[[], Row]:
-        forms = [key for key in figures if key.startswith(f"{name}/hand") and key.endswith(f"/{size}")]
-        measure = f"`matches` against hand-written, {title}"
-        return lambda: slower(measure, at(f"{name}/npufuse", size), min(figures[key] for key in forms), 1.05)
 
-    def peer(measure: str, ours: str, theirs: str, target: float | None) -> Callable[[], Row]:
-        return lambda: faster(measure, at(ours), at(theirs), target)
+def against_hand(figures: Figures, name: str, size: int = USUAL_SIZE) -> Row:
+    """Our time, that of the fastest hand-written form, and their ratio."""
+    forms = [time for key, time in figures.items() if key.startswith(f"{name}/hand") and key.endswith(f"/{size}")]
+    return with_ratio(lookup(figures, f"{name}/npufuse", size), min(forms, default=math.nan))
 
-    def rules(kind: str, title: str, target: float | None) -> Callable[[], Row]:
-        return lambda: slower(f"256 rules against 1, {title}", at(f"rules/{kind}/256"), at(f"rules/{kind}/1"), target)
 
-    def threads(name: str, title: str, target: float | None) -> Callable[[], Row]:
-        return lambda: faster(title, figures[f"threads/{name}/2"], figures[f"threads/{name}/1"], target)
+def against_ours(figures: Figures, name: str, ours: str, size: int | None = USUAL_SIZE) -> Row:
+    """A contender's time, and that time divided by ours."""
+    time = lookup(figures, name, size)
+    return time, time / lookup(figures, ours, size)
 
-    def growth(graph: str) -> Iterator[Callable[[], Row]]:
-        def tenfold(name: str) -> float:
-            return at(name, 1_000_000) / at(name)
 
-        name, linear = f"growth/{graph}/npufuse", f"growth/{graph}/linear"
-        measure = f"100k to 1M, {GRAPHS[graph]}"
-        yield lambda: slower(
-            f"{measure}: time's growth against a linear pass's", 10 * tenfold(name), 10 * tenfold(linear), 1.3, "times"
-        )
-        memory = f"memory/{graph}"
-        yield lambda: slower(f"{measure}: memory", at(memory, 1_000_000) / 1e6, at(memory) / 1e6, 11, "MB")
-
-    def optimiser(name: str, title: str, target: float) -> Callable[[], Row]:
-        return lambda: faster(
-            f"`npufuse-opt` on {figures['optimisers/models']:.0f} models, against {title}",
-            figures["optimisers/npufuse"],
-            figures[f"optimisers/{name}"],
-            target,
-            "s",
-        )
-
-    def seconds(name: str) -> float:
-        return figures[f"compile/{name}/seconds"]
-
-    for host, title in HOSTS.items():
-        yield against_hand(f"match/{host}", f"{title}, g++")
-        yield against_hand(f"clang/match/{host}", f"{title}, clang")
-    yield against_hand("match/model", GRAPHS["model"])
-    yield against_hand("match/chain", "a chain of 1M nodes", 1_000_000)
-    yield against_hand("match/fan_out", "1M nodes, one value with 100,000 users", 1_000_000)
-    yield peer("LLVM IR, against PatternMatch.h reordered by hand", "match/llvm/npufuse", "match/llvm/pattern_match", 1)
-    yield lambda: Row(
-        "LLVM IR, share of our matches that PatternMatch.h finds as written", "", figures["share_as_written"], None
+def one_pattern(figures: Figures) -> Iterator[Table]:
+    yield Table(
+        ("Host", "Compiler", "npufuse, ns", "By hand, ns", "npufuse / by hand"),
+        [
+            (title, compiler, *against_hand(figures, f"{prefix}match/{host}"))
+            for host, title in HOSTS.items()
+            for compiler, prefix in (("g++", ""), ("clang", "clang/"))
+        ],
     )
-    yield peer("MLIR, matching, against PDL", "match/mlir/npufuse", "match/mlir/pdl", 6)
-    yield peer("MLIR, rewriting, against PDL", "rewrite/mlir/npufuse", "rewrite/mlir/pdl", 2)
-    yield peer("MLIR, rewriting, against the lean greedy driver", "rewrite/mlir/npufuse", "rewrite/mlir/greedy", 8)
-    yield peer(
-        "Built-in graph, rewriting, against a hand-written loop on MLIR",
-        "rewrite/mlir/built_in",
-        "rewrite/mlir/hand",
-        2,
+    yield Table(
+        ("Regular graph", "npufuse, ns", "By hand, ns", "npufuse / by hand"),
+        [
+            (GRAPHS["model"], *against_hand(figures, "match/model")),
+            ("a chain of 1M nodes", *against_hand(figures, "match/chain", LARGE_SIZE)),
+            ("1M nodes, one value with 100,000 users", *against_hand(figures, "match/fan_out", LARGE_SIZE)),
+        ],
     )
-    yield peer(
-        "The same loop, written by hand on the built-in graph",
-        "rewrite/mlir/built_in_by_hand",
-        "rewrite/mlir/hand",
-        None,
+    yield Table(
+        ("The host's own matcher", "ns", "Its time / npufuse's"),
+        [
+            ("LLVM's PatternMatch.h", *against_ours(figures, "match/llvm/pattern_match", "match/llvm/npufuse")),
+            ("MLIR's PDL", *against_ours(figures, "match/mlir/pdl", "match/mlir/npufuse")),
+        ],
     )
-    yield rules("same", "same shapes", 1.3)
-    yield rules("mixed", "mixed shapes", 3)
-    yield rules("same_every_op", "same shapes, every op present", None)
-    yield rules("mixed_every_op", "mixed shapes, every op present", None)
-    yield peer("MLIR, 256 mixed rules, against PDL", "rules/mlir/npufuse", "rules/mlir/pdl", 15)
-    yield peer("The same, every op present", "rules/mlir_every_op/npufuse", "rules/mlir_every_op/pdl", None)
-    for graph in GRAPHS:
-        yield from growth(graph)
-    yield lambda: Row(
-        "Built-in graph: bytes a node for structure, use lists, order and index", "", figures["footprint"], 64
+    yield Table(
+        ("Completeness", "Share of the matches found"),
+        [("PatternMatch.h, with the operands as written", lookup(figures, "share_as_written", None))],
     )
-    yield lambda: Row("Further allocations when a search visits 90,000 more nodes", "", figures["allocations"], 0)
-    yield threads("npufuse", "Two threads against one", 1.8)
-    yield threads("hand", "The same for the hand-written loop", None)
-    yield optimiser("onnxruntime", "ONNX Runtime", 3)
-    yield optimiser("onnxscript", "onnxscript", 50)
-    yield lambda: slower(
-        "Compiling one pattern, against including MLIR's PatternMatch.h",
-        seconds("one_pattern"),
-        seconds("mlir_header"),
-        0.5,
-        "s",
-    )
-    yield lambda: Row("Compiling 64 rules, seconds", "", seconds("64_rules"), 20)
-    yield lambda: Row("Compiling 256 rules, seconds", "", seconds("256_rules"), 90)
-    yield lambda: Row("Compiling 256 rules, GB", "", figures["compile/256_rules/bytes"] / 1e9, 3)
 
 
-def print_table(figures: Figures) -> None:
-    print("| Measure | From | Result | Target | Met |\n|---|---|---|---|---|")
-    for make in row_makers(figures):
-        try:
-            row = make()
-        except KeyError:
-            continue
-        verdict = " | "
-        if row.target is not None:
-            met = row.value >= row.target if row.at_least else row.value <= row.target
-            verdict = f"{'at least' if row.at_least else 'at most'} {row.target:g} | {'yes' if met else '**no**'}"
-        print(f"| {row.measure} | {row.basis} | {row.value:.3g} | {verdict} |")
+def many_rules(figures: Figures) -> Iterator[Table]:
+    at = partial(lookup, figures)
+    yield Table(
+        ("Built-in graph: the rules have", "The graph has", "256 rules, ns", "1 rule, ns", "256 rules / 1"),
+        [
+            (f"{kind} shapes", ops, *with_ratio(at(f"rules/{kind}{suffix}/256"), at(f"rules/{kind}{suffix}/1")))
+            for suffix, ops in OPS_PRESENT.items()
+            for kind in ("same", "mixed")
+        ],
+    )
+    yield Table(
+        ("MLIR, 256 mixed rules: the graph has", "PDL, ns", "npufuse, ns", "PDL / npufuse"),
+        [
+            (ops, *with_ratio(at(f"rules/mlir{suffix}/pdl"), at(f"rules/mlir{suffix}/npufuse")))
+            for suffix, ops in OPS_PRESENT.items()
+        ],
+    )
+
+
+def rewriting(figures: Figures) -> Iterator[Table]:
+    def row(host: str, title: str, name: str, ours: str) -> Row:
+        return HOSTS[host], title, *against_ours(figures, f"rewrite/mlir/{name}", f"rewrite/mlir/{ours}")
+
+    yield Table(
+        ("Host", "Rewriter", "ns", "Its time / npufuse's"),
+        [
+            row("built_in", "npufuse", "built_in", "built_in"),
+            row("built_in", "hand-written loop", "built_in_by_hand", "built_in"),
+            row("mlir", "npufuse", "npufuse", "npufuse"),
+            row("mlir", "hand-written loop", "hand", "npufuse"),
+            row("mlir", "PDL", "pdl", "npufuse"),
+            row("mlir", "greedy driver", "greedy", "npufuse"),
+        ],
+    )
+    yield Table(
+        ("Rewriter", "One thread, ns", "Two threads, ns", "Speed-up"),
+        [
+            (title, *with_ratio(lookup(figures, f"threads/{name}", 1), lookup(figures, f"threads/{name}", 2)))
+            for name, title in (("npufuse", "npufuse"), ("hand", "hand-written loop"))
+        ],
+    )
+
+
+def growth(figures: Figures) -> Iterator[Table]:
+    def time_growth(name: str) -> float:
+        return lookup(figures, name, LARGE_SIZE) * LARGE_SIZE / (lookup(figures, name) * USUAL_SIZE)
+
+    def row(graph: str) -> Row:
+        times = with_ratio(time_growth(f"growth/{graph}/npufuse"), time_growth(f"growth/{graph}/linear"))
+        megabytes = (lookup(figures, f"memory/{graph}", size) / 1e6 for size in (USUAL_SIZE, LARGE_SIZE))
+        return GRAPHS[graph], *times, *megabytes
+
+    yield Table(
+        ("Graph", "npufuse's time grows by", "A linear pass's by", "Ratio", "MB at 100k", "MB at 1M"),
+        [row(graph) for graph in GRAPHS],
+    )
+    yield Table(
+        ("Memory of the built-in graph", "Count"),
+        [
+            ("bytes a node for structure, use lists, order and op index", lookup(figures, "footprint", None)),
+            ("further allocations when a search visits 90,000 more nodes", lookup(figures, "allocations", None)),
+        ],
+    )
+
+
+def compiling(figures: Figures) -> Iterator[Table]:
+    files = {
+        "mlir_header": "only an include of MLIR's PatternMatch.h",
+        "one_pattern": "one pattern",
+        "64_rules": "64 rules",
+        "256_rules": "256 rules",
+    }
+    yield Table(
+        ("A file with", "Seconds"),
+        [(title, lookup(figures, f"compile/{name}/seconds", None)) for name, title in files.items()],
+    )
+    yield Table(
+        ("The compiler's peak memory", "GB"),
+        [(files["256_rules"], lookup(figures, "compile/256_rules/bytes", None) / 1e9)],
+    )
+
+
+def driver(figures: Figures) -> Iterator[Table]:
+    optimisers = {"npufuse": "`npufuse-opt`", "onnxruntime": "ONNX Runtime", "onnxscript": "onnxscript"}
+    models = lookup(figures, "optimisers/models", None)
+    yield Table(
+        ("Optimiser", f"Seconds for {models:.0f} models", "Its time / npufuse's"),
+        [
+            (title, *against_ours(figures, f"optimisers/{name}", "optimisers/npufuse", None))
+            for name, title in optimisers.items()
+        ],
+    )
+
+
+SECTIONS = {
+    "How fast is one pattern?": one_pattern,
+    "What do many rules cost?": many_rules,
+    "How fast is rewriting?": rewriting,
+    "How do time and memory grow?": growth,
+    "How long does it take to compile?": compiling,
+    "How fast is the driver?": driver,
+}
+
+
+def cell_text(cell: str | float) -> str:
+    """A number gets three significant digits: 0.809, 25, 1,210."""
+    return cell if isinstance(cell, str) else f"{float(f'{cell:.3g}'):,g}"
+
+
+def markdown(table: Table) -> str:
+    """The rows that were measured, with numbers aligned right. Empty if there are none."""
+    rows = [row for row in table.rows if all(isinstance(cell, str) or not math.isnan(cell) for cell in row)]
+    if not rows:
+        return ""
+    header, *body = ("| " + " | ".join(map(cell_text, row)) + " |" for row in (table.columns, *rows))
+    alignment = "|" + "".join("---|" if isinstance(cell, str) else "---:|" for cell in rows[0])
+    return "\n".join([header, alignment, *body])
+
+
+def print_tables(figures: Figures) -> None:
+    for question, make_tables in SECTIONS.items():
+        if tables := [text for table in make_tables(figures) if (text := markdown(table))]:
+            print(f"## {question}", *tables, sep="\n\n", end="\n\n")
 
 
 def by_count(kind: str) -> dict[int, str]:
@@ -206,7 +271,7 @@ def main() -> None:
     parser.add_argument("--plot", type=Path)
     arguments = parser.parse_args()
     figures = read_figures(arguments.results)
-    print_table(figures)
+    print_tables(figures)
     if arguments.plot:
         draw(figures, arguments.plot)
 
