@@ -32,7 +32,7 @@ endfunction()
 
 # One program for each folder, and one for each host, of the files that have its name in theirs.
 file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */*.cpp)
-list(FILTER sources EXCLUDE REGEX "^(compile_fail|data|fuzz|package|support)/")
+list(FILTER sources EXCLUDE REGEX "^(compatibility|compile_fail|data|fuzz|package|support)/")
 set(programs "")
 foreach(source IN LISTS sources)
   npufuse_host_of(program ${source})
@@ -52,6 +52,31 @@ foreach(program IN LISTS programs)
     target_link_libraries(test_${program} PRIVATE npufuse::${program})
   endif()
 endforeach()
+
+# Users' programs, each built from the headers alone.
+npufuse_sources(sources compatibility)
+foreach(source IN LISTS sources)
+  cmake_path(GET source STEM name)
+  npufuse_host_of(host ${source})
+  if(host AND NOT TARGET npufuse::${host})
+    continue()
+  endif()
+  add_executable(compatibility_${name} ${source})
+  target_link_libraries(compatibility_${name} PRIVATE npufuse::npufuse npufuse_unoptimised Threads::Threads
+                        $<TARGET_NAME_IF_EXISTS:npufuse::${name}>)
+  add_test(NAME compatibility.${name} COMMAND compatibility_${name}
+           WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/compatibility)
+  if(host)
+    add_dependencies(test_${host} compatibility_${name})
+    set_tests_properties(compatibility.${name} PROPERTIES LABELS ${host})
+  else()
+    add_dependencies(npufuse_tests compatibility_${name})
+    set_tests_properties(compatibility.${name} PROPERTIES LABELS compatibility)
+  endif()
+endforeach()
+add_test(NAME compatibility.driver
+         COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/compatibility/driver.py $<TARGET_FILE:npufuse-opt>)
+set_tests_properties(compatibility.driver PROPERTIES LABELS compatibility)
 
 npufuse_sources(sources compile_fail)
 foreach(source IN LISTS sources)
