@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include <npufuse/core/suggest.hpp>
+#include <npufuse/core/detail/suggest.hpp>
 
 #include "parts/ops.hpp"
 

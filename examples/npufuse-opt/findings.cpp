@@ -7,7 +7,7 @@
 #include <nlohmann/json.hpp>
 
 #include <npufuse/core/text.hpp>
-#include <npufuse/rewrite/refusal.hpp>
+#include <npufuse/rewrite/detail/edit/refusal.hpp>
 
 namespace opt {
 namespace {

@@ -6,7 +6,7 @@
 #include <iostream>
 #include <new>
 
-#include <npufuse/core/suggest.hpp>
+#include <npufuse/core/detail/suggest.hpp>
 #include <npufuse/ir/dot.hpp>
 
 #include "job.hpp"

@@ -7,8 +7,8 @@
 
 #include <CLI/CLI.hpp>
 
+#include <npufuse/core/detail/suggest.hpp>
 #include <npufuse/core/result.hpp>
-#include <npufuse/core/suggest.hpp>
 #include <npufuse/core/text.hpp>
 
 namespace opt {

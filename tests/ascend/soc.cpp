@@ -6,7 +6,7 @@
 
 #include <npufuse/ascend/op_support.hpp>
 #include <npufuse/ascend/soc.hpp>
-#include <npufuse/core/suggest.hpp>
+#include <npufuse/core/detail/suggest.hpp>
 
 namespace ascend = npufuse::ascend;
 using npufuse::element_type;

@@ -5,7 +5,7 @@
 #include <random>
 #include <vector>
 
-#include <npufuse/core/node_order.hpp>
+#include <npufuse/core/detail/node_order.hpp>
 
 namespace {
 

@@ -16,8 +16,8 @@
 #include <llvm/Support/raw_ostream.h>
 #include <llvm/Transforms/Utils/Local.h>
 
-#include <npufuse/adapters/blocks.hpp>
-#include <npufuse/adapters/llvm_creation.hpp>
+#include <npufuse/adapters/detail/blocks.hpp>
+#include <npufuse/adapters/detail/llvm/creation.hpp>
 #include <npufuse/pattern.hpp>
 #include <npufuse/rewrite/driver.hpp>
 

@@ -16,8 +16,8 @@
 
 #include <mlir/IR/RegionKindInterface.h>
 
-#include <npufuse/adapters/blocks.hpp>
-#include <npufuse/adapters/mlir_creation.hpp>
+#include <npufuse/adapters/detail/blocks.hpp>
+#include <npufuse/adapters/detail/mlir/creation.hpp>
 
 namespace npufuse {
 

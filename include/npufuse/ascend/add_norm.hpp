@@ -3,8 +3,8 @@
 //   nf::rewrite(graph, ascend::fuse_add_norm, {}, ascend::settings{.soc = chip});
 #pragma once
 
+#include <npufuse/ascend/detail/type_tests.hpp>
 #include <npufuse/ascend/settings.hpp>
-#include <npufuse/ascend/type_tests.hpp>
 #include <npufuse/pattern.hpp>
 #include <npufuse/rewrite/rule.hpp>
 

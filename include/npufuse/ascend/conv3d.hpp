@@ -13,8 +13,8 @@
 #include <string_view>
 #include <vector>
 
+#include <npufuse/ascend/detail/type_tests.hpp>
 #include <npufuse/ascend/settings.hpp>
-#include <npufuse/ascend/type_tests.hpp>
 #include <npufuse/pattern.hpp>
 #include <npufuse/rewrite/rule.hpp>
 

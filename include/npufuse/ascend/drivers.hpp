@@ -18,8 +18,8 @@
 #include <utility>
 #include <vector>
 
+#include <npufuse/core/detail/suggest.hpp>
 #include <npufuse/core/result.hpp>
-#include <npufuse/core/suggest.hpp>
 #include <npufuse/core/text.hpp>
 
 namespace npufuse::ascend {

@@ -7,9 +7,9 @@
 
 #include <memory>
 
-#include <npufuse/ascend/ops_conv3d.hpp>
-#include <npufuse/ascend/ops_fused.hpp>
-#include <npufuse/ascend/ops_upsample.hpp>
+#include <npufuse/ascend/detail/ops/conv3d.hpp>
+#include <npufuse/ascend/detail/ops/fused.hpp>
+#include <npufuse/ascend/detail/ops/upsample.hpp>
 #include <npufuse/ir/standard_ops.hpp>
 #include <npufuse/nn/ops.hpp>
 

@@ -10,8 +10,8 @@
 #include <string_view>
 #include <vector>
 
+#include <npufuse/core/detail/suggest.hpp>
 #include <npufuse/core/result.hpp>
-#include <npufuse/core/suggest.hpp>
 #include <npufuse/core/text.hpp>
 
 namespace npufuse::ascend {

@@ -11,8 +11,8 @@
 #include <cstdint>
 #include <optional>
 
+#include <npufuse/ascend/detail/type_tests.hpp>
 #include <npufuse/ascend/settings.hpp>
-#include <npufuse/ascend/type_tests.hpp>
 #include <npufuse/pattern.hpp>
 #include <npufuse/rewrite/rule.hpp>
 

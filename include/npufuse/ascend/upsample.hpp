@@ -10,9 +10,9 @@
 #include <optional>
 #include <vector>
 
+#include <npufuse/ascend/detail/type_tests.hpp>
 #include <npufuse/ascend/settings.hpp>
-#include <npufuse/ascend/type_tests.hpp>
-#include <npufuse/ir/ops/images.hpp>
+#include <npufuse/ir/detail/ops/images.hpp>
 #include <npufuse/kernels/nearest_index.hpp>
 #include <npufuse/pattern.hpp>
 #include <npufuse/rewrite/rule.hpp>

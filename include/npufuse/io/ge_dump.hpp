@@ -13,12 +13,12 @@
 #include <string_view>
 #include <utility>
 
+#include <npufuse/io/detail/ge/export.hpp>
+#include <npufuse/io/detail/ge/import.hpp>
+#include <npufuse/io/detail/ge/native.hpp>
+#include <npufuse/io/detail/ge/onnx_style.hpp>
+#include <npufuse/io/detail/ge/text.hpp>
 #include <npufuse/io/document.hpp>
-#include <npufuse/io/ge_export.hpp>
-#include <npufuse/io/ge_import.hpp>
-#include <npufuse/io/ge_native.hpp>
-#include <npufuse/io/ge_onnx_style.hpp>
-#include <npufuse/io/ge_text.hpp>
 
 namespace npufuse::detail {
 

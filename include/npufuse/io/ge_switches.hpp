@@ -14,8 +14,8 @@
 #include <npufuse/core/attribute.hpp>
 #include <npufuse/core/result.hpp>
 #include <npufuse/core/text.hpp>
+#include <npufuse/io/detail/ge/text.hpp>
 #include <npufuse/io/ge_switch_table.hpp>
-#include <npufuse/io/ge_text.hpp>
 
 namespace npufuse::detail {
 

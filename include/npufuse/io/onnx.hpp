@@ -10,10 +10,10 @@
 #include <string_view>
 #include <utility>
 
+#include <npufuse/io/detail/onnx/declared_shapes.hpp>
+#include <npufuse/io/detail/onnx/reader.hpp>
+#include <npufuse/io/detail/onnx/writer.hpp>
 #include <npufuse/io/document.hpp>
-#include <npufuse/io/onnx_declared_shapes.hpp>
-#include <npufuse/io/onnx_reader.hpp>
-#include <npufuse/io/onnx_writer.hpp>
 
 namespace npufuse::detail::onnx_io {
 

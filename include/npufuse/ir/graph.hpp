@@ -22,7 +22,7 @@
 #include <utility>
 #include <vector>
 
-#include <npufuse/ir/graph_data.hpp>
+#include <npufuse/ir/detail/graph_data.hpp>
 
 namespace npufuse::ir {
 

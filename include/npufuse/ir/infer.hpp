@@ -15,7 +15,7 @@
 #include <utility>
 #include <vector>
 
-#include <npufuse/ir/dim_algebra.hpp>
+#include <npufuse/ir/detail/dim_algebra.hpp>
 #include <npufuse/ir/graph.hpp>
 
 namespace npufuse::detail {

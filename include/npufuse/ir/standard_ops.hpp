@@ -7,15 +7,15 @@
 // This header is slow to compile: include it in one source file of a program.
 #pragma once
 
-#include <npufuse/ir/ops/broadcasting.hpp>
-#include <npufuse/ir/ops/images.hpp>
-#include <npufuse/ir/ops/movement.hpp>
-#include <npufuse/ir/ops/others.hpp>
-#include <npufuse/ir/ops/products.hpp>
-#include <npufuse/ir/ops/reductions.hpp>
-#include <npufuse/ir/ops/shapes.hpp>
-#include <npufuse/ir/ops/unary.hpp>
-#include <npufuse/ir/ops/windows.hpp>
+#include <npufuse/ir/detail/ops/broadcasting.hpp>
+#include <npufuse/ir/detail/ops/images.hpp>
+#include <npufuse/ir/detail/ops/movement.hpp>
+#include <npufuse/ir/detail/ops/others.hpp>
+#include <npufuse/ir/detail/ops/products.hpp>
+#include <npufuse/ir/detail/ops/reductions.hpp>
+#include <npufuse/ir/detail/ops/shapes.hpp>
+#include <npufuse/ir/detail/ops/unary.hpp>
+#include <npufuse/ir/detail/ops/windows.hpp>
 
 namespace npufuse::ir {
 

@@ -14,12 +14,12 @@
 #include <vector>
 
 #include <npufuse/core/result.hpp>
-#include <npufuse/kernels/bulk_convert.hpp>
+#include <npufuse/kernels/detail/bulk_convert.hpp>
+#include <npufuse/kernels/detail/window_sums.hpp>
 #include <npufuse/kernels/elements.hpp>
 #include <npufuse/kernels/nearest_index.hpp>
 #include <npufuse/kernels/upsample_arguments.hpp>
 #include <npufuse/kernels/upsample_reference.hpp>
-#include <npufuse/kernels/window_sums.hpp>
 
 namespace npufuse::detail {
 

@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include <npufuse/match/matcher.hpp>
+#include <npufuse/match/detail/inlined/matcher.hpp>
 #include <npufuse/match/near_miss.hpp>
 #include <npufuse/pattern/print.hpp>
 

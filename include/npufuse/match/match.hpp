@@ -9,7 +9,7 @@
 #include <utility>
 #include <vector>
 
-#include <npufuse/match/frame.hpp>
+#include <npufuse/match/detail/inlined/frame.hpp>
 #include <npufuse/pattern/constants.hpp>
 #include <npufuse/pattern/types.hpp>
 

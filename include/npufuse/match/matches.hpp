@@ -18,8 +18,8 @@
 #include <range/v3/range_fwd.hpp>
 
 #include <npufuse/core/result.hpp>
-#include <npufuse/match/batch.hpp>
-#include <npufuse/match/matcher.hpp>
+#include <npufuse/match/detail/batch.hpp>
+#include <npufuse/match/detail/inlined/matcher.hpp>
 
 namespace npufuse {
 

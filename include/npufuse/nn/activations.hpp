@@ -6,7 +6,7 @@
 #include <cmath>
 #include <numbers>
 
-#include <npufuse/nn/words.hpp>
+#include <npufuse/nn/detail/common_ops.hpp>
 
 namespace npufuse::nn::detail::activations {
 

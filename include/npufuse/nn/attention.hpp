@@ -13,7 +13,7 @@
 #include <limits>
 #include <utility>
 
-#include <npufuse/nn/words.hpp>
+#include <npufuse/nn/detail/common_ops.hpp>
 
 namespace npufuse::nn::detail::attention {
 

@@ -9,7 +9,7 @@
 #include <numeric>
 #include <optional>
 
-#include <npufuse/nn/words.hpp>
+#include <npufuse/nn/detail/common_ops.hpp>
 
 namespace npufuse::nn::detail::cleanups {
 

@@ -10,7 +10,7 @@
 #include <numbers>
 #include <vector>
 
-#include <npufuse/nn/decompositions_arithmetic.hpp>
+#include <npufuse/nn/detail/float32_arithmetic.hpp>
 #include <npufuse/pass/decomposition_table.hpp>
 
 namespace npufuse::nn {

@@ -15,7 +15,7 @@
 #include <utility>
 #include <vector>
 
-#include <npufuse/nn/words.hpp>
+#include <npufuse/nn/detail/common_ops.hpp>
 
 namespace npufuse::nn::detail::linear {
 

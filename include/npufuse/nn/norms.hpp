@@ -10,7 +10,7 @@
 #include <cstdint>
 #include <optional>
 
-#include <npufuse/nn/words.hpp>
+#include <npufuse/nn/detail/common_ops.hpp>
 
 namespace npufuse::nn::detail::norms {
 

@@ -4,10 +4,10 @@
 //   nn::define_ops(ops);
 #pragma once
 
-#include <npufuse/nn/ops_activations.hpp>
-#include <npufuse/nn/ops_attention.hpp>
-#include <npufuse/nn/ops_norms.hpp>
-#include <npufuse/nn/ops_training.hpp>
+#include <npufuse/nn/detail/ops/activations.hpp>
+#include <npufuse/nn/detail/ops/attention.hpp>
+#include <npufuse/nn/detail/ops/norms.hpp>
+#include <npufuse/nn/detail/ops/training.hpp>
 
 namespace npufuse::nn {
 

@@ -20,7 +20,7 @@
 #include <utility>
 #include <vector>
 
-#include <npufuse/core/suggest.hpp>
+#include <npufuse/core/detail/suggest.hpp>
 #include <npufuse/pass/pass.hpp>
 
 namespace npufuse {

@@ -15,7 +15,7 @@
 #include <utility>
 #include <vector>
 
-#include <npufuse/core/suggest.hpp>
+#include <npufuse/core/detail/suggest.hpp>
 #include <npufuse/pass/pass.hpp>
 #include <npufuse/pass/pipeline_report.hpp>
 

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include <npufuse/pattern/tree.hpp>
+#include <npufuse/pattern/detail/outline_view.hpp>
 
 namespace npufuse {
 

@@ -19,7 +19,7 @@
 #include <vector>
 
 #include <npufuse/core/host_editing.hpp>
-#include <npufuse/match/frame.hpp>
+#include <npufuse/match/detail/inlined/frame.hpp>
 
 namespace npufuse {
 

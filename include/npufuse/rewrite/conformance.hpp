@@ -13,7 +13,7 @@
 #include <type_traits>
 #include <vector>
 
-#include <npufuse/rewrite/audit.hpp>
+#include <npufuse/rewrite/detail/reading_audit.hpp>
 
 namespace npufuse {
 

@@ -11,7 +11,7 @@
 #include <type_traits>
 
 #include <npufuse/match/matches.hpp>
-#include <npufuse/rewrite/worklist.hpp>
+#include <npufuse/rewrite/detail/worklist.hpp>
 
 namespace npufuse {
 

@@ -11,8 +11,8 @@
 #include <cstddef>
 #include <string_view>
 
-#include <npufuse/match/matcher.hpp>
-#include <npufuse/rewrite/replacement.hpp>
+#include <npufuse/match/detail/inlined/matcher.hpp>
+#include <npufuse/rewrite/detail/replacement.hpp>
 
 namespace npufuse {
 

@@ -7,8 +7,8 @@
 #include <cstddef>
 #include <span>
 
-#include <npufuse/rewrite/attempt.hpp>
-#include <npufuse/rewrite/dispatch.hpp>
+#include <npufuse/rewrite/detail/attempt.hpp>
+#include <npufuse/rewrite/detail/dispatch.hpp>
 
 namespace npufuse {
 

@@ -17,8 +17,8 @@
 #include <utility>
 #include <vector>
 
-#include <npufuse/verify/comparison.hpp>
-#include <npufuse/verify/repeats.hpp>
+#include <npufuse/verify/detail/comparison.hpp>
+#include <npufuse/verify/detail/repeats.hpp>
 #include <npufuse/verify/verdict.hpp>
 
 namespace npufuse::verify {

@@ -1,0 +1,181 @@
+// What the views of one MLIR context remember, so that no name is looked up and nothing is converted twice. Types,
+// attributes and op names are immutable and live as long as the context, so no edit can outdate an entry.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include <llvm/ADT/DenseMap.h>
+#include <llvm/ADT/StringMap.h>
+#include <mlir/IR/Matchers.h>
+#include <mlir/IR/PatternMatch.h>
+#include <mlir/Interfaces/SideEffectInterfaces.h>
+
+#include <npufuse/adapters/detail/mlir/reading.hpp>
+#include <npufuse/adapters/vocabulary.hpp>
+
+namespace npufuse::detail {
+
+/// These only allow optimisations or promise something, so a rule may drop them unread.
+inline bool is_permission(llvm::StringRef key) {
+  return key == "fastmath" || key == "fastmathFlags" || key == "overflowFlags";
+}
+
+class mlir_tables {
+ public:
+  /// What a rule's name for an op stands for.
+  struct named_op {
+    mlir::OperationName name;
+    const op_spelling* spelling;
+  };
+
+  /// How to read the ops of one name.
+  struct op_kind {
+    struct property {
+      mlir::StringAttr key;
+      mlir::Attribute fallback;
+    };
+    const op_spelling* spelling = nullptr;
+    std::vector<property> properties;   // without the permissions
+    mlir::StringAttr fast_math;         // the attribute that holds the flags, if the op has one
+    mlir::Attribute no_fast_math;       // its default
+    bool has_plain_properties = false;  // some are C++ values and not attributes
+    bool has_last_operand = false;
+    const mlir::MemoryEffectOpInterface::Concept* effects = nullptr;
+    bool is_elementwise = false;
+    /// For an elementwise op: the types and attributes of the last new one that passed its verifier.
+    llvm::SmallVector<const void*, 8> last_verified;
+  };
+
+  mlir_tables(mlir::MLIRContext* context, npufuse::vocabulary words) : words_(std::move(words)), rewriter_(context) {}
+
+  mlir::MLIRContext* context() const { return rewriter_.getContext(); }
+  const npufuse::vocabulary& words() const { return words_; }
+  /// For a view that was given none.
+  mlir::RewriterBase& rewriter() { return rewriter_; }
+
+  const named_op& find_op(std::string_view name) {
+    if (const auto found = names_.find(name); found != names_.end()) return found->second;
+    return names_.try_emplace(name, named_op{{words_.host_name(name), context()}, words_.find(name)}).first->second;
+  }
+
+  [[gnu::always_inline]] op_kind& kind_of(mlir::OperationName name) {
+    const auto address = reinterpret_cast<std::uintptr_t>(name.getAsOpaquePointer());
+    recent_kind& recent = recent_kinds_[(address * 0x9e3779b97f4a7c15U) >> 58U];
+    if (recent.address != address) [[unlikely]]
+      recent = {address, &look_up(name)};
+    return *recent.kind;
+  }
+  bool has_no_loose_attributes(mlir::Operation* op) const { return op->getRawDictionaryAttrs() == no_attributes_; }
+  const tensor_type& type_of(mlir::Type type) {
+    return remembered(types_, type, [&] { return read_type(type); });
+  }
+  const attribute& value_of(mlir::Attribute stored) {
+    return stored ? remembered(attributes_, stored, [&] { return read_attribute(stored); }) : absent_attribute;
+  }
+
+  /// By the host's name; null if it is not set.
+  mlir::Attribute stored_in(mlir::Operation* op, llvm::StringRef key) {
+    const mlir::Attribute found = op->getAttr(key);
+    if (found || !kind_of(op->getName()).has_plain_properties) return found;
+    const auto all = mlir::dyn_cast_or_null<mlir::DictionaryAttr>(op->getPropertiesAsAttribute());
+    return all ? all.get(key) : nullptr;
+  }
+
+  const tensor* constant_of(mlir::Value value) {
+    mlir::Attribute stored;
+    if (mlir::Operation* const op = value.getDefiningOp()) {
+      if (op->getNumOperands() != 0 || !mlir::matchPattern(op, mlir::m_Constant(&stored))) return nullptr;
+    } else if (is_stand_in(value)) {
+      stored = stood_for_[mlir::cast<mlir::BlockArgument>(value).getArgNumber()];
+    }
+    if (!stored) return nullptr;
+    const std::optional<tensor>& found = remembered(constants_, stored, [&] { return read_constant(stored); });
+    return found ? &*found : nullptr;
+  }
+
+  /// The operand that the vocabulary adds to `op`; null if none. It is an argument of a block that is in no region.
+  [[gnu::noinline, gnu::cold]] mlir::Value last_operand(mlir::Operation* op) {
+    const op_kind& kind = kind_of(op->getName());
+    if (!kind.has_last_operand) return {};
+    const attribute& held = value_of(stored_in(op, kind.spelling->last_operand));
+    if (!held.as_int() && held.as_ints() == nullptr) return {};
+    mlir::Value& stand_in = stand_ins_[&held];
+    if (!stand_in) {
+      const auto contents = rewriter_.getI64TensorAttr(held.as_int() ? std::vector{*held.as_int()} : *held.as_ints());
+      stood_for_.push_back(contents);
+      stand_in = nowhere_.addArgument(contents.getType(), rewriter_.getUnknownLoc());
+    }
+    return stand_in;
+  }
+  bool is_stand_in(mlir::Value value) const {
+    const auto argument = mlir::dyn_cast<mlir::BlockArgument>(value);
+    return argument && argument.getOwner() == &nowhere_;
+  }
+
+ private:
+  struct recent_kind {
+    std::uintptr_t address = 0;
+    op_kind* kind = nullptr;
+  };
+
+  template <std::copyable Key, std::movable Entry>
+  using table = llvm::DenseMap<Key, std::unique_ptr<Entry>>;
+
+  template <std::copyable Key, std::movable Entry, std::invocable Make>
+  static Entry& remembered(table<Key, Entry>& entries, Key key, Make make) {
+    std::unique_ptr<Entry>& entry = entries[key];
+    if (!entry) entry = std::make_unique<Entry>(make());
+    return *entry;
+  }
+
+  [[gnu::noinline]] op_kind& look_up(mlir::OperationName name) {
+    return remembered(kinds_, name, [&] { return study(name); });
+  }
+
+  /// Only an op can tell the defaults of its attributes, so this makes a blank one.
+  op_kind study(mlir::OperationName name) {
+    op_kind kind;
+    kind.spelling = words_.reading_of(name.getStringRef());
+    kind.has_last_operand = kind.spelling != nullptr && !kind.spelling->last_operand.empty();
+    if (!name.isRegistered()) return kind;
+    kind.effects = name.getInterface<mlir::MemoryEffectOpInterface>();
+    kind.is_elementwise = name.hasTrait<mlir::OpTrait::Elementwise>();
+    mlir::Operation* const blank = mlir::Operation::create(mlir::OperationState(rewriter_.getUnknownLoc(), name));
+    for (const mlir::StringAttr key : name.getAttributeNames()) {
+      if (key.getValue().starts_with("fastmath") && is_permission(key)) kind.fast_math = key;
+      if (key == kind.fast_math) kind.no_fast_math = blank->getAttr(key);
+      if (!is_permission(key)) kind.properties.push_back({key, blank->getAttr(key)});
+    }
+    if (const auto all = mlir::dyn_cast_or_null<mlir::DictionaryAttr>(blank->getPropertiesAsAttribute())) {
+      for (const mlir::NamedAttribute entry : all) {
+        if (is_permission(entry.getName()) || llvm::is_contained(name.getAttributeNames(), entry.getName())) continue;
+        kind.properties.push_back({entry.getName(), entry.getValue()});
+        kind.has_plain_properties = true;
+      }
+    }
+    blank->destroy();
+    return kind;
+  }
+
+  npufuse::vocabulary words_;
+  mlir::IRRewriter rewriter_;
+  llvm::StringMap<named_op> names_;
+  table<mlir::OperationName, op_kind> kinds_;
+  std::array<recent_kind, 64> recent_kinds_{};  // a rewrite asks a dozen times, and this is quicker than the table
+  mlir::DictionaryAttr no_attributes_ = rewriter_.getDictionaryAttr({});
+  table<mlir::Type, tensor_type> types_;
+  table<mlir::Attribute, attribute> attributes_;
+  table<mlir::Attribute, std::optional<tensor>> constants_;
+
+  mlir::Block nowhere_;
+  std::vector<mlir::Attribute> stood_for_;  // by argument of `nowhere_`
+  llvm::DenseMap<const attribute*, mlir::Value> stand_ins_;
+};
+
+}  // namespace npufuse::detail

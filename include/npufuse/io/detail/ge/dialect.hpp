@@ -1,0 +1,196 @@
+// What GE's two text dumps have in common: ops, attributes and port descriptors, and the interface of one spelling.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include <npufuse/core/attribute.hpp>
+#include <npufuse/core/tensor.hpp>
+#include <npufuse/io/detail/ge/text.hpp>
+
+namespace npufuse::detail {
+
+inline constexpr std::size_t ge_max_ports = 1U << 16U;
+inline constexpr std::size_t ge_max_rank = 64;
+inline constexpr std::size_t ge_max_attributes = 4096;
+
+/// Empty fields were not in the file.
+struct ge_descriptor {
+  std::string dtype{};
+  std::optional<tensor::extents> shape{};
+  std::string layout{};
+  std::string origin_dtype{};
+  std::optional<tensor::extents> origin_shape{};
+  std::string origin_layout{};
+  /// The block that it was read from, where it is one.
+  const text_field* source = nullptr;
+};
+
+enum ge_side : std::uint8_t { ge_input, ge_output };
+
+struct ge_attribute {
+  std::string name;
+  attribute value;
+  /// The field that it was read from, if there is just one.
+  const text_field* source = nullptr;
+};
+
+/// One node as the file spells it, without its bookkeeping.
+struct ge_op {
+  const text_field* source = nullptr;
+  std::string name{};
+  std::string type{};
+  std::int64_t id = 0;
+  std::int64_t stream = 0;
+  std::vector<std::string> inputs{};
+  std::vector<ge_attribute> attributes{};
+  std::array<std::vector<ge_descriptor>, 2> ports{};
+  std::vector<std::string> subgraphs{};
+
+  const ge_attribute* find(std::string_view attribute_name) const {
+    const auto found = std::ranges::find(attributes, attribute_name, &ge_attribute::name);
+    return found == attributes.end() ? nullptr : &*found;
+  }
+};
+
+/// The state of reading one file. It keeps the dtypes that have no `element_type`, which get numbers of their own.
+class ge_context : public text_checker {
+ public:
+  /// How many more ports the file may declare. It starts from the file's size, so that a small file stays small.
+  std::size_t port_budget = ge_max_ports;
+
+  static std::string_view native_dtype(std::string_view dtype) { return dtype == "DT_BFLOAT16" ? "DT_BF16" : dtype; }
+
+  element_type element(std::string_view spelled) {
+    const std::string_view dtype = native_dtype(spelled);
+    const auto in_word = [](char c) { return c == '_' || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9'); };
+    if (!dtype.starts_with("DT_") || !std::ranges::all_of(dtype, in_word)) return element_type::unknown;
+    const auto index = static_cast<std::size_t>(std::ranges::find(dtypes_, dtype) - dtypes_.begin());
+    if (index > 0xff) return element_type::unknown;
+    if (index == dtypes_.size()) dtypes_.emplace_back(dtype);
+    return static_cast<element_type>(index);
+  }
+  /// In the native spelling.
+  std::string dtype(element_type element) const {
+    const auto index = static_cast<std::size_t>(element);
+    return dtypes_[index < dtypes_.size() && !dtypes_[index].empty() ? index : 0];
+  }
+
+  /// Whether a list of `size` ports may grow to `count`.
+  bool allow_ports(std::size_t size, std::int64_t count, int line) {
+    if (count >= 0 && std::cmp_less_equal(count, size)) return true;
+    if (count < 0 || std::cmp_greater(count, std::min(ge_max_ports, size + port_budget))) {
+      fail(line, "a port count or number is negative, above " + std::to_string(ge_max_ports) +
+                     ", or more than the file can hold");
+      return false;
+    }
+    port_budget -= static_cast<std::size_t>(count) - size;
+    return true;
+  }
+  bool grow(std::vector<ge_descriptor>& ports, std::int64_t count, int line) {
+    if (!allow_ports(ports.size(), count, line)) return false;
+    ports.resize(std::max(ports.size(), static_cast<std::size_t>(count)));
+    return true;
+  }
+
+  /// `data` is empty where the dump left the bytes out.
+  attribute constant(const ge_op& op, std::string_view dtype, tensor::extents shape, std::string_view data) {
+    const element_type type = element(dtype);
+    const auto count = element_count(shape);
+    const std::size_t width = byte_size(type);
+    const auto refuse = [&](const std::string& cause) {
+      fail(op.source->line, "a tensor of node " + detail::quoted(op.name) + cause);
+      return attribute::unknown();
+    };
+    if (data.empty() && std::ranges::any_of(shape, [](std::int64_t size) { return size < 0; })) {
+      return attribute::unknown();
+    }
+    if (!count) return refuse(" has dims that are negative or overflow");
+    if (data.empty() && *count != 0) return tensor(type, std::move(shape));
+    if (width != 0 && (data.size() % width != 0 || std::cmp_not_equal(data.size() / width, *count))) {
+      return refuse(" has " + std::to_string(data.size()) + " bytes, which do not fit " +
+                    to_string(tensor(type, shape).type()));
+    }
+    const auto bytes = std::as_bytes(std::span(data));
+    return tensor::from_bytes(type, std::move(shape), {bytes.begin(), bytes.end()});
+  }
+
+ private:
+  static std::vector<std::string> known_dtypes() {
+    std::vector<std::string> names{"DT_UNDEFINED",  "DT_FLOAT",  "DT_UINT8",  "DT_INT8",   "DT_UINT16",
+                                   "DT_INT16",      "DT_INT32",  "DT_INT64",  "DT_STRING", "DT_BOOL",
+                                   "DT_FLOAT16",    "DT_DOUBLE", "DT_UINT32", "DT_UINT64", "DT_COMPLEX64",
+                                   "DT_COMPLEX128", "DT_BF16"};
+    names.resize(128);  // the numbers that ONNX has or may give out
+    return names;
+  }
+
+  std::vector<std::string> dtypes_ = known_dtypes();
+};
+
+inline std::string_view stored_bytes(const tensor& constant) {
+  const auto bytes = constant.storage() ? constant.storage()->bytes() : std::nullopt;
+  return bytes ? std::string_view(reinterpret_cast<const char*>(bytes->data()), bytes->size()) : std::string_view();
+}
+
+/// Appends the items of a list attribute to `holder`, under the field name for their kind.
+inline void add_list_items(text_field& holder, const attribute& value, std::string_view integers,
+                           std::string_view reals, std::string_view strings) {
+  if (const auto* list = value.as_ints()) {
+    for (const std::int64_t item : *list) holder.add_integer(integers, item);
+  } else if (const auto* numbers = value.as_floats()) {
+    for (const double item : *numbers) holder.add(reals, text_field::word, number_text(item));
+  } else if (const auto* texts = value.as_strings()) {
+    for (const std::string& item : *texts) holder.add(strings, text_field::string, item);
+  }
+}
+
+/// Orders the fields called `field` by their string `key`, as GE does.
+inline void sort_entries(text_field& holder, std::string_view field, std::string_view key) {
+  std::vector<std::pair<std::string_view, std::size_t>> order;
+  for (std::size_t i = 0; i < holder.fields.size(); ++i) {
+    if (holder.fields[i].name == field) order.emplace_back(holder.fields[i].text_of(key), i);
+  }
+  std::sort(order.begin(), order.end());
+  std::vector<text_field> sorted;
+  sorted.reserve(order.size());
+  for (const auto& entry : order) sorted.push_back(holder.fields[entry.second]);
+  holder.replace(field, std::move(sorted));
+}
+
+/// One of the two spellings. The editing functions change only what they name.
+class ge_dialect {
+ public:
+  virtual ~ge_dialect() = default;
+
+  virtual std::string_view format_name() const = 0;
+  /// The root graph first.
+  virtual std::vector<text_field*> graphs(text_field& model) const = 0;
+  virtual bool is_op(const text_field& field_of_graph) const = 0;
+  virtual ge_op read(const text_field& op, ge_context& context) const = 0;
+  /// Which `DUMP_GE_GRAPH` level this op needs, as far as attributes go: 3 if it has nothing, 1 if it shows that
+  /// strings were kept.
+  virtual int level(const ge_op& op) const = 0;
+  /// Whether a graph's `output` is `node:port`, rather than a block with the name of a node.
+  virtual bool outputs_have_ports() const = 0;
+
+  /// With its name, type, bookkeeping and descriptors.
+  virtual text_field make(const ge_op& op) const = 0;
+  /// `read_ports` are the outputs that have readers, then -1 if a control edge leaves.
+  virtual void set_readers(text_field& op, const std::vector<int>& read_ports) const = 0;
+  /// An absent or unknown value removes it.
+  virtual void set_attribute(text_field& op, const std::string& name, const attribute& value,
+                             const ge_context& context) const = 0;
+  virtual void set_descriptor(text_field& op, ge_side side, std::size_t port, const ge_descriptor& value) const = 0;
+  virtual void sort_attributes(text_field& op) const = 0;
+};
+
+}  // namespace npufuse::detail

@@ -1,0 +1,155 @@
+// A GE dump as it was read, which the graph refers to and the writer edits, and how its descriptors become types.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <functional>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <npufuse/io/detail/ge/dialect.hpp>
+#include <npufuse/ir/graph.hpp>
+
+namespace npufuse::detail {
+
+/// Before a GE type that means something else among our definitions.
+inline constexpr std::string_view ge_prefix = "ge::";
+/// Gives a value the descriptor that its reader has for it. It is not in the file.
+inline constexpr std::string_view ge_view_op = "npufuse::InputDescriptor";
+/// Holds the subgraphs whose parent the file does not name. It is not in the file either.
+inline constexpr std::string_view ge_holder_op = "npufuse::Subgraphs";
+inline constexpr std::string_view ge_origins_attribute = "_datadump_original_op_names";
+/// On new nodes, because their strings and constants would otherwise change the level that the dump seems to have.
+inline constexpr std::string_view ge_level_attribute = "_npufuse_dump_level";
+
+inline bool is_ge_constant(std::string_view type) { return type == "Const" || type == "Constant"; }
+
+/// The GE type of one of our ops; empty if GE has none.
+inline std::string_view ge_type_name(const ir::op_set* ops, std::string_view name) {
+  if (is_ge_constant(name)) return "Const";
+  if (name.starts_with(ge_prefix)) return name.substr(ge_prefix.size());
+  const ir::op_definition* const definition = ops != nullptr ? ops->find(name) : nullptr;
+  return definition != nullptr ? std::string_view(definition->ge_name) : std::string_view();
+}
+
+inline const std::string& ge_attribute_name(const ir::attribute_definition& declared) {
+  return declared.ge_name.empty() ? declared.name : declared.ge_name;
+}
+
+/// An op with what the reader made of it. The writer changes only what differs from this.
+struct ge_node {
+  ge_op op;
+  std::vector<named_attribute> attributes{};
+  std::array<std::vector<tensor_type>, 2> types{};
+  /// Unconnected ones included.
+  std::size_t input_ports = 0;
+  std::vector<int> read_ports{};
+};
+
+struct ge_graph {
+  std::string name;
+  /// Its nodes in `ge_model::nodes`.
+  std::size_t first = 0;
+  std::size_t end = 0;
+  bool in_order = true;
+  /// For each `output` field, its place in the graph's outputs; none if it names nothing that has a value.
+  std::vector<std::optional<std::size_t>> outputs{};
+};
+
+struct ge_model {
+  text_field text;
+  std::unique_ptr<const ge_dialect> dialect;
+  ge_context context;
+  /// `ir::graph::source_of` is the index here plus one.
+  std::vector<ge_node> nodes;
+  std::vector<ge_graph> graphs;
+  std::map<std::string, std::size_t, std::less<>> subgraph_by_name;
+  int level = 3;
+  bool lost_constants = false;
+  std::vector<std::string> warnings;
+};
+
+/// The ports that have readers in the order that GE lists them: ascending, with -1 last.
+inline void sort_read_ports(std::vector<int>& ports) {
+  std::ranges::sort(ports, {}, [](int port) { return static_cast<unsigned>(port); });
+  ports.erase(std::unique(ports.begin(), ports.end()), ports.end());
+}
+
+inline std::optional<dims> ge_dims(const std::optional<tensor::extents>& shape) {
+  if (!shape || std::ranges::count(*shape, -2) != 0) return std::nullopt;
+  return dims(shape->begin(), shape->end());
+}
+
+/// GE writes an unset shape as it writes a scalar's. `trust_scalars` says which to take it for.
+inline tensor_type ge_type(const ge_descriptor& port, bool trust_scalars, ge_context& context) {
+  const auto layout = [](const std::string& name) { return name == "RESERVED" ? std::string() : name; };
+  tensor_type type{context.element(port.dtype), ge_dims(port.shape), layout(port.layout), layout(port.origin_layout)};
+  if (type.rank() == 0 && (!trust_scalars || type.element == element_type::unknown)) {
+    // A descriptor that nobody has set says float32 and ND.
+    type.shape.reset();
+    if (type.element == element_type::float32) type.element = element_type::unknown;
+    if (type.format == "ND") type.format.clear();
+  }
+  if (type.format.empty() && type.origin_format != "ND") type.format = type.origin_format;
+  if (type.format.empty() || type.origin_format == type.format) type.origin_format.clear();
+  const auto origin = ge_dims(port.origin_shape);
+  if (origin && !origin->empty() && origin != type.shape) (type.shape ? type.origin_shape : type.shape) = origin;
+  return type;
+}
+
+/// `like` is a descriptor of the same tensor, whose further fields are kept.
+inline ge_descriptor ge_descriptor_of(const tensor_type& type, const ge_descriptor* like, const ge_context& context) {
+  const auto extents = [](const std::optional<dims>& shape) {
+    tensor::extents sizes(shape ? 0 : 1, -2);
+    for (std::size_t i = 0; shape && i < shape->size(); ++i) sizes.push_back((*shape)[i].size());
+    return sizes;
+  };
+  ge_descriptor port{context.dtype(type.element), extents(type.shape), type.format.empty() ? "ND" : type.format};
+  const bool same_dtype = like != nullptr && ge_context::native_dtype(like->dtype) == port.dtype;
+  const bool keep_origin = same_dtype && like->origin_dtype.starts_with("DT_") && like->origin_dtype != "DT_UNDEFINED";
+  port.origin_dtype = keep_origin ? like->origin_dtype : port.dtype;
+  port.origin_shape = extents(type.origin_shape ? type.origin_shape : type.shape);
+  port.origin_layout = type.origin_format.empty() ? port.layout : type.origin_format;
+  if (same_dtype && like->shape == port.shape) port.source = like->source;
+  return port;
+}
+
+/// Whether `layout` says how to read a tensor of this rank. GE also labels vectors and scalars NCHW.
+inline bool is_telling_layout(const std::string& layout, std::optional<std::size_t> rank) {
+  if (layout.empty() || layout == "ND") return false;
+  const bool names_axes = layout.find_first_not_of("NCDHW") == std::string::npos;
+  return !names_axes || rank.value_or(layout.size()) == layout.size();
+}
+
+/// Whether two descriptors cannot be of one tensor.
+inline bool ge_conflict(const tensor_type& a, const tensor_type& b) {
+  const auto differ = [](const std::string& left, const std::string& right, std::optional<std::size_t> rank) {
+    return left != right && is_telling_layout(left, rank) && is_telling_layout(right, rank);
+  };
+  const auto origin = [](const tensor_type& type) -> const std::string& {
+    return type.origin_format.empty() ? type.format : type.origin_format;
+  };
+  const auto rank = a.shape ? a.rank() : b.rank();
+  return contradict(a, b) || differ(a.format, b.format, rank) ||
+         differ(origin(a), origin(b), a.origin_shape ? a.origin_shape->size() : rank);
+}
+
+/// `known`, with what it leaves open taken from `more`, which does not conflict with it.
+inline tensor_type ge_combined(const tensor_type& known, const tensor_type& more) {
+  tensor_type type = refined(known, more);
+  if (!is_telling_layout(type.format, type.rank()) && is_telling_layout(more.format, type.rank())) {
+    type.format = more.format;
+    type.origin_format = more.origin_format;
+  } else if (type.format == more.format && type.origin_format == "ND") {
+    type.origin_format = more.origin_format;
+  }
+  if (!type.origin_shape && type.format == more.format) type.origin_shape = more.origin_shape;
+  return type;
+}
+
+}  // namespace npufuse::detail

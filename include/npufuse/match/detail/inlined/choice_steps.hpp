@@ -1,0 +1,182 @@
+// The steps that choose: an operand order, a grouping, an alternative. Each tries the rest of the match for every
+// choice.
+#pragma once
+
+#include <cstddef>
+#include <utility>
+
+#include <npufuse/match/detail/inlined/structure_steps.hpp>
+
+namespace npufuse::detail {
+
+template <int Pc>
+struct stepper<step_kind::swap, Pc> {
+  template <class Frame>
+  [[gnu::always_inline]] static bool run(Frame& f) {
+    using value = value_t<typename Frame::graph_type>;
+    constexpr step s = Frame::steps.steps[Pc];
+    auto&& inputs = Frame::traits::inputs(f.graph, *f.r.nodes[s.node]);
+    value left = inputs[0];
+    value right = inputs[1];
+    if constexpr (Frame::fast && tests_operand<Pc + 1, Frame>()) {
+      // Which order fits is as good as random, so a branch on it is often mispredicted. Looking ahead at the next tests
+      // in both orders turns the choice into an index.
+      unsigned orders = static_cast<unsigned>(passes_ahead<Pc + 1>(f, left, right)) |
+                        static_cast<unsigned>(passes_ahead<Pc + 1>(f, right, left)) << 1U;
+      for (; orders != 0; orders = 2) {
+        asm("" : "+r"(orders));  // hidden from g++, which would bring the branch back
+        const unsigned second = orders & 1U;
+        f.r.values[s.to].set(inputs[second ^ 1U]);
+        f.r.values[s.to + 1].set(inputs[second]);
+        if (step_at<Frame, Pc + 1>::run(f)) return true;
+        if (orders != 3 || *f.r.values[s.to] == *f.r.values[s.to + 1]) break;
+      }
+      return false;
+    } else {
+      for (bool swapped = false;; swapped = true) {
+        f.r.values[s.to].set(swapped ? right : left);
+        f.r.values[s.to + 1].set(swapped ? left : right);
+        if (step_at<Frame, Pc + 1>::run(f)) return true;
+        if (swapped || left == right) return false;
+        if constexpr (Frame::unrolled) {
+          f.r.values[s.to].set(right);
+          f.r.values[s.to + 1].set(left);
+          return step_at<Frame, Pc + 1>::run(f);
+        }
+      }
+    }
+  }
+
+  /// Whether step `At` tests the op of one of the two operands, or compares one with a name.
+  template <int At, class Frame>
+  static constexpr bool tests_operand() {
+    const step& next = Frame::steps.steps[At];
+    const int first = Frame::steps.steps[Pc].to;
+    const bool compares = next.kind == step_kind::bind && next.state == binding::bound &&
+                          Frame::shape.parts[next.part].kind != part_kind::extent;
+    return (compares || next.kind == step_kind::op) && (next.value == first || next.value == first + 1);
+  }
+
+  template <int At, class Frame, handle Value>
+  [[gnu::always_inline]] static bool passes_ahead(const Frame& f, const Value& first, const Value& second) {
+    constexpr step next = Frame::steps.steps[At];
+    const Value& tested = next.value == Frame::steps.steps[Pc].to ? first : second;
+    bool passes = false;
+    if constexpr (next.kind == step_kind::op) {
+      passes = ops_of<next.part>(f).may_have_made(f.graph, tested);
+    } else {
+      passes = *f.r.values[next.to] == tested;
+    }
+    if constexpr (tests_operand<At + 1, Frame>()) passes &= passes_ahead<At + 1>(f, first, second);
+    return passes;
+  }
+};
+
+template <int Pc>
+struct stepper<step_kind::pick, Pc> {
+  template <class Frame>
+  [[gnu::always_inline]] static bool run(Frame& f) {
+    constexpr step s = Frame::steps.steps[Pc];
+    const auto* const values = &f.r.values[s.value];
+    const std::span<const std::size_t> taken(&f.r.counters[s.counter - s.other], s.other);
+    // Starting at the operand's own place tries the order that was written first.
+    for (std::size_t turn = 0; turn < s.count; ++turn) {
+      const std::size_t index = (s.node + turn) % s.count;
+      if (first_equal(values, index, taken) != index) continue;
+      if constexpr (s.target >= 0) {
+        if (first_equal(values, index, {}) < first_equal(values, f.r.counters[s.target], {})) continue;
+      }
+      if (!f.with.memory->spend()) return false;
+      f.r.counters[s.counter] = index;
+      f.r.values[s.to] = values[index];
+      if (step_at<Frame, Pc + 1>::run(f)) return true;
+    }
+    return false;
+  }
+
+  /// The first place, not yet taken, that holds the same value. The others could only repeat its bindings.
+  template <handle Value>
+  static std::size_t first_equal(const cell<Value>* values, std::size_t index, std::span<const std::size_t> taken) {
+    std::size_t first = 0;
+    while (first <= index &&
+           !(*values[first] == *values[index] && std::find(taken.begin(), taken.end(), first) == taken.end())) {
+      ++first;
+    }
+    return first;
+  }
+};
+
+template <int Pc>
+struct stepper<step_kind::regroup, Pc> {
+  template <class Frame>
+  [[gnu::always_inline]] static bool run(Frame& f) {
+    constexpr step s = Frame::steps.steps[Pc];
+    // Opening leaves from left to right reaches each grouping once.
+    std::size_t index = 0;
+    if constexpr (s.count > 2) index = f.r.counters[s.counter - 1];
+    for (; index < s.count; ++index) {
+      auto& node = f.r.nodes[s.node];
+      if (!ops_of<s.part>(f).made(f.graph, *f.r.values[s.value + index], node)) continue;
+      if (!has_operands<2, 2>(f.graph, *node) || !can_regroup(f.graph, *node)) continue;
+      if (!f.with.memory->spend()) return false;
+      for (std::size_t i = 0; i < s.count; ++i) f.r.values[s.to + i + (i > index ? 1 : 0)] = f.r.values[s.value + i];
+      auto&& inputs = Frame::traits::inputs(f.graph, *node);
+      f.r.values[s.to + index].set(inputs[0]);
+      f.r.values[s.to + index + 1].set(inputs[1]);
+      f.r.counters[s.counter] = index;
+      if (step_after_node<Frame, Pc>::run(f)) return true;
+    }
+    return miss<Pc>(f);
+  }
+};
+
+/// Goes to a step that several paths reach. In a large pattern they share one copy of it.
+template <int Pc, class Frame>
+[[gnu::always_inline]] inline bool go_to(Frame& f) {
+  if constexpr (Frame::unrolled) {
+    return step_at<Frame, Pc>::run(f);
+  } else {
+    return called_step<Pc>::run(f);
+  }
+}
+
+template <int Pc>
+struct stepper<step_kind::jump, Pc> {
+  template <class Frame>
+  [[gnu::always_inline]] static bool run(Frame& f) {
+    return go_to<Frame::steps.steps[Pc].target>(f);
+  }
+};
+
+template <int Pc>
+struct stepper<step_kind::branch, Pc> {
+  template <class Frame>
+  [[gnu::always_inline]] static bool run(Frame& f) {
+    return step_at<Frame, Pc + 1>::run(f) || step_at<Frame, Frame::steps.steps[Pc].target>::run(f);
+  }
+};
+
+template <int Pc>
+struct stepper<step_kind::if_bound, Pc> {
+  template <class Frame>
+  [[gnu::always_inline]] static bool run(Frame& f) {
+    constexpr step s = Frame::steps.steps[Pc];
+    if (!f.r.flags[s.to]) return step_at<Frame, Pc + 1>::run(f);
+    return *f.r.values[s.to] == *f.r.values[s.value] ? go_to<s.target>(f) : miss<Pc>(f);
+  }
+};
+
+template <int Pc>
+struct stepper<step_kind::if_absent, Pc> {
+  template <class Frame>
+  [[gnu::always_inline]] static bool run(Frame& f) {
+    constexpr step s = Frame::steps.steps[Pc];
+    auto&& inputs = Frame::traits::inputs(f.graph, *f.r.nodes[s.node]);
+    if (static_cast<std::size_t>(inputs.size()) <= s.count || is_absent(f.graph, inputs[s.count]))
+      return go_to<s.target>(f);
+    f.r.values[s.to].set(inputs[s.count]);
+    return step_at<Frame, Pc + 1>::run(f);
+  }
+};
+
+}  // namespace npufuse::detail

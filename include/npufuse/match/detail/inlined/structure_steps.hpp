@@ -1,0 +1,260 @@
+// The steps that walk the graph and bind names. None of them makes a choice.
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <type_traits>
+#include <utility>
+
+#include <npufuse/match/detail/inlined/frame.hpp>
+#include <npufuse/pattern/types.hpp>
+
+namespace npufuse::detail {
+
+// What does not depend on the pattern's type takes no frame, so that it is compiled once for all patterns.
+
+/// The ops that one part accepts: all, if there are no `Count` of them.
+template <host G, int Count>
+struct op_choice {
+  const op_id_t<G>* ids;
+  const int* names;  // places in `ids`
+
+  [[gnu::always_inline]] bool takes(const op_id_t<G>& found) const {
+    if constexpr (Count == 1) return found == ids[names[0]];
+    for (int i = 0; i < Count; ++i) {
+      if (found == ids[names[i]]) return true;
+    }
+    return Count == 0;
+  }
+
+  /// Whether `value` is result 0 of a node with one of them; if so, the node goes into `made`.
+  /// No `std::optional` on this path is const or copied, since g++ would then keep it in memory.
+  [[gnu::always_inline]] bool made(const G& graph, const value_t<G>& value, cell<node_t<G>>& made) const {
+    if constexpr (asks_producer_op) {
+      if (!takes(graph_traits<G>::producer_op(graph, value))) return false;
+    } else {
+      if (is_absent(graph, value)) return false;
+    }
+    std::optional<node_t<G>> node = graph_traits<G>::producer(graph, value);
+    if (!node) return false;
+    made.set(*node);
+    if constexpr (asks_producer_op) return true;
+    return takes(graph_traits<G>::op(graph, *made)) && graph_traits<G>::outputs(graph, *made)[0] == value;
+  }
+
+  /// True wherever `made` is, and if the host allows, with no branch.
+  [[gnu::always_inline]] bool may_have_made(const G& graph, const value_t<G>& value) const {
+    if constexpr (asks_producer_op) {
+      return takes(graph_traits<G>::producer_op(graph, value));
+    } else {
+      cell<node_t<G>> unused;
+      return made(graph, value, unused);
+    }
+  }
+
+  static constexpr bool asks_producer_op = host_with_producer_ops<G> && Count != 0;
+};
+
+template <int Part, class Frame>
+[[gnu::always_inline]] inline auto ops_of(const Frame& f) {
+  constexpr part op = Frame::shape.parts[Part];
+  return op_choice<typename Frame::graph_type, op.op_count>{f.with.ops,
+                                                            Frame::shape.op_uses + (op.op_count == 0 ? 0 : op.index)};
+}
+
+template <host_with_absent_inputs G>
+[[gnu::noinline, gnu::cold]] bool is_absent_past(const G& graph, node_t<G> node, std::size_t most) {
+  auto&& inputs = graph_traits<G>::inputs(graph, node);
+  auto count = static_cast<std::size_t>(inputs.size());
+  while (count > most && is_absent<G>(graph, inputs[count - 1])) --count;
+  return count == most;
+}
+
+/// Absent inputs at the end do not count. `Most` is -1 for no limit.
+template <int Fewest, int Most, host G>
+[[gnu::always_inline]] inline bool has_operands(const G& graph, const node_t<G>& node) {
+  auto&& inputs = graph_traits<G>::inputs(graph, node);
+  auto count = static_cast<std::size_t>(inputs.size());
+  if constexpr (Most < 0) {
+    return Fewest == 0 || count >= static_cast<std::size_t>(Fewest);
+  } else {
+    if (count - Fewest <= static_cast<std::size_t>(Most - Fewest)) [[likely]]
+      return true;
+    if constexpr (host_with_absent_inputs<G>) return is_absent_past<G>(graph, node, Most);
+    return false;
+  }
+}
+
+template <host G>
+bool can_regroup([[maybe_unused]] const G& graph, [[maybe_unused]] const node_t<G>& node) {
+  if constexpr (host_with_regrouping<G>) return graph_traits<G>::can_regroup(graph, node);
+  return true;
+}
+
+template <int Pc>
+struct trailing_step {
+  template <class Frame>
+  [[gnu::always_inline]] static bool run(Frame& f) {
+    constexpr step s = Frame::steps.steps[Pc];
+    f.with.memory->trail.push_back({*f.r.nodes[s.node], s.part});
+    if (flagged_step<Frame, s.flag, Pc + 1>::run(f)) return true;
+    f.with.memory->trail.pop_back();
+    return false;
+  }
+};
+
+/// What follows a step that has put a matched node into its register.
+template <class Frame, int Pc>
+using step_after_node = std::conditional_t<Frame::steps.steps[Pc].repeated, trailing_step<Pc>,
+                                           flagged_step<Frame, Frame::steps.steps[Pc].flag, Pc + 1>>;
+
+template <int Pc>
+struct stepper<step_kind::result, Pc> {
+  template <class Frame>
+  [[gnu::always_inline]] static bool passes(Frame& f) {
+    constexpr step s = Frame::steps.steps[Pc];
+    auto&& outputs = Frame::traits::outputs(f.graph, *f.r.nodes[s.node]);
+    if (static_cast<std::size_t>(outputs.size()) <= s.count) return false;
+    f.r.values[s.value].set(outputs[s.count]);
+    return true;
+  }
+};
+
+template <int Pc>
+struct stepper<step_kind::op, Pc> {
+  template <class Frame>
+  [[gnu::always_inline]] static bool passes(Frame& f) {
+    constexpr step s = Frame::steps.steps[Pc];
+    if constexpr (s.value < 0) {
+      if (!ops_of<s.part>(f).takes(Frame::traits::op(f.graph, *f.r.nodes[s.node]))) return miss<Pc>(f);
+    } else {
+      if (!ops_of<s.part>(f).made(f.graph, *f.r.values[s.value], f.r.nodes[s.node])) return miss<Pc>(f);
+    }
+    if (!has_operands<s.count, s.other>(f.graph, *f.r.nodes[s.node])) return miss<Pc, true>(f);
+    if constexpr (Frame::shape.parts[s.part].order == operand_order::associative &&
+                  Frame::shape.view().operand_count(s.part) > 2) {
+      if (!can_regroup(f.graph, *f.r.nodes[s.node])) return miss<Pc>(f);
+    }
+    return true;
+  }
+
+  template <class Frame>
+  [[gnu::always_inline]] static bool run(Frame& f) {
+    return passes(f) && step_after_node<Frame, Pc>::run(f);
+  }
+};
+
+template <int Pc>
+struct stepper<step_kind::operands, Pc> {
+  template <class Frame>
+  [[gnu::always_inline]] static bool passes(Frame& f) {
+    constexpr step s = Frame::steps.steps[Pc];
+    auto&& inputs = Frame::traits::inputs(f.graph, *f.r.nodes[s.node]);
+    // Constant indices let the compiler keep the values in machine registers.
+    if constexpr (s.count > 0) f.r.values[s.to].set(inputs[0]);
+    if constexpr (s.count > 1) f.r.values[s.to + 1].set(inputs[1]);
+    if constexpr (s.count > 2) f.r.values[s.to + 2].set(inputs[2]);
+    if constexpr (s.count > 3) {
+      for (unsigned i = 3; i < s.count; ++i) f.r.values[s.to + i].set(inputs[i]);
+    }
+    if constexpr (s.other > 0) {
+      const auto last = static_cast<unsigned>(inputs.size()) - s.other;
+      for (unsigned i = 0; i < s.other; ++i) f.r.values[s.to + s.count + i].set(inputs[last + i]);
+    }
+    return true;
+  }
+};
+
+template <int Pc>
+struct stepper<step_kind::present, Pc> {
+  template <class Frame>
+  [[gnu::always_inline]] static bool passes(Frame& f) {
+    constexpr step s = Frame::steps.steps[Pc];
+    return !is_absent(f.graph, *f.r.values[s.value]) || miss<Pc>(f);
+  }
+};
+
+template <int Pc>
+struct stepper<step_kind::sibling, Pc> {
+  template <class Frame>
+  [[gnu::always_inline]] static bool passes(Frame& f) {
+    constexpr step s = Frame::steps.steps[Pc];
+    const auto& value = *f.r.values[s.value];
+    if (is_absent(f.graph, value)) return miss<Pc>(f);
+    std::optional<node_t<typename Frame::graph_type>> node = Frame::traits::producer(f.graph, value);
+    if (!node) return miss<Pc>(f);
+    auto&& outputs = Frame::traits::outputs(f.graph, *node);
+    if (static_cast<std::size_t>(outputs.size()) <= s.count || !(outputs[s.count] == value)) return miss<Pc>(f);
+    f.r.values[s.to].set(outputs[0]);
+    return true;
+  }
+};
+
+template <int Pc>
+struct stepper<step_kind::bind, Pc> {
+  template <class Frame>
+  [[gnu::always_inline]] static bool passes(Frame& f) {
+    if constexpr (Frame::steps.steps[Pc].state == binding::bound) {
+      return same(f) || miss<Pc>(f);
+    } else {
+      return set(f) || miss<Pc>(f);
+    }
+  }
+
+  template <class Frame>
+  [[gnu::always_inline]] static bool run(Frame& f) {
+    constexpr step s = Frame::steps.steps[Pc];
+    if constexpr (s.state == binding::unbound) {
+      return passes(f) && flagged_step<Frame, s.to, Pc + 1>::run(f);
+    } else {
+      const bool was_bound = f.r.flags[s.to];
+      if (!(was_bound ? same(f) : set(f))) return miss<Pc>(f);
+      f.r.flags[s.to] = true;
+      if (step_at<Frame, Pc + 1>::run(f)) return true;
+      f.r.flags[s.to] = was_bound;
+      return false;
+    }
+  }
+
+  template <class Frame>
+  [[gnu::always_inline]] static bool set(Frame& f) {
+    constexpr step s = Frame::steps.steps[Pc];
+    constexpr part_kind kind = Frame::shape.parts[s.part].kind;
+    if constexpr (kind == part_kind::attribute) {
+      static_assert(host_with_attributes<typename Frame::graph_type>,
+                    "npufuse: this reads attributes, so the host must meet host_with_attributes");
+      f.r.nodes[s.to] = f.r.nodes[s.node];
+    } else if constexpr (kind == part_kind::extent) {
+      f.r.dims[s.to] = (*detail::type_of(f.graph, *f.r.values[s.value]).shape)[s.count];
+    } else {
+      if (is_absent(f.graph, *f.r.values[s.value])) return false;
+      f.r.values[s.to] = f.r.values[s.value];
+    }
+    return true;
+  }
+
+  template <class Frame>
+  [[gnu::always_inline]] static bool same(const Frame& f) {
+    constexpr step s = Frame::steps.steps[Pc];
+    constexpr part name = Frame::shape.parts[s.part];
+    if constexpr (name.kind == part_kind::attribute) {
+      const auto& key = f.with.keys[name.index];
+      return detail::attribute_of(f.graph, *f.r.nodes[s.node], key) ==
+             detail::attribute_of(f.graph, *f.r.nodes[s.to], key);
+    } else if constexpr (name.kind == part_kind::extent) {
+      return provably_equal(f.r.dims[s.to], (*detail::type_of(f.graph, *f.r.values[s.value]).shape)[s.count]);
+    } else {
+      return *f.r.values[s.to] == *f.r.values[s.value];
+    }
+  }
+};
+
+template <int Pc>
+struct stepper<step_kind::accept, Pc> {
+  template <class Frame>
+  [[gnu::always_inline]] static bool run(Frame& f) {
+    return f.accept(std::as_const(f.r));
+  }
+};
+
+}  // namespace npufuse::detail

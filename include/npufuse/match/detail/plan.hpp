@@ -1,0 +1,116 @@
+// A plan: the steps that match one pattern, in order. The compiler turns each step into code that does one check or
+// makes one choice. A choice calls all that follows it, so a failure returns into the latest choice that is still open.
+#pragma once
+
+#include <cstdint>
+
+#include <npufuse/pattern/detail/diagnostics.hpp>
+
+namespace npufuse::detail {
+
+enum class step_kind : std::uint8_t {
+  result,     // value = result `count` of node
+  op,         // node = what made value (unless that is -1), if its op fits and it has `count` to `other` operands
+  operands,   // to... = the first `count` and last `other` inputs of node
+  swap,       // to, to + 1 = the two inputs of node, in either order
+  pick,       // to = one of the `count` values from `value` on that none of the `other` earlier picks took, trying
+              // place `node` first; `target` is the counter of an earlier twin, which it must not come before
+  regroup,    // to... = the `count` values from `value` on, one of them opened into its two operands
+  present,    // value is not an absent input
+  bind,       // the part's name is value, node's attribute or a dim: set if unbound, compared if bound
+  sibling,    // value is result `count` of a node, and to = its result 0
+  branch,     // go on, or failing that go to target
+  jump,       // go to target
+  if_bound,   // if the part's name is bound, compare and go to target
+  if_absent,  // if input `count` of node is absent go to target, else to = that input
+  repeat,     // run the steps up to the matching yield any number of times, then go to target; to = each link from
+              // value on, or each input of node but the first `count` and last `other`
+  yield,      // one time round is done
+  test,       // the part accepts node's attribute, dim `count` of value, or value; that is read, as register `other`,
+              // among node's inputs or the `count` values from `to` on
+  rank,       // value has rank `count`
+  mark,       // set the flag, for a guard that stands in one alternative only
+  guard,      // the part's predicate holds
+  partner,    // node = root number `to`, found from one of the `count` anchors from `other` on
+  accept,
+};
+
+enum class binding : std::uint8_t { unbound, possible, bound };
+
+/// `value`, `to` and `node` name registers. The first value registers are the slots.
+struct step {
+  step_kind kind = step_kind::accept;
+  int part = -1;
+  int value = -1;
+  int node = -1;
+  int to = -1;
+  int count = 0;
+  int other = 0;
+  int target = -1;
+  int counter = -1;  // a register for the choice that this step made
+  int flag = -1;     // set while the path goes through this step
+  binding state = binding::unbound;
+  bool repeated = false;  // inside `each` or `chain`, so its node goes on the trail
+  int progress = 0;       // how many steps lie before it on its path
+};
+
+/// A register that holds a matched node at the end; if it has a flag, only when that is set.
+struct node_register {
+  int node = 0;
+  int part = 0;
+  int flag = -1;
+};
+
+struct root_register {
+  int node = 0;
+  int result = 0;
+};
+
+/// A bound name from which a further root lies `least` to `most` uses up.
+struct anchor {
+  int slot = 0;
+  int least = 0;
+  int most = 0;
+};
+
+template <int Capacity>
+struct plan {
+  step steps[4 * Capacity];
+  int step_count = 0;
+  node_register matched[Capacity];
+  int matched_count = 0;
+  root_register roots[Capacity];
+  int root_count = 0;
+  anchor anchors[Capacity];
+  bool flagged[Capacity]{};  // the slots whose flag tells whether they are bound
+  int values = 0;
+  int nodes = 0;
+  int counters = 0;
+  int flags = 0;
+  /// How many copies of the last step there would be if every choice were written out.
+  int copies = 1;
+  bool repeats = false;
+  bool searches = false;  // has loops whose cost the pattern's size does not keep small
+  finding problem;
+
+  /// Whether a step only checks, and leaves nothing to take back if a later one fails.
+  constexpr bool only_checks(int at) const {
+    using enum step_kind;
+    const step& s = steps[at];
+    if (s.kind == op) return !s.repeated && s.flag < 0;
+    if (s.kind == bind) return s.state == binding::bound || (s.state == binding::unbound && !flagged[s.to]);
+    return s.kind == result || s.kind == operands || s.kind == present || s.kind == sibling || s.kind == test ||
+           s.kind == rank || s.kind == guard;
+  }
+  /// How many such steps stand in a row from `at` on.
+  constexpr int checks_from(int at) const {
+    int count = 0;
+    while (only_checks(at + count)) ++count;
+    return count;
+  }
+
+  /// Written out, small patterns run as fast as hand-written code; large ones would take too long to compile.
+  constexpr bool unrolled() const { return copies <= 8; }
+};
+
+}  // namespace npufuse::detail

@@ -1,0 +1,140 @@
+// A plan while it is being made: the steps so far, what is known after them, and the goals that still wait. The agenda
+// gives out cheap and selective goals first, and choices as late as possible.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+
+#include <npufuse/match/detail/plan.hpp>
+#include <npufuse/pattern/detail/outline.hpp>
+
+namespace npufuse::detail {
+
+enum class phase : std::uint8_t { start, operands, pick, check };
+
+/// A part that is still to be matched against a register.
+struct goal {
+  int part = 0;
+  int value = -1;
+  int node = -1;  // the node that made the value, if known; for an attribute, `each` or `optional`, their op's
+  phase next = phase::start;
+  int index = 0;     // an operand's place; for a pick, how many are done
+  int parent = -1;   // the node that reads the value
+  int operand = -1;  // what that node reads: the value, or the wrappers around it
+  int beside = -1;   // for a picked operand: the first register of all its op's operands
+  int count = 0;     // how many those are; for `each`, how many operands follow it
+  int counter = -1;  // for a pick: the first of its op's counters
+
+  /// The same register, for another part.
+  constexpr goal at(int other) const {
+    goal moved = *this;
+    moved.part = other;
+    moved.next = phase::start;
+    return moved;
+  }
+};
+
+/// Gives out `count` registers of one kind, and returns the first.
+constexpr int take(int& registers, int count = 1) { return (registers += count) - count; }
+
+template <int Capacity>
+class plan_draft {
+ public:
+  /// What holds on every path to the next step.
+  struct knowledge {
+    binding slots[Capacity]{};
+    int progress = 0;
+  };
+
+  constexpr explicit plan_draft(tree parts) : parts_(parts) {}
+
+  plan<Capacity> out;
+  knowledge known;
+  bool conditional = false;  // some matches do not pass through the next step
+  bool repeated = false;     // the next step is inside `each` or `chain`
+
+  constexpr int emit(step next) {
+    next.progress = known.progress++;
+    out.steps[out.step_count] = next;
+    return out.step_count++;
+  }
+
+  constexpr void bind(step next, int slot) {
+    next.kind = step_kind::bind;
+    next.to = slot;
+    next.state = known.slots[slot];
+    emit(next);
+    known.slots[slot] = binding::bound;
+  }
+
+  /// A flag that tells whether a match passed through the next step; -1 if all do.
+  constexpr int flag_if_conditional() { return conditional ? take(out.flags) : -1; }
+
+  constexpr void note_choice(int ways) { out.copies = std::min(out.copies * ways, 1 << 10); }
+
+  constexpr void set_possible(int slot) {
+    known.slots[slot] = binding::possible;
+    out.flagged[slot] = true;
+  }
+
+  /// Keeps only what also holds on another path to the next step.
+  constexpr void join(const knowledge& other) {
+    for (int i = 0; i < Capacity; ++i) {
+      if (known.slots[i] != other.slots[i]) set_possible(i);
+    }
+    known.progress = std::max(known.progress, other.progress);
+  }
+
+  constexpr int waiting() const { return waiting_; }
+  constexpr void push(goal next) { agenda_[waiting_++] = next; }
+
+  /// Takes the cheapest goal, leaving the first `base` alone.
+  constexpr goal pop(int base) {
+    int best = base;
+    int best_cost = cost(agenda_[base]);
+    for (int i = base + 1; i < waiting_; ++i) {
+      const int found = cost(agenda_[i]);
+      if (found < best_cost || (found == best_cost && agenda_[i].part < agenda_[best].part)) {
+        best = i;
+        best_cost = found;
+      }
+    }
+    const goal next = agenda_[best];
+    agenda_[best] = agenda_[--waiting_];
+    return next;
+  }
+
+  /// 0 for an operand that most values fail, up to 2 for one that any value passes.
+  constexpr int leniency(int part) const {
+    if (is_bound(part)) return 0;
+    return parts_[part].size > 1 || parts_[part].kind == part_kind::op || parts_[part].kind == part_kind::test ? 1 : 2;
+  }
+
+ private:
+  constexpr bool is_bound(int part) const {
+    return parts_[part].binds() && known.slots[parts_[part].slot] == binding::bound;
+  }
+
+  constexpr int cost(const goal& next) const {
+    enum : std::uint8_t { compare, op, load, test, swap, pick = swap + 3, fork, repeat };
+    const part& here = parts_[next.part];
+    if (next.next == phase::check || here.is_attribute()) return test;
+    if (next.next != phase::start) {
+      if (here.order == operand_order::fixed) return load;
+      if (next.next == phase::pick || parts_.operand_count(next.part) > 2) return pick;
+      return swap + std::min(leniency(next.part + 1), leniency(parts_.end(next.part + 1)));
+    }
+    if (is_bound(next.part)) return compare;
+    if (here.kind == part_kind::op) return op;
+    if (here.repeats()) return repeat;
+    const bool forks =
+        here.kind == part_kind::either || here.kind == part_kind::maybe || here.kind == part_kind::optional;
+    return forks ? fork : load;
+  }
+
+  tree parts_;
+  goal agenda_[2 * Capacity];
+  int waiting_ = 0;
+};
+
+}  // namespace npufuse::detail

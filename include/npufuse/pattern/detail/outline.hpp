@@ -1,0 +1,188 @@
+// A pattern as plain data: its parts in an array, a slot for each name, and the first mistake in it, if any.
+#pragma once
+
+#include <bit>
+#include <string_view>
+
+#include <npufuse/pattern/detail/diagnostics.hpp>
+#include <npufuse/pattern/detail/outline_view.hpp>
+
+namespace npufuse::detail {
+
+/// Where one name's binding is kept.
+struct slot {
+  int part = 0;     // where it first appears
+  int scope = 0;    // the part whose subtree can see it
+  int repeat = -1;  // for what is bound anew each time round: the `each` or `chain`
+};
+
+template <int Capacity>
+struct outline {
+  part parts[Capacity];
+  slot slots[Capacity];
+  int slot_count = 0;
+  std::string_view op_names[Capacity];  // distinct
+  int op_name_count = 0;
+  int op_uses[Capacity]{};  // for each op that a part names, its place in `op_names`
+  std::string_view keys[Capacity];
+  int key_count = 0;
+  finding problem;
+
+  constexpr tree view() const { return {parts}; }
+  constexpr part_kind kind_of(int slot) const { return parts[slots[slot].part].kind; }
+
+  /// The slot that `name` means at part `from`; -1 if there is none.
+  constexpr int find(const part& name, int from) const {
+    for (int i = 0; i < slot_count; ++i) {
+      const part& first = parts[slots[i].part];
+      if (first.binds() && first.kind != part_kind::link && first.number == name.number && first.name == name.name &&
+          view().contains(slots[i].scope, from)) {
+        return i;
+      }
+    }
+    return -1;
+  }
+
+  constexpr void analyse() {
+    visit(0, {});
+    if (problem.kind == mistake::two_meanings) find_cycle();
+  }
+
+ private:
+  struct surroundings {
+    int parent = -1;
+    int link = -1;
+    int repeat = -1;
+  };
+  int op_use_count_ = 0;
+
+  constexpr void note(mistake kind, int at) {
+    if (problem.kind == mistake::none) problem = {kind, parts[at].op_count != 0 ? parts[at].ops[0] : parts[at].name};
+  }
+
+  static constexpr int intern(std::string_view* table, int& count, std::string_view text) {
+    for (int i = 0; i < count; ++i) {
+      if (table[i] == text) return i;
+    }
+    table[count] = text;
+    return count++;
+  }
+
+  constexpr void visit(int at, surroundings around) {
+    part& here = parts[at];
+    check_place(at, around.parent);
+    if (here.kind == part_kind::op) {
+      here.index = op_use_count_;
+      for (int i = 0; i < here.op_count; ++i) op_uses[op_use_count_++] = intern(op_names, op_name_count, here.ops[i]);
+    } else if (here.is_attribute() && here.kind != part_kind::waiver) {
+      here.index = intern(keys, key_count, here.key);
+    }
+    const bool wraps = here.kind == part_kind::maybe || here.kind == part_kind::chain;
+    if (wraps) {
+      here.slot = slot_count;
+      slots[slot_count++] = {at, at, here.kind == part_kind::chain ? at : around.repeat};
+    } else if (here.kind == part_kind::link) {
+      here.slot = around.link;
+      if (around.link < 0) note(mistake::stray_link, at);
+    } else if (here.binds()) {
+      bind(at, around.repeat);
+    }
+    for (int child = at + 1; child < view().end(at); child = view().end(child)) {
+      const bool first = child == at + 1;
+      visit(child, {at, wraps && first ? here.slot : around.link, here.repeats() && first ? at : around.repeat});
+    }
+    if (wraps && !view().certain(at + 1, here.slot)) note(mistake::missing_link, at);
+    for (int i = 0; here.repeats() && i < slot_count; ++i) {
+      if (slots[i].repeat == at && kind_of(i) == part_kind::list && !view().certain(at + 1, i)) {
+        note(mistake::uncertain_list, slots[i].part);
+      }
+    }
+  }
+
+  constexpr void bind(int at, int repeat) {
+    part& here = parts[at];
+    const bool is_list = here.kind == part_kind::list;
+    here.slot = find(here, at);
+    if (here.slot < 0) {
+      int scope = here.number == 0 ? 0 : at;
+      while (scope > 0 && !owns(scope, at)) --scope;
+      if (here.number != 0 && !owns(scope, at)) note(mistake::private_name, at);
+      here.slot = slot_count;
+      slots[slot_count++] = {at, scope, is_list ? repeat : -1};
+    }
+    const int first = slots[here.slot].part;
+    if (parts[first].kind != here.kind || parts[first].key != here.key ||
+        (here.kind == part_kind::named && !view().alike(first, at))) {
+      note(mistake::two_meanings, at);
+    }
+    if (is_list && (repeat < 0 || slots[here.slot].repeat != repeat)) note(mistake::stray_list, at);
+  }
+
+  constexpr bool owns(int scope, int at) const {
+    return parts[scope].kind == part_kind::scope && parts[scope].number == parts[at].number &&
+           view().contains(scope, at);
+  }
+
+  constexpr void check_place(int at, int parent) {
+    const part& here = parts[at];
+    const part above = parent < 0 ? part{} : parts[parent];
+    const bool is_dim = above.kind == part_kind::shape && at != parent + 1;
+    const bool sizes = here.kind == part_kind::extent || here.kind == part_kind::size;
+    if (is_dim ? !sizes && here.kind != part_kind::any : sizes) note(mistake::stray_extent, at);
+    if (here.is_attribute() && (above.kind != part_kind::op ||
+                                (view().end(at) < view().end(parent) && !parts[view().end(at)].is_attribute()))) {
+      note(mistake::stray_attribute, at);
+    }
+    if (here.kind == part_kind::roots) {
+      for (int i = 0; i < at; ++i) {
+        if (parts[i].kind != part_kind::guard && parts[i].kind != part_kind::scope) note(mistake::stray_roots, at);
+      }
+    }
+    if (here.kind != part_kind::each && here.kind != part_kind::optional) return;
+    if (above.kind != part_kind::op || above.order != operand_order::fixed) return note(mistake::stray_operand, at);
+    for (int other = parent + 1; other < at; other = view().end(other)) {
+      const bool clash = parts[other].kind == part_kind::each ||
+                         (parts[other].kind == part_kind::optional && here.kind == part_kind::each);
+      if (clash) note(mistake::operand_mix, parent);
+    }
+  }
+
+  // A part can only refer to itself through a second use of its name, so a cycle is the more telling of two mistakes.
+  constexpr void find_cycle() {
+    for (int slot = 0; slot < slot_count; ++slot) {
+      bool seen[Capacity]{};
+      if (leads_to(slot, slot, seen)) {
+        problem = {mistake::cyclic, parts[slots[slot].part].name};
+        return;
+      }
+    }
+  }
+
+  constexpr bool leads_to(int from, int target, bool* seen) const {
+    if (seen[from]) return false;
+    seen[from] = true;
+    for (int at = 0; at < parts[0].size; ++at) {
+      if (parts[at].kind != part_kind::named || parts[at].slot != from) continue;
+      for (int below = at + 1; below < view().end(at); ++below) {
+        const int slot = parts[below].slot;
+        if (slot == target || (slot >= 0 && leads_to(slot, target, seen))) return true;
+      }
+    }
+    return false;
+  }
+};
+
+/// Rounded up, so that patterns of about one size share their instantiations.
+template <pattern P>
+inline constexpr int capacity_for =
+    static_cast<int>(std::bit_ceil(static_cast<unsigned>(std::max({P::size, P::op_names, 16}))));
+
+template <pattern P>
+inline constexpr auto outline_of = [] {
+  outline<capacity_for<P>> made;
+  P::write(made.parts);
+  made.analyse();
+  return made;
+}();
+
+}  // namespace npufuse::detail

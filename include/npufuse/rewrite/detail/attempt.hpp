@@ -1,0 +1,165 @@
+// Tries one rule at one root. This is the only part of a rewrite that is compiled for each rule.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <span>
+#include <string>
+#include <vector>
+
+#include <npufuse/rewrite/detail/edit/transaction.hpp>
+#include <npufuse/rewrite/rule.hpp>
+
+namespace npufuse::detail {
+
+template <pattern P, class Replacement, class... Guards>
+rule_facts facts_of(const basic_rule<P, Replacement, Guards...>& rule) {
+  rule_facts facts = pattern_facts<P>;
+  facts.name = rule.terms.name;
+  facts.priority = rule.terms.priority;
+  facts.keeps = rule.terms.keeps.data();
+  facts.reads_only_names = pattern<Replacement>;
+  return facts;
+}
+
+/// Calls `failed(guards_passed, label)` for the first guard that does not hold.
+template <class Rule, class Match, class Context, std::invocable<std::size_t, std::string_view> Failed>
+bool guards_hold(const Rule& rule, const Match& found, const Context& context, Failed failed) {
+  return rule.guards.apply([&](const auto&... guards) {
+    [[maybe_unused]] std::size_t passed = 0;
+    return ((guards.accepts(found, context) ? (++passed, true) : (failed(passed, guards.label), false)) && ...);
+  });
+}
+
+/// What one attempt works with. A binding that passes every check ends the attempt, with the rewrite ready to commit.
+template <host_with_editing G>
+struct workbench {
+  fusion<G> work;
+  scratch<G> memory{};
+  reused_list<operand<G>> results{};
+  std::function<result<>(const proposal<G>&)> check{};
+  const void* context = nullptr;
+  const rule_facts* facts = nullptr;
+};
+
+template <host G, std::size_t Roots, class Made>
+void take_results(const Made& made, reused_list<operand<G>>& results) {
+  results.clear();
+  if constexpr (std::convertible_to<Made, operand<G>> && Roots == 1) {
+    results.push_back(made);
+  } else if constexpr (requires { requires std::tuple_size<Made>::value == Roots; }) {
+    for (const auto& one : made) results.push_back(one);
+  } else {
+    static_assert(never<Made>,
+                  "npufuse: the replacement has the wrong number of results; return an operand for one root, and a "
+                  "std::array of them for several");
+  }
+}
+
+template <host_with_editing G, class Context, pattern P, class Replacement, class... Guards>
+[[gnu::noinline]] bool consider(workbench<G>& bench, const G& graph, const basic_rule<P, Replacement, Guards...>& rule,
+                                const registers<G, P>& found) {
+  const Context& context = *static_cast<const Context*>(bench.context);
+  const match<G, P> m = match_access::make(graph, found, &bench.memory);
+  const auto failed = [&](std::size_t passed, std::string_view label) { bench.work.refuse_by_guard(passed, label); };
+  if (!guards_hold(rule, m, context, failed)) return false;
+  const auto trail = plan_of<P>.repeats ? std::span(bench.memory.trail) : std::span<matched_node<G>>{};
+  if (!bench.work.admit(*bench.facts, found.nodes, found.flags, trail)) return false;
+
+  constexpr std::size_t roots = plan_of<P>.root_count;
+  builder<G>& b = bench.work.stage();
+  if constexpr (pattern<Replacement>) {
+    if constexpr (replacement_problem<P, Replacement>.kind == mistake::none) {
+      take_results<G, roots>(replacement_stager<G, P>(m, b).stage(rule.replacement), bench.results);
+    }
+  } else if constexpr (std::invocable<const Replacement&, const match<G, P>&, builder<G>&>) {
+    take_results<G, roots>(rule.replacement(m, b), bench.results);
+  } else if constexpr (std::invocable<const Replacement&, const match<G, P>&, builder<G>&, const Context&>) {
+    take_results<G, roots>(rule.replacement(m, b, context), bench.results);
+  } else {
+    static_assert(never<Replacement>,
+                  "npufuse: a rule ends with to(pattern) or to(function); the function takes (const auto& match, auto& "
+                  "builder), and then the context if the rewrite is given one");
+  }
+  return bench.work.approve(bench.results.all(), bench.check);
+}
+
+/// The answer is about the first of `roots`. Before it gives one, it may drop from their front those where it found
+/// nothing at all, which saves a call for each.
+template <host_with_editing G, class Context, tuning Tuning, class Rule>
+bool attempt(workbench<G>& bench, const setting<G>& with, const void* erased, std::span<const node_t<G>>& roots) {
+  using P = typename Rule::pattern_type;
+  const Rule& rule = *static_cast<const Rule*>(erased);
+  const Context& context = *static_cast<const Context*>(bench.context);
+  const auto accept = [&](const registers<G, P>& found) __attribute__((always_inline)) {
+    // A copy, so that the matcher's own can stay in machine registers.
+    return consider<G, Context>(bench, *with.graph, rule, registers<G, P>(found));
+  };
+  if constexpr (Tuning == tuning::fast && !needs_scratch<P>) {
+    const setting<G> local = with;
+    for (const node_t<G>*at = roots.data(), *last = &roots.back();; ++at) {
+      const bool approved = run_matcher<Tuning>(local, rule.written, context, *at, accept);
+      if (!approved && at != last && bench.work.refused.kind == objection::none) continue;
+      roots = {at, last + 1};
+      return approved;
+    }
+  } else {
+    return run_matcher<Tuning>(with, rule.written, context, roots.front(), accept);
+  }
+}
+
+/// A rule set made ready for one host and context type. It refers to the set, which must outlive it.
+template <host_with_editing G>
+struct rule_table {
+  struct entry {
+    std::size_t place;  // in the set as written
+    const void* rule;
+    bool (*attempt)(workbench<G>&, const setting<G>&, const void* rule, std::span<const node_t<G>>& roots);
+    void (*texts)(const void* rule, std::vector<std::string>&);  // null unless traced
+  };
+
+  // Both by falling priority.
+  std::vector<rule_facts> facts;
+  std::vector<entry> entries;
+
+  template <class Context, bool Traced, class... Rules>
+  static rule_table of(const rule_set<Rules...>& set) {
+    rule_table table;
+    set.rules.apply([&](const Rules&... rules) {
+      (table.template add<Context, Traced ? tuning::traced : tuning::fast>(rules), ...);
+    });
+    return table;
+  }
+
+  /// As if the other's rules were written after these.
+  void append(const rule_table& other) {
+    const std::size_t first = entries.size();
+    for (std::size_t i = 0; i < other.entries.size(); ++i) {
+      entry moved = other.entries[i];
+      moved.place += first;
+      insert(other.facts[i], moved);
+    }
+  }
+
+ private:
+  template <class Context, tuning Tuning, class Rule>
+  [[gnu::cold]] void add(const Rule& rule) {
+    entry made{entries.size(), &rule, &detail::attempt<G, Context, Tuning, Rule>, nullptr};
+    if constexpr (Tuning == tuning::traced) {
+      made.texts = [](const void* erased, std::vector<std::string>& texts) {
+        collect_texts(static_cast<const Rule*>(erased)->written, texts);
+      };
+    }
+    insert(facts_of(rule), made);
+  }
+
+  [[gnu::noinline, gnu::cold]] void insert(const rule_facts& rule, const entry& made) {
+    const auto place = std::partition_point(facts.begin(), facts.end(),
+                                            [&](const rule_facts& other) { return other.priority >= rule.priority; });
+    entries.insert(entries.begin() + (place - facts.begin()), made);
+    facts.insert(place, rule);
+  }
+};
+
+}  // namespace npufuse::detail

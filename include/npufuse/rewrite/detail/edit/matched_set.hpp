@@ -1,0 +1,182 @@
+// The nodes of one match, and which of them a rewrite would erase.
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include <npufuse/rewrite/detail/edit/topological_order.hpp>
+#include <npufuse/rewrite/detail/reused_list.hpp>
+
+namespace npufuse::detail {
+
+template <host_with_editing G>
+class members {
+  using traits = graph_traits<G>;
+  using node = node_t<G>;
+  using value = value_t<G>;
+
+ public:
+  struct member {
+    node self;
+    bool is_root = false;
+    bool may_stay = false;
+    bool stays = false;
+    bool is_constant = false;  // not matched, but left without readers
+  };
+  /// A value that something still reads although its node must go; no reader means a graph output.
+  struct escape {
+    value what;
+    std::optional<node> reader;
+  };
+
+  explicit members(const G& graph) : graph_(graph) {}
+
+  void clear() {
+    all_.clear();
+    replaced_.clear();
+    some_may_stay_ = false;
+    if (!index_.empty()) index_.clear();
+  }
+
+  [[gnu::always_inline]] void add_root(const node& root, const value& result) {
+    add(root, false).is_root = true;
+    replaced_.push_back(result);
+  }
+
+  [[gnu::always_inline]] member& add(const node& matched, bool may_stay) {
+    member* found = find(matched);
+    if (found == nullptr) {
+      found = &all_.push_back({matched});
+      if (all_.size() > few) [[unlikely]]
+        index_newest();
+    }
+    if (may_stay) some_may_stay_ = found->may_stay = true;
+    return *found;
+  }
+
+  std::span<const member> all() const { return all_.all(); }
+  std::span<const value> replaced() const { return replaced_.all(); }
+  [[gnu::always_inline]] bool replaces(const value& result) const { return holds(replaced(), result); }
+  [[gnu::always_inline]] bool goes(const node& some) {
+    const member* found = find(some);
+    return found != nullptr && !found->stays;
+  }
+
+  [[gnu::always_inline]] member* find(const node& some) {
+    if (all_.size() > few) [[unlikely]]
+      return look_up(some);
+    for (member& one : all_) {
+      if (one.self == some) return &one;
+    }
+    return nullptr;
+  }
+
+  /// Keeps the nodes that have outside readers and may stay. False if a value escapes all the same.
+  [[gnu::always_inline]] bool contain_values() {
+    if (some_may_stay_ && !keep_escaping()) return false;
+    for (const member& one : all_) {
+      if (!one.stays && (one.is_root || !one.may_stay) && is_read_outside(one.self)) return false;
+    }
+    return true;
+  }
+
+  /// Keeps the matched node that makes `needed`, if one does, and the matched nodes that it reads. False if a root's
+  /// value would have to be kept.
+  [[gnu::always_inline]] bool keep(const value& needed) {
+    std::optional<node> source = traits::producer(graph_, needed);
+    return !source || find(*source) == nullptr || keep_from(needed);
+  }
+
+  /// After either has failed, the value at fault.
+  const escape& escaped() const { return *escaped_; }
+
+  /// Adds the constants that only doomed nodes read, unless `is_needed(value)`.
+  template <std::predicate<value> Needed>
+  [[gnu::always_inline]] void add_dying_constants([[maybe_unused]] const Needed& is_needed) {
+    if constexpr (host_with_constants<G>) {
+      for (std::size_t i = 0, count = all_.size(); i < count; ++i) {
+        if (all_[i].stays) continue;
+        for_each_input(graph_, node(all_[i].self), [&](const value& input) __attribute__((always_inline)) {
+          std::optional<node> source = traits::producer(graph_, input);
+          if (source && traits::inputs(graph_, *source).size() == 0) add_if_dying(*source, input, is_needed);
+        });
+      }
+    }
+  }
+
+  [[gnu::always_inline]] bool has_side_effects([[maybe_unused]] const node& some) const {
+    if constexpr (host_with_side_effects<G>) return traits::has_side_effects(graph_, some);
+    return false;
+  }
+
+ private:
+  static constexpr std::size_t few = 24;
+
+  [[gnu::noinline]] void index_newest() {
+    for (std::size_t i = all_.size() == few + 1 ? 0 : all_.size() - 1; i < all_.size(); ++i)
+      index_.set(all_[i].self, i + 1);
+  }
+  [[gnu::noinline]] member* look_up(const node& some) { return index_[some] == 0 ? nullptr : &all_[index_[some] - 1]; }
+
+  template <std::predicate<value> Needed>
+  [[gnu::noinline]] void add_if_dying(node source, value input, const Needed& is_needed) {
+    if (find(source) != nullptr || !traits::constant_of(graph_, input) || is_needed(input)) return;
+    if (!is_read_outside(source) && !has_side_effects(source)) add(source, false).is_constant = true;
+  }
+
+  [[gnu::noinline]] bool keep_escaping() {
+    for (const member& one : all_) {
+      if (one.may_stay && !one.is_root && !one.stays && is_read_outside(one.self) && !keep(escaped_->what))
+        return false;
+    }
+    return true;
+  }
+
+  [[gnu::noinline]] bool keep_from(value needed) {
+    pending_.assign(1, {needed, std::nullopt});
+    while (!pending_.empty()) {
+      const escape next = pending_.back();
+      pending_.pop_back();
+      std::optional<node> source = traits::producer(graph_, next.what);
+      member* const found = source ? find(*source) : nullptr;
+      if (found == nullptr || found->stays || replaces(next.what)) continue;
+      if (found->is_root) {
+        escaped_ = next;
+        return false;
+      }
+      found->stays = true;
+      for_each_input(graph_, found->self, [&](const value& input) { pending_.push_back({input, found->self}); });
+    }
+    return true;
+  }
+
+  /// Stops at the first outside reader, so a constant with very many costs no more than any other value.
+  [[gnu::always_inline]] bool is_read_outside(const node& source) {
+    const auto escapes = [&](const value& result, std::optional<node> reader) __attribute__((always_inline)) {
+      escaped_ = escape{result, reader};
+      return true;
+    };
+    auto&& outputs = traits::outputs(graph_, source);
+    for (std::size_t i = 0; i < static_cast<std::size_t>(outputs.size()); ++i) {
+      const value result = outputs[i];
+      if (replaces(result)) continue;
+      if (traits::is_output(graph_, result)) return escapes(result, std::nullopt);
+      for (const node user : traits::users(graph_, result)) {
+        if (!goes(user)) return escapes(result, user);
+      }
+    }
+    return false;
+  }
+
+  const G& graph_;
+  reused_list<member> all_;  // the roots first
+  reused_list<value> replaced_;
+  handle_table<G> index_;  // once there are more than a few
+  bool some_may_stay_ = false;
+  std::optional<escape> escaped_;
+  std::vector<escape> pending_;
+};
+
+}  // namespace npufuse::detail

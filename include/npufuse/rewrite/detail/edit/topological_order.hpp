@@ -1,0 +1,116 @@
+// A topological order that stays right through rewrites: the host's own if it can compare places, and otherwise one
+// that is built the first time a cycle search needs it.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <vector>
+
+#include <npufuse/core/detail/node_order.hpp>
+#include <npufuse/core/host_editing.hpp>
+#include <npufuse/rewrite/detail/handle_table.hpp>
+
+namespace npufuse::detail {
+
+template <host G, std::invocable<value_t<G>> Visit>
+[[gnu::always_inline]] inline void for_each_output(const G& graph, const node_t<G>& node, Visit visit) {
+  auto&& outputs = graph_traits<G>::outputs(graph, node);
+  for (std::size_t i = 0, count = static_cast<std::size_t>(outputs.size()); i < count; ++i) visit(outputs[i]);
+}
+
+/// Absent inputs are left out.
+template <host G, std::invocable<value_t<G>> Visit>
+[[gnu::always_inline]] inline void for_each_input(const G& graph, const node_t<G>& node, Visit visit) {
+  auto&& inputs = graph_traits<G>::inputs(graph, node);
+  for (std::size_t i = 0, count = static_cast<std::size_t>(inputs.size()); i < count; ++i) {
+    if (!is_absent<G>(graph, inputs[i])) visit(inputs[i]);
+  }
+}
+
+/// Once for each data or control edge that leaves the node.
+template <host_with_users G, std::invocable<node_t<G>> Visit>
+void for_each_successor(const G& graph, const node_t<G>& node, Visit visit) {
+  for_each_output(graph, node, [&](const value_t<G>& value) {
+    for (const node_t<G> user : graph_traits<G>::users(graph, value)) visit(user);
+  });
+  if constexpr (host_with_control_edges<G>) {
+    for (const node_t<G> later : graph_traits<G>::control_outputs(graph, node)) visit(later);
+  }
+}
+
+template <host_with_editing G>
+class places {
+  using traits = graph_traits<G>;
+
+ public:
+  bool precedes(const G& graph, const node_t<G>& a, const node_t<G>& b) {
+    if constexpr (host_with_precedence<G>) {
+      return traits::precedes(graph, a, b);
+    } else {
+      if (count_ == 0) number(graph);
+      return order_.precedes(id(a), id(b));
+    }
+  }
+
+  void move_before([[maybe_unused]] G& graph, const node_t<G>& node, const node_t<G>& place) {
+    if constexpr (host_with_order<G>) traits::move_before(graph, node, place);
+    erased(node);
+    if (count_ != 0) order_.insert_before(id(node), id(place));
+  }
+  void created(const node_t<G>& node, const node_t<G>& before) {
+    if (count_ != 0) add(node, id(before));
+  }
+  void erased(const node_t<G>& node) {
+    if (count_ != 0) order_.remove(id(node));
+  }
+  /// After edits that it was not told of.
+  void forget() {
+    if (count_ != 0) *this = {};
+  }
+
+ private:
+  std::uint32_t id(const node_t<G>& node) const { return static_cast<std::uint32_t>(ids_[node]); }
+
+  void add(const node_t<G>& node, std::uint32_t before) {
+    ids_.set(node, ++count_);
+    order_.insert_before(count_, before);
+  }
+
+  void number(const G& graph) {
+    if constexpr (!host_with_order<G>) sort(graph);
+    for (const node_t<G> node : traits::nodes(graph)) {
+      if (id(node) == 0) add(node, 0);
+    }
+  }
+
+  /// Kahn's method, staying close to the host's own sequence so that fusions span short windows.
+  void sort(const G& graph) {
+    handle_table<G> waiting;  // one more than the edges still to come in
+    for (const node_t<G> node : traits::nodes(graph)) {
+      for_each_successor(graph, node, [&](const node_t<G>& later) {
+        waiting.set(later, std::max<std::size_t>(waiting[later], 1) + 1);
+      });
+    }
+    handle_table<G> passed;
+    std::vector<node_t<G>> ready;
+    for (const node_t<G> next : traits::nodes(graph)) {
+      passed.set(next, 1);
+      if (waiting[next] <= 1) ready.push_back(next);
+      while (!ready.empty()) {
+        const node_t<G> node = ready.back();
+        ready.pop_back();
+        add(node, 0);
+        for_each_successor(graph, node, [&](const node_t<G>& later) {
+          waiting.set(later, waiting[later] - 1);
+          if (waiting[later] == 1 && passed[later] != 0) ready.push_back(later);
+        });
+      }
+    }
+  }
+
+  handle_table<G> ids_;
+  node_order order_;
+  std::uint32_t count_ = 0;
+};
+
+}  // namespace npufuse::detail

@@ -1,0 +1,329 @@
+// Runs a rule set on one graph to a fixed point. After a first sweep over all roots it visits only new nodes and those
+// above a changed operand, and, when those run out, the roots that were turned down before the latest change.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <npufuse/rewrite/detail/attempt.hpp>
+#include <npufuse/rewrite/detail/dispatch.hpp>
+#include <npufuse/rewrite/detail/retry_list.hpp>
+
+namespace npufuse::detail {
+
+/// What a graph and the bodies nested in it share during one call.
+template <host_with_editing G>
+struct campaign {
+  const rule_table<G>& table;
+  const rewrite_options<G>& options;
+  const void* context;
+  report outcome{};
+  std::size_t applied = 0;
+  std::size_t budget = options.budget.value_or(1000);
+  std::vector<std::size_t> last_applied = std::vector<std::size_t>(table.entries.size());
+
+  bool over() const { return applied > budget || (options.max_rewrites && applied >= *options.max_rewrites); }
+};
+
+template <host_with_editing G>
+class worklist {
+  using traits = graph_traits<G>;
+  using node = node_t<G>;
+
+ public:
+  [[gnu::cold]] worklist(G& graph, campaign<G>& shared)
+      : graph_(graph), shared_(shared), dispatch_(graph, shared.table.facts), bench_{fusion<G>(graph)}, ledger_(graph) {
+    bench_.check = shared.options.check;
+    bench_.context = shared.context;
+    bench_.memory.rewriter = &ledger_;
+    bench_.memory.erased_since = [](const void* known, const node& some, std::size_t time) {
+      return static_cast<const ledger<G>*>(known)->erased_since(some, time);
+    };
+    for (std::size_t rule = 0; rule < shared.table.facts.size(); ++rule) {
+      settings_.push_back(dispatch_.names().setting_of(rule, bench_.memory));
+      height_ = std::max(height_, shared.table.facts[rule].parts.height(0));
+      note_chained_ops(rule);
+    }
+  }
+
+  /// A body that is run again earns no more budget, or rules that go on for ever could outrun it.
+  void run(bool first_time = true) {
+    dispatch_.take_census();
+    earns_budget_ = first_time && !shared_.options.budget;
+    in_order_ = host_with_order<G> && shared_.options.order == direction::forward;
+    if (host_with_next_node<G> && in_order_) {
+      walk();
+    } else {
+      dispatch_.for_each_batch([&](std::span<const node> roots) { list(roots); });
+      if (shared_.options.order == direction::backward) std::reverse(round_.begin(), round_.end());
+    }
+    sweep();
+    in_order_ = false;
+    settle();
+    if constexpr (host_with_bodies<G>) run_bodies(first_time);
+    ledger_.count_declined(shared_.outcome.rules);
+  }
+
+  /// Tries the rules at this node alone.
+  void run_at(const node& root) {
+    if (!shared_.over()) visit(root);
+    ledger_.count_declined(shared_.outcome.rules);
+  }
+
+  /// The same for a caller that edits the graph between calls, and whose op ids never change: nothing is remembered.
+  /// Calls `declined(reason)` for each rule that matched and was turned down.
+  template <std::invocable<std::string_view> Declined>
+  bool try_at(const node& root, Declined declined) {
+    bench_.work.forget_order();
+    bench_.memory.wide.clear();
+    return dispatch_.any_feasible(root, [&](std::size_t rule) {
+      const auto ignore = [](const node& /*some*/) {};
+      std::span<const node> roots(&root, 1);
+      const bool done = attempt(rule, roots) && bench_.work.commit(false, ignore, ignore);
+      if (!done && bench_.work.refused.kind != objection::none) declined(bench_.work.refused.reason());
+      reset_attempt();
+      return done;
+    });
+  }
+
+ private:
+  struct seed {
+    node self;
+    std::size_t time;
+    int levels;  // how far above it a root can be affected
+  };
+
+  std::size_t& now() { return bench_.memory.time; }
+
+  /// A body's rewrites can free an outer value, and the outer graph's can change what a body reads.
+  [[gnu::cold]] void run_bodies(bool first_time) {
+    std::vector<rule_report> without_bodies;
+    for (; !shared_.over(); first_time = false) {
+      // What the bodies declined last time, they are about to count again.
+      for (std::size_t i = 0; i < without_bodies.size(); ++i) {
+        rule_report& rule = shared_.outcome.rules[i];
+        rule.declined = without_bodies[i].declined;
+        rule.matched = rule.applied + without_bodies[i].matched - without_bodies[i].applied;
+      }
+      const std::size_t before = shared_.applied;
+      traits::for_each_body(graph_, [&](G& body) {
+        if (without_bodies.empty()) without_bodies = shared_.outcome.rules;
+        if (!shared_.over()) worklist(body, shared_).run(first_time);
+      });
+      const std::size_t after = shared_.applied;
+      if (after == before) return;
+      ++now();
+      settle();
+      if (shared_.applied == after) return;
+    }
+  }
+
+  /// One node can travel the length of the graph. The nodes are counted only when that matters.
+  void extend_budget() {
+    earns_budget_ = false;
+    auto&& nodes = traits::nodes(graph_);
+    for (auto at = nodes.begin(); at != nodes.end(); ++at) shared_.budget += 4;
+  }
+
+  void settle() {
+    for (bool backward = false; !shared_.options.one_sweep && !shared_.over();) {
+      round_.clear();
+      list_affected();
+      if (round_.empty()) {
+        ledger_.list_retries(now(), round_);
+        // A run of matches in which each frees its neighbour ends in two rounds, whichever way it points.
+        if (!round_.empty() && std::exchange(backward, true)) std::reverse(round_.begin(), round_.end());
+      }
+      if (round_.empty()) return;
+      revisiting_ = true;
+      listed_at_ = now();
+      sweep();
+    }
+  }
+
+  void earn_budget(std::size_t roots) { shared_.budget += earns_budget_ ? 16 * roots : 0; }
+
+  void list(std::span<const node> roots) {
+    round_.insert(round_.end(), roots.begin(), roots.end());
+    earn_budget(roots.size());
+  }
+
+  /// Takes the next root from the nodes that `walk` has not reached.
+  [[gnu::always_inline]] bool take_unread(cell<node>& root) {
+    if constexpr (host_with_next_node<G>) {
+      while (unread_) {
+        root.set(*unread_);
+        unread_ = traits::next_node(graph_, *root);
+        if (dispatch_.is_root(*root)) return true;
+      }
+    }
+    return false;
+  }
+
+  /// The first sweep with no list, for as long as the rewrites are local. `commit` lists what is left after that.
+  void walk() {
+    if (auto&& nodes = traits::nodes(graph_); nodes.begin() != nodes.end()) unread_ = *nodes.begin();
+    for (cell<node> root; !shared_.over() && take_unread(root);) {
+      earn_budget(1);
+      visit(*root);
+    }
+  }
+
+  void sweep() {
+    bench_.memory.wide.clear();
+    for (std::span<const node> rest = round_; !rest.empty() && !shared_.over(); rest = rest.subspan(1)) {
+      if (in_order_ && dispatch_.lone_rule()) {
+        apply(*dispatch_.lone_rule(), rest);
+      } else if (in_order_ || !ledger_.erased_since(rest.front(), listed_at_)) {
+        visit(rest.front());
+      }
+    }
+  }
+
+  [[gnu::noinline]] void visit(const node& root) {
+    if (revisiting_) ledger_.revisit(root);
+    dispatch_.any_feasible(root, [&](std::size_t rule) __attribute__((always_inline)) {
+      std::span<const node> roots(&root, 1);
+      return apply(rule, roots);
+    });
+  }
+
+  [[gnu::always_inline]] bool attempt(std::size_t rule, std::span<const node>& roots) {
+    const auto& entry = shared_.table.entries[rule];
+    bench_.facts = &shared_.table.facts[rule];
+    return entry.attempt(bench_, settings_[rule], entry.rule, roots);
+  }
+
+  /// Whether it made a rewrite at what is then the first of `roots`.
+  [[gnu::always_inline]] bool apply(std::size_t rule, std::span<const node>& roots) {
+    if (attempt(rule, roots) && commit(shared_.table.entries[rule].place)) return true;
+    const scratch<G>& memory = bench_.memory;
+    if (bench_.work.refused.kind != objection::none || memory.unsettled || memory.effort != effort_limit) {
+      note_failure(roots.front(), shared_.table.entries[rule].place);
+    }
+    return false;
+  }
+
+  [[gnu::noinline]] void note_failure(const node& root, std::size_t rule) {
+    refusal& refused = bench_.work.refused;
+    if (bench_.memory.gave_up()) refused.kind = objection::effort;
+    const std::size_t seen_at = bench_.memory.outdated ? listed_at_ : now();
+    if (refused.kind != objection::none) {
+      ledger_.block(root, seen_at, rule, refused.reason());
+    } else if (bench_.memory.unsettled) {
+      ledger_.block(root, seen_at);
+    }
+    reset_attempt();
+  }
+
+  void reset_attempt() {
+    bench_.work.refused.kind = objection::none;
+    bench_.memory.unsettled = bench_.memory.outdated = false;
+    bench_.memory.effort = effort_limit;
+  }
+
+  [[gnu::noinline]] bool commit(std::size_t rule) {
+    // While a forward sweep makes only local rewrites, all that they erase is behind it, and all that they affect
+    // ahead.
+    in_order_ = in_order_ && bench_.work.is_local();
+    for (cell<node> root; !in_order_ && take_unread(root);) list({&*root, 1});
+    const bool holds_handles = !in_order_ || !seeds_.empty() || ledger_.has_blocked();
+    const std::size_t time = now();
+    const bool done = bench_.work.commit(
+        !in_order_, [&](const node& reader) { seeds_.push_back({reader, time, height_ - 1}); },
+        [&](const node& gone) {
+          if (holds_handles) ledger_.note_erased(gone, time + 1);
+        });
+    if (!done) return false;
+    ++now();
+    for (const auto& made : bench_.work.created()) {
+      learn_names(*made.from, made.self);
+      if (dispatch_.is_root(made.self)) seeds_.push_back({made.self, now(), 0});
+    }
+    ++shared_.outcome.rules[rule].matched;
+    ++shared_.outcome.rules[rule].applied;
+    shared_.last_applied[rule] = ++shared_.applied;
+    if (shared_.applied > shared_.budget && earns_budget_) extend_budget();
+    reset_attempt();
+    return true;
+  }
+
+  /// A host may have had no id for an op or attribute until a rewrite brought it in. The node's own id is not kept,
+  /// since it may point into the node.
+  [[gnu::always_inline]] void learn_names(const staged_node<G>& made, const node& self) {
+    const auto is_new = [](std::vector<std::string>& known, const std::string& name) __attribute__((always_inline)) {
+      if (holds<std::string>(known, name)) return false;
+      known.push_back(name);
+      return true;
+    };
+    // Constants all have the empty name, but may have several ops.
+    bool any_new = is_new(known_ops_, made.op) || (made.constant && dispatch_.lacked(self));
+    if (any_new) dispatch_.note_op(made.op, traits::op(graph_, self));
+    for (const named_attribute& entry : made.attributes) any_new = is_new(known_keys_, entry.name) || any_new;
+    if (any_new) dispatch_.names().refresh_keys();
+  }
+
+  void note_chained_ops(std::size_t rule) {
+    const rule_facts& facts = shared_.table.facts[rule];
+    for (int at = 0, wrapper_end = 0; at < facts.parts.end(0); ++at) {
+      const part& here = facts.parts[at];
+      if (here.kind == part_kind::chain) wrapper_end = std::max(wrapper_end, facts.parts.inner(at));
+      if (at >= wrapper_end || here.kind != part_kind::op) continue;
+      chains_any_op_ = chains_any_op_ || here.op_count == 0;
+      for (int i = 0; i < here.op_count; ++i) chained_.push_back(&settings_[rule].ops[facts.op_uses[here.index + i]]);
+    }
+  }
+
+  /// Whether a chain can hold the node, so that any number like it may lie between a change and a root.
+  bool is_chained(const node& some) const {
+    return chains_any_op_ || std::any_of(chained_.begin(), chained_.end(),
+                                         [&](const op_id_t<G>* id) { return *id == traits::op(graph_, some); });
+  }
+
+  void list_affected() {
+    climbed_.clear();
+    std::erase_if(seeds_, [&](const seed& one) { return ledger_.erased_since(one.self, one.time); });
+    for (std::size_t i = 0; i < seeds_.size(); ++i) {
+      const seed next = seeds_[i];
+      const std::size_t before = climbed_[next.self];
+      const auto levels = static_cast<std::size_t>(std::max(next.levels, 0));
+      if (before > levels) continue;
+      climbed_.set(next.self, levels + 1);
+      if (before == 0 && dispatch_.is_root(next.self)) round_.push_back(next.self);
+      const int above = is_chained(next.self) ? next.levels : next.levels - 1;
+      if (above < 0 || !dispatch_.is_inner(next.self)) continue;
+      for_each_output(graph_, next.self, [&](const value_t<G>& result) {
+        for (const node user : traits::users(graph_, result)) seeds_.push_back({user, 0, above});
+      });
+    }
+    seeds_.clear();
+  }
+
+  G& graph_;
+  campaign<G>& shared_;
+  dispatcher<G> dispatch_;
+  workbench<G> bench_;
+  ledger<G> ledger_;
+  std::vector<setting<G>> settings_;
+  int height_ = 0;
+  std::vector<const op_id_t<G>*> chained_;  // the ops in the wrappers of chains
+  bool chains_any_op_ = false;
+
+  std::vector<node> round_;
+  std::optional<node> unread_;
+  std::vector<seed> seeds_;
+  handle_table<G> climbed_;  // one more than the levels climbed from each node
+  bool in_order_ = false;
+  bool revisiting_ = false;
+  bool earns_budget_ = false;
+  std::size_t listed_at_ = 0;  // the time when this round began
+  std::vector<std::string> known_ops_;
+  std::vector<std::string> known_keys_;
+};
+
+}  // namespace npufuse::detail

@@ -1,0 +1,67 @@
+// Recognises a rewrite that has passed before, as in a model's repeated layers. Trials are seeded, so an equal excerpt
+// would get the same inputs and the same verdict.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <deque>
+#include <utility>
+#include <vector>
+
+#include <npufuse/verify/detail/subgraph_pair.hpp>
+
+namespace npufuse::detail::checking {
+
+class passed_excerpts {
+ public:
+  bool holds(const excerpt& cut) const {
+    const std::vector<tensor_type> declared = declared_types(cut);
+    return std::ranges::any_of(kept_, [&](const entry& old) {
+      return old.declared == declared && old.cut.approximations == cut.approximations &&
+             old.cut.is_guessed == cut.is_guessed && same(old.cut.before, cut.before) && same(old.cut.after, cut.after);
+    });
+  }
+
+  void add(excerpt cut) {
+    if (kept_.size() == most_kept) kept_.pop_back();
+    std::vector<tensor_type> declared = declared_types(cut);
+    cut.declared.clear();  // it points into a graph, which may be a body that is erased later
+    kept_.push_front({std::move(cut), std::move(declared)});
+  }
+
+ private:
+  static constexpr std::size_t most_kept = 16;
+
+  struct entry {
+    excerpt cut;
+    std::vector<tensor_type> declared;
+  };
+
+  static std::vector<tensor_type> declared_types(const excerpt& cut) {
+    std::vector<tensor_type> types;
+    for (const auto& [v, type] : cut.declared) types.push_back(*type);
+    return types;
+  }
+
+  /// Equal excerpts are built in the same order, so their values have the same ids.
+  static bool same(const ir::graph& a, const ir::graph& b) {
+    const auto same_value = [&](ir::value x, ir::value y) { return x == y && a.type_of(x) == b.type_of(y); };
+    const auto same_attribute = [](const named_attribute& x, const named_attribute& y) {
+      return x.name == y.name && x.value == y.value;
+    };
+    const auto same_node = [&](ir::node x, ir::node y) {
+      if (a.outputs(x).size() != b.outputs(y).size()) return false;
+      for (std::size_t i = 0; i < a.outputs(x).size(); ++i) {
+        if (!same_value(a.outputs(x)[i], b.outputs(y)[i])) return false;
+      }
+      return a.op_name(x) == b.op_name(y) && std::ranges::equal(a.inputs(x), b.inputs(y)) &&
+             std::ranges::equal(a.attributes(x), b.attributes(y), same_attribute);
+    };
+    return std::ranges::equal(a.inputs(), b.inputs(), same_value) && std::ranges::equal(a.outputs(), b.outputs()) &&
+           std::ranges::equal(a.nodes(), b.nodes(), same_node);
+  }
+
+  std::deque<entry> kept_;
+};
+
+}  // namespace npufuse::detail::checking

@@ -1,0 +1,85 @@
+// The seeded inputs on which a match and its replacement are compared.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <cstddef>
+#include <cstdint>
+#include <random>
+#include <string_view>
+#include <vector>
+
+#include <npufuse/verify/detail/subgraph_pair.hpp>
+
+namespace npufuse::detail::checking {
+
+enum class trial : std::uint8_t {
+  random,
+  positive,  // for roots, logarithms and indices, which refuse much of `random`
+  constant,  // no variance, so that only an epsilon keeps a norm finite
+  zero,
+  small,  // near enough to 0 for the size of an epsilon to show
+  large,
+};
+inline constexpr trial trials[] = {trial::random, trial::positive, trial::constant,
+                                   trial::zero,   trial::small,    trial::large};
+
+constexpr std::string_view name_of(trial kind) {
+  constexpr std::string_view names[] = {"random", "positive", "constant", "zero", "small", "large"};
+  return names[static_cast<std::size_t>(kind)];
+}
+
+/// The same numbers with every standard library, which its distributions do not promise.
+class dice {
+ public:
+  /// In [-1, 1).
+  double roll() { return static_cast<double>(engine_() >> 11U) * 0x1p-52 - 1; }
+
+ private:
+  std::mt19937_64 engine_{1};
+};
+
+/// `roll` is in [-1, 1); `level` tells the inputs apart. Float16 gets a narrower range, in which a cube still fits.
+inline double draw_real(trial kind, double roll, double level, bool narrow) {
+  switch (kind) {
+    case trial::random:
+      return 3 * roll;
+    case trial::positive:
+      return 1.25 + roll;
+    case trial::constant:
+      return 0.75 + level / 2;
+    case trial::small:
+      return roll * (narrow ? 0x1p-7 : 0x1p-19);
+    case trial::large:
+      return std::copysign(std::pow(narrow ? 24.0 : 1e4, std::abs(roll)), roll);
+    default:
+      return 0;
+  }
+}
+
+inline double draw_whole(trial kind, double roll, element_type element) {
+  if (kind == trial::constant || kind == trial::zero) return kind == trial::constant ? 1 : 0;
+  if (element == element_type::boolean || kind == trial::positive) return roll < 0 ? 0 : 1;
+  const double bits = std::min(40.0, 8 * static_cast<double>(byte_size(element)));
+  const double size = kind == trial::large ? std::exp2(bits * std::abs(roll)) : 1 + 7 * std::abs(roll);
+  return std::copysign(std::floor(size), kind == trial::small ? 1 : roll);
+}
+
+inline std::vector<tensor> draw_inputs(const excerpt& cut, trial kind, dice& random) {
+  std::vector<tensor> inputs;
+  for (const ir::value input : cut.before.inputs()) {
+    const tensor_type& type = cut.before.type_of(input);
+    const auto shape = *type.static_shape();
+    const auto level = static_cast<double>(inputs.size() % 8);
+    const bool is_real = is_floating(type.element);
+    std::vector<double> numbers(static_cast<std::size_t>(*element_count(shape)));
+    for (double& number : numbers) {
+      number = is_real ? draw_real(kind, random.roll(), level, cut.has_float16)
+                       : draw_whole(kind, random.roll(), type.element);
+    }
+    inputs.push_back(tensor::from_numbers(type.element, shape, numbers));
+  }
+  return inputs;
+}
+
+}  // namespace npufuse::detail::checking
