@@ -91,7 +91,7 @@ inline constexpr sketch sketched = sketch_of(Kind, Number);
 template <const sketch& Sketch, std::size_t At>
 constexpr auto pattern_of() {
   constexpr sketch::part here = Sketch.parts[At];
-  constexpr nf::detail::literal<here.op.size() + 1> name(here.op);
+  constexpr nf::detail::fixed_string<here.op.size() + 1> name(here.op);
   if constexpr (here.op.empty() && here.variable == 0) {
     return k;
   } else if constexpr (here.op.empty() && here.variable == 1) {

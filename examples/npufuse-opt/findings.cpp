@@ -14,9 +14,9 @@ namespace {
 
 /// The engine's reasons say what is wrong. Those of the shipped rules say what had to hold.
 bool is_refusal(std::string_view reason) {
-  using npufuse::detail::objection;
-  for (int kind = 0; kind <= static_cast<int>(objection::creation); ++kind) {
-    if (text_of(static_cast<objection>(kind)).reason == reason) return true;
+  using npufuse::detail::refusal_kind;
+  for (int kind = 0; kind <= static_cast<int>(refusal_kind::creation); ++kind) {
+    if (text_of(static_cast<refusal_kind>(kind)).reason == reason) return true;
   }
   return false;
 }

@@ -6,7 +6,7 @@
 namespace {
 
 namespace nf = npufuse;
-using enum nf::detail::mistake;
+using enum nf::detail::pattern_error;
 using nf::each, nf::either, nf::named, nf::optional, nf::roots;
 
 constexpr auto x = nf::var<"x">;
@@ -15,7 +15,7 @@ constexpr auto xs = nf::list<"xs">;
 constexpr auto F = nf::op<"F">;
 
 template <class P>
-nf::detail::mistake found_in(const P& /*pattern*/) {
+nf::detail::pattern_error found_in(const P& /*pattern*/) {
   return nf::detail::plan_of<P>.problem.kind;
 }
 

@@ -1,7 +1,7 @@
 #include "passes.hpp"
 
 namespace npufuse::detail {
-template class fusion<ir::graph>;
+template class transaction<ir::graph>;
 template opt::pass pass_of_table(pass_info, std::shared_ptr<const void>, rule_table<ir::graph>);
 template report run_rules(ir::graph&, const rule_table<ir::graph>&, const rewrite_options<ir::graph>&, const void*,
                           const std::optional<ir::node>&);

@@ -26,7 +26,7 @@ npufuse::result<> add_decomposition_pass(pipeline& passes, std::string_view back
 
 // The engine is the same for all passes, so it is compiled once, in engine.cpp.
 namespace npufuse::detail {
-extern template class fusion<ir::graph>;
+extern template class transaction<ir::graph>;
 extern template opt::pass pass_of_table(pass_info, std::shared_ptr<const void>, rule_table<ir::graph>);
 extern template report run_rules(ir::graph&, const rule_table<ir::graph>&, const rewrite_options<ir::graph>&,
                                  const void*, const std::optional<ir::node>&);

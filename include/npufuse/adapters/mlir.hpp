@@ -22,8 +22,8 @@ namespace detail {
 struct mlir_access {
   /// `hub` is an empty block that stands for the region.
   static mlir_block whole(mlir::Block& hub, mlir::Region& region, mlir::RewriterBase& rewriter,
-                          const npufuse::vocabulary& words) {
-    mlir_block view(hub, rewriter, words);
+                          const npufuse::vocabulary& vocabulary) {
+    mlir_block view(hub, rewriter, vocabulary);
     view.whole_ = &region;
     return view;
   }
@@ -41,7 +41,8 @@ struct mlir_access {
 class mlir_rules {
  public:
   template <rule_source Rules, std::copy_constructible Context>
-  mlir_rules(const Rules& source, npufuse::vocabulary words, const Context& context) : words_(std::move(words)) {
+  mlir_rules(const Rules& source, npufuse::vocabulary vocabulary, const Context& context)
+      : vocabulary_(std::move(vocabulary)) {
     const auto set = std::make_shared<const decltype(rules(source))>(rules(source));
     table_ = rule_table<mlir_block>::of<Context, false>(*set);
     set_ = set;
@@ -57,7 +58,7 @@ class mlir_rules {
         any = any || rule.parts[top].op_count == 0;
         for (int i = 0; i < rule.parts[top].op_count; ++i) {
           const auto number = static_cast<std::size_t>(rule.op_uses[rule.parts[top].index + i]);
-          const std::string_view name = words_.host_name(rule.op_names[number]);
+          const std::string_view name = vocabulary_.host_name(rule.op_names[number]);
           if (!llvm::is_contained(names, name)) names.push_back(name);
         }
       });
@@ -82,11 +83,11 @@ class mlir_rules {
  private:
   struct engine {
     mlir_block view;
-    campaign<mlir_block> shared;
+    run_state<mlir_block> shared;
     worklist<mlir_block> work{view, shared};
 
     engine(const mlir_rules& owner, mlir::Block& block)
-        : view(block, owner.words_), shared{owner.table_, owner.options_, owner.context_.get()} {}
+        : view(block, owner.vocabulary_), shared{owner.table_, owner.options_, owner.context_.get()} {}
   };
 
   std::unique_ptr<engine> borrow() {
@@ -97,7 +98,7 @@ class mlir_rules {
     return last;
   }
 
-  npufuse::vocabulary words_;
+  npufuse::vocabulary vocabulary_;
   std::shared_ptr<const void> set_;
   std::shared_ptr<const void> context_;
   rule_table<mlir_block> table_;
@@ -131,17 +132,17 @@ class mlir_rules_pattern final : public mlir::RewritePattern {
 /// `rewrite` for every block of a region, and of the regions in it.
 template <rule_source Rules, class Context = detail::no_context>
 report rewrite_region(mlir::Region& region, mlir::RewriterBase& rewriter, const Rules& rules,
-                      const vocabulary& words = {}, const rewrite_options<mlir_block>& options = {},
+                      const npufuse::vocabulary& vocabulary = {}, const rewrite_options<mlir_block>& options = {},
                       const Context& context = {}) {
   mlir::Block hub;
-  return npufuse::rewrite(detail::mlir_access::whole(hub, region, rewriter, words), rules, options, context);
+  return npufuse::rewrite(detail::mlir_access::whole(hub, region, rewriter, vocabulary), rules, options, context);
 }
 
 /// Adds one pattern for each op that a root can have. The rules and the context are copied.
 template <rule_source Rules, std::copy_constructible Context = detail::no_context>
-void add_rules(mlir::RewritePatternSet& patterns, const Rules& rules, const vocabulary& words = {},
+void add_rules(mlir::RewritePatternSet& patterns, const Rules& rules, const npufuse::vocabulary& vocabulary = {},
                mlir::PatternBenefit benefit = 1, const Context& context = {}) {
-  const auto shared = std::make_shared<detail::mlir_rules>(rules, words, context);
+  const auto shared = std::make_shared<detail::mlir_rules>(rules, vocabulary, context);
   const auto add = [&](auto root) {
     patterns.add(std::make_unique<detail::mlir_rules_pattern>(shared, root, benefit, patterns.getContext()));
   };

@@ -29,11 +29,11 @@ struct mlir_access;
 class mlir_block {
  public:
   /// `block` must be in an op, or hold one.
-  explicit mlir_block(mlir::Block& block, const vocabulary& words = {})
-      : mlir_block(block, (block.empty() ? block.getParentOp() : &block.front())->getContext(), words) {}
+  explicit mlir_block(mlir::Block& block, const npufuse::vocabulary& vocabulary = {})
+      : mlir_block(block, (block.empty() ? block.getParentOp() : &block.front())->getContext(), vocabulary) {}
   /// Every edit goes through `rewriter`.
-  mlir_block(mlir::Block& block, mlir::RewriterBase& rewriter, const vocabulary& words = {})
-      : mlir_block(block, rewriter.getContext(), words) {
+  mlir_block(mlir::Block& block, mlir::RewriterBase& rewriter, const npufuse::vocabulary& vocabulary = {})
+      : mlir_block(block, rewriter.getContext(), vocabulary) {
     rewriter_ = &rewriter;
   }
 
@@ -59,10 +59,11 @@ class mlir_block {
   friend graph_traits<mlir_block>;
   friend detail::mlir_access;
 
-  mlir_block(mlir::Block& block, mlir::MLIRContext* context, const vocabulary& words)
+  mlir_block(mlir::Block& block, mlir::MLIRContext* context, const npufuse::vocabulary& vocabulary)
       : block_(&block),
-        adds_operands_(llvm::any_of(words.ops(), [](const op_spelling& one) { return !one.last_operand.empty(); })),
-        tables_(std::make_shared<detail::mlir_tables>(context, words)),
+        adds_operands_(
+            llvm::any_of(vocabulary.ops(), [](const op_spelling& one) { return !one.last_operand.empty(); })),
+        tables_(std::make_shared<detail::mlir_tables>(context, vocabulary)),
         rewriter_(&tables_->rewriter()) {}
 
   mlir::Block* block_;

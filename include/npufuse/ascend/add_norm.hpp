@@ -16,10 +16,10 @@ inline constexpr auto scale = var<"scale">;
 inline constexpr auto bias = var<"bias">;
 inline constexpr auto sum = named<"sum">(op<"Add">(a, b));
 
-template <literal Name>
+template <fixed_string Name>
 inline constexpr auto norm = op<Name>.with(attr<"axis">, attr<"epsilon">, attr<"stash_type">);
 
-template <literal Norm, literal Fused>
+template <fixed_string Norm, fixed_string Fused>
 constexpr auto fuse(pattern auto... weights) {
   const auto fused = named<"fused">(norm<Fused>(a, b, weights...));
   return rule<Fused>(roots(norm<Norm>(sum, weights...), sum))

@@ -132,7 +132,7 @@ inline bool transposes_filter(const tensor_type& input, const tensor_type& out_b
   return cores > 0 && *work <= (depth == 1 ? cores / 2 * 1024 : cores * 4096);
 }
 
-template <literal Name>
+template <fixed_string Name>
 constexpr auto to_v2(pattern auto node) {
   return rule<Name>(node)
       .when("the SoC is Ascend950",

@@ -17,9 +17,9 @@ namespace npufuse::ascend {
 
 /// Their bodies use the standard ops and those of `nn::define_ops`.
 inline void define_ops(ir::op_set& ops) {
-  npufuse::detail::defs::define_fused_ascend_ops(ops);
-  npufuse::detail::defs::define_conv3d_ops(ops);
-  npufuse::detail::defs::define_upsample_ops(ops);
+  npufuse::detail::op_defs::define_fused_ascend_ops(ops);
+  npufuse::detail::op_defs::define_conv3d_ops(ops);
+  npufuse::detail::op_defs::define_upsample_ops(ops);
 }
 
 /// A new set of the standard, neural-network and Ascend ops.

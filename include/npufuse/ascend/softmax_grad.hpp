@@ -59,7 +59,7 @@ bool all_operands(const auto& m, std::predicate<const tensor_type&> auto holds) 
 }
 
 /// The rule for one spelling. If CANN has that rule, `settings::cann_compatible` lifts the guards that CANN lacks.
-template <npufuse::detail::literal Name, bool InCann>
+template <npufuse::detail::fixed_string Name, bool InCann>
 constexpr auto fuse(pattern auto spelling) {
   const auto strict = [](auto holds) {
     return [holds](const auto& m, const settings& target) { return (InCann && target.cann_compatible) || holds(m); };

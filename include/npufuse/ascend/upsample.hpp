@@ -78,7 +78,7 @@ inline std::optional<double> matching_step(const ir::op_call& resize, kernels::n
     axis.scale = step == 0 ? 0 : 1 / step;
     std::int64_t o = 0;
     while (o < axis.output &&
-           defs::nearest_source(resize, o, factor, axis.input, axis.output) == kernels::source_index(axis, o)) {
+           op_defs::nearest_source(resize, o, factor, axis.input, axis.output) == kernels::source_index(axis, o)) {
       ++o;
     }
     if (o == axis.output) return step;

@@ -4,8 +4,8 @@
 //   const auto x = g.add_input("x", {element_type::float32, dims{2, 8}});
 //   g.add_output(g.add("Mul", {x, g.add("Sigmoid", {x})}), "y");
 //
-// The structure (`nodes`, `inputs`, `outputs`, `producer`, `users`, `nodes_with_op`, `precedes`) is in topology.hpp.
-// Reading is safe from several threads. Include <npufuse/ir/traits.hpp> to match and rewrite.
+// The structure (`nodes`, `inputs`, `outputs`, `producer`, `users`, `nodes_with_op`, `precedes`) is in
+// detail/topology.hpp. Reading is safe from several threads. Include <npufuse/ir/traits.hpp> to match and rewrite.
 #pragma once
 
 #include <algorithm>

@@ -21,17 +21,17 @@ namespace npufuse::ir {
 
 /// Replaces any earlier definitions of those names.
 inline void define_standard_ops(op_set& ops) {
-  detail::defs::define_unary_ops(ops);
-  detail::defs::define_broadcasting_ops(ops);
-  detail::defs::define_shape_ops(ops);
-  detail::defs::define_movement_ops(ops);
-  detail::defs::define_reduction_ops(ops);
-  detail::defs::define_product_ops(ops);
-  detail::defs::define_window_ops(ops);
-  detail::defs::define_image_ops(ops);
-  detail::defs::define_indexing_ops(ops);
-  detail::defs::define_layer_ops(ops);
-  detail::defs::define_effect_ops(ops);
+  detail::op_defs::define_unary_ops(ops);
+  detail::op_defs::define_broadcasting_ops(ops);
+  detail::op_defs::define_shape_ops(ops);
+  detail::op_defs::define_movement_ops(ops);
+  detail::op_defs::define_reduction_ops(ops);
+  detail::op_defs::define_product_ops(ops);
+  detail::op_defs::define_window_ops(ops);
+  detail::op_defs::define_image_ops(ops);
+  detail::op_defs::define_indexing_ops(ops);
+  detail::op_defs::define_layer_ops(ops);
+  detail::op_defs::define_effect_ops(ops);
 }
 
 }  // namespace npufuse::ir

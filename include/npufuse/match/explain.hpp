@@ -71,7 +71,7 @@ template <host G>
 [[gnu::cold]] std::string describe_found(const G& graph, const part& failed, const trace<G>& at) {
   const step& s = *at.failed;
   if (failed.is_attribute()) return describe_attribute(graph, *at.node, failed.key);
-  if (s.kind == step_kind::guard || s.kind == step_kind::regroup || s.kind == step_kind::partner) return "";
+  if (s.kind == step_kind::guard || s.kind == step_kind::regroup || s.kind == step_kind::further_root) return "";
   std::string text = at.value ? describe_value(graph, *at.value) : describe_node(graph, *at.node);
   if constexpr (host_with_users<G>) {
     if (failed.reads_users && !is_absent(graph, *at.value))
@@ -87,8 +87,8 @@ template <host G>
 
 /// Puts a trace into words. `texts` is from `collect_texts`.
 template <host G>
-[[gnu::cold]] void describe_miss(const G& graph, tree parts, const std::vector<std::string>& texts, const trace<G>& at,
-                                 near_miss& miss) {
+[[gnu::cold]] void describe_miss(const G& graph, outline_view parts, const std::vector<std::string>& texts,
+                                 const trace<G>& at, near_miss& miss) {
   const step& s = *at.failed;
   const part& failed = parts[s.part];
   printer print(parts, texts);
@@ -110,7 +110,7 @@ template <host G>
     }
   } else if (s.kind == step_kind::regroup) {
     miss.expected = "a group of " + counted(static_cast<std::size_t>(parts.operand_count(s.part)), "operand");
-  } else if (s.kind == step_kind::partner) {
+  } else if (s.kind == step_kind::further_root) {
     miss.expected = "a further root " + print(s.part) + " above " + describe_value(graph, *at.value);
   } else if (s.kind == step_kind::guard) {
     miss.expected = texts[static_cast<std::size_t>(s.part)];
@@ -128,7 +128,7 @@ template <host G>
 
 /// How near a failed attempt came; 0 if the root's own op was wrong, which is no miss worth telling.
 template <host G>
-double nearness(const trace<G>& at, tree parts, int all_steps) {
+double nearness(const trace<G>& at, outline_view parts, int all_steps) {
   if (at.failed == nullptr) return 0;
   bool at_top = false;
   parts.for_each_top(0, true, [&](int top) { at_top = at_top || top == at.failed->part; });
@@ -161,20 +161,20 @@ class nearest_misses {
 
 /// The `most` nearest misses of a pattern, nearest first.
 template <class G, pattern P>
-std::vector<near_miss> explain(const G& graph, const P& written, std::size_t most = 10) {
+std::vector<near_miss> explain(const G& graph, const P& expr, std::size_t most = 10) {
   detail::nearest_misses nearest(most);
   if constexpr (detail::check_host<G>() && detail::check_pattern<P>()) {
     constexpr const auto& plan = detail::plan_of<P>;
-    const detail::tree parts = detail::outline_of<P>.view();
+    const detail::outline_view parts = detail::outline_of<P>.view();
     const detail::resolved_names<G> names(graph, detail::outline_of<P>);
     std::vector<std::string> texts;
-    detail::collect_texts(written, texts);
+    detail::collect_texts(expr, texts);
     detail::scratch<G> memory;
     for (const node_t<G> root : detail::candidates<P>(graph, names)) {
       detail::trace<G> at;
       memory.effort = detail::effort_limit;
       const auto stop = [](const auto& /*registers*/) { return true; };
-      if (detail::run_matcher<detail::tuning::traced>(names.in(graph, memory, &at), written, detail::no_context{}, root,
+      if (detail::run_matcher<detail::tuning::traced>(names.in(graph, memory, &at), expr, detail::no_context{}, root,
                                                       stop))
         continue;
       near_miss miss{};

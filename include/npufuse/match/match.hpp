@@ -131,11 +131,12 @@ class match {
       constexpr detail::part name = Name::head_type::info;
       constexpr int slot = shape.find(name, At);
       constexpr auto problem = [&] {
-        if (slot < 0 || (runs_each_time_round() && !shape.view().mentions(At, slot))) return detail::mistake::unbound;
-        if (shape.kind_of(slot) != name.kind) return detail::mistake::two_meanings;
-        return NeedsCertain && !is_certain(slot) ? detail::mistake::uncertain : detail::mistake::none;
+        if (slot < 0 || (runs_each_time_round() && !shape.view().mentions(At, slot)))
+          return detail::pattern_error::unbound;
+        if (shape.kind_of(slot) != name.kind) return detail::pattern_error::two_meanings;
+        return NeedsCertain && !is_certain(slot) ? detail::pattern_error::uncertain : detail::pattern_error::none;
       }();
-      return detail::concerning<detail::literal<name.name.size() + 1>(name.name), problem>::fine ? slot : -1;
+      return detail::concerning<detail::fixed_string<name.name.size() + 1>(name.name), problem>::fine ? slot : -1;
     } else {
       static_assert(detail::never<Name>, "npufuse: a match is asked about a var, named part, list, attr or extent");
       return -1;
@@ -213,10 +214,10 @@ class match {
   struct no_lists {};
 
   const G* graph_ = nullptr;
-  detail::cell<node_t<G>> root_;
-  detail::cell<value_t<G>> here_;
-  detail::fixed_array<detail::cell<value_t<G>>, shape.slot_count> values_{};
-  detail::fixed_array<detail::cell<node_t<G>>, shape.slot_count> nodes_{};
+  detail::lazy_slot<node_t<G>> root_;
+  detail::lazy_slot<value_t<G>> here_;
+  detail::fixed_array<detail::lazy_slot<value_t<G>>, shape.slot_count> values_{};
+  detail::fixed_array<detail::lazy_slot<node_t<G>>, shape.slot_count> nodes_{};
   detail::fixed_array<bool, shape.slot_count> flags_{};
   detail::fixed_array<dim, slots_if(shape.view().has_kind(0, detail::part_kind::extent))> dims_{};
   [[no_unique_address]] std::conditional_t<has_lists, std::shared_ptr<const list_storage>, no_lists> lists_;
@@ -226,7 +227,7 @@ class match {
 struct detail::match_access {
   template <int At = 0, host G, pattern P>
   [[gnu::always_inline]] static match<G, P, At> make(const G& graph, const registers<G, P>& from,
-                                                     const scratch<G>* memory, const cell<value_t<G>>& here = {}) {
+                                                     const scratch<G>* memory, const lazy_slot<value_t<G>>& here = {}) {
     match<G, P, At> made;
     made.here_ = here;
     made.load(graph, from, memory);

@@ -31,12 +31,12 @@ struct search {
   using graph_type = std::remove_cvref_t<Held>;
 
   Held graph;
-  P written;
+  P expr;
   resolved_names<graph_type> names{graph, outline_of<P>};
   decltype(candidates<P>(graph, names)) nodes = candidates<P>(graph, names);
   std::atomic<bool> gave_up = false;
 
-  search(Held&& from, const P& expression) : graph(std::forward<Held>(from)), written(expression) {}
+  search(Held&& from, const P& expression) : graph(std::forward<Held>(from)), expr(expression) {}
 };
 
 template <class Held, pattern P>
@@ -78,7 +78,7 @@ class match_iterator {
 
   /// Moves to the next match. The loops work on local copies, which stay in registers.
   [[gnu::always_inline]] void settle() {
-    setting<G> with{&search_->graph, search_->names.ops.data(), search_->names.keys.data()};
+    match_context<G> with{&search_->graph, search_->names.ops.data(), search_->names.keys.data()};
     if constexpr (needs_scratch<P>) with.memory = &memory_;
     if constexpr (in_batches) {
       do {
@@ -100,14 +100,14 @@ class match_iterator {
     search_ = nullptr;
   }
 
-  [[gnu::always_inline]] bool matches_at(const setting<G>& with, const node_t<G>& root) {
+  [[gnu::always_inline]] bool matches_at(const match_context<G>& with, const node_t<G>& root) {
     if constexpr (plan_of<P>.searches) memory_.effort = effort_limit;
     auto keep = [&](const registers<G, P>& found) __attribute__((always_inline)) {
       match_access::load(current_, *with.graph, found, with.memory);
       match_access::detach(current_);
       return true;
     };
-    if (run_matcher<tuning::fast>(with, search_->written, no_context{}, root, keep)) return true;
+    if (run_matcher<tuning::fast>(with, search_->expr, no_context{}, root, keep)) return true;
     if constexpr (plan_of<P>.searches) {
       if (memory_.gave_up()) search_->gave_up = true;
     }
@@ -145,8 +145,8 @@ template <class Held, pattern P>
 class match_view : public std::ranges::view_interface<match_view<Held, P>>, public ::ranges::view_base {
  public:
   match_view() = default;
-  match_view(Held&& graph, const P& written)
-      : search_(std::make_shared<search<Held, P>>(std::forward<Held>(graph), written)) {}
+  match_view(Held&& graph, const P& expr)
+      : search_(std::make_shared<search<Held, P>>(std::forward<Held>(graph), expr)) {}
 
   match_iterator<Held, P> begin() const { return search_ ? match_iterator<Held, P>(*search_) : end(); }
   match_iterator<Held, P> end() const { return {}; }
@@ -172,11 +172,11 @@ struct root_for<G> {
 
 /// Calls `visit(match)` for the matches at one node until it returns true. False if the effort ran out.
 template <host G, pattern P, std::copy_constructible Visit>
-bool visit_matches(const G& graph, const node_t<G>& root, const P& written, std::ptrdiff_t effort, Visit visit) {
+bool visit_matches(const G& graph, const node_t<G>& root, const P& expr, std::ptrdiff_t effort, Visit visit) {
   const resolved_names<G> names(graph, outline_of<P>);
   scratch<G> memory;
   memory.effort = effort;
-  run_matcher<tuning::compact>(names.in(graph, memory), written, no_context{}, root, [&](const registers<G, P>& found) {
+  run_matcher<tuning::compact>(names.in(graph, memory), expr, no_context{}, root, [&](const registers<G, P>& found) {
     match<G, P> made = match_access::make(graph, found, &memory);
     match_access::detach(made);
     return visit(std::move(made));
@@ -190,11 +190,11 @@ bool visit_matches(const G& graph, const node_t<G>& root, const P& written, std:
 /// range-v3 and `std::ranges`. It borrows an lvalue graph, owns an rvalue, and copies the pattern; editing the graph
 /// invalidates it.
 template <class Graph, class P>
-auto matches(Graph&& graph, const P& written) {
+auto matches(Graph&& graph, const P& expr) {
   using G = std::remove_cvref_t<Graph>;
   if constexpr (detail::check_host<G>() && detail::check_pattern<P>()) {
     using held = std::conditional_t<std::is_lvalue_reference_v<Graph>, const G&, std::remove_reference_t<Graph>>;
-    return detail::match_view<held, P>(std::forward<Graph>(graph), written);
+    return detail::match_view<held, P>(std::forward<Graph>(graph), expr);
   } else {
     return std::vector<int>{};
   }
@@ -202,10 +202,10 @@ auto matches(Graph&& graph, const P& written) {
 
 /// The first binding at one node, if any. It looks up the pattern's names each time, and has no limit on its effort.
 template <class G, class P>
-auto match_at(const G& graph, const typename detail::root_for<G>::type& root, const P& written) {
+auto match_at(const G& graph, const typename detail::root_for<G>::type& root, const P& expr) {
   if constexpr (detail::check_host<G>() && detail::check_pattern<P>()) {
     std::optional<match<G, P>> first;
-    detail::visit_matches(graph, root, written, std::numeric_limits<std::ptrdiff_t>::max(), [&](match<G, P> found) {
+    detail::visit_matches(graph, root, expr, std::numeric_limits<std::ptrdiff_t>::max(), [&](match<G, P> found) {
       first = std::move(found);
       return true;
     });
@@ -216,11 +216,11 @@ auto match_at(const G& graph, const typename detail::root_for<G>::type& root, co
 /// Every distinct binding at one node, in the order that the search meets them; an error if there are too many orders
 /// to try. Takes time quadratic in the number of bindings.
 template <class G, class P>
-auto all_matches_at(const G& graph, const typename detail::root_for<G>::type& root, const P& written) {
+auto all_matches_at(const G& graph, const typename detail::root_for<G>::type& root, const P& expr) {
   if constexpr (detail::check_host<G>() && detail::check_pattern<P>()) {
     std::vector<match<G, P>> all;
     std::ptrdiff_t comparisons = 64 * detail::effort_limit;
-    const bool complete = detail::visit_matches(graph, root, written, detail::effort_limit, [&](match<G, P> found) {
+    const bool complete = detail::visit_matches(graph, root, expr, detail::effort_limit, [&](match<G, P> found) {
       if (std::find(all.begin(), all.end(), found) == all.end()) all.push_back(std::move(found));
       return (comparisons -= std::ssize(all)) < 0;
     });

@@ -10,7 +10,7 @@
 
 namespace npufuse::nn::detail::activations {
 
-using namespace words;
+using namespace common_ops;
 
 inline constexpr auto x = var<"x">;
 

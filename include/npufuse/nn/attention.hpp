@@ -17,10 +17,10 @@
 
 namespace npufuse::nn::detail::attention {
 
-using namespace words;
+using namespace common_ops;
 
 /// A place where a scalar may multiply or divide.
-template <npufuse::detail::literal Factor, npufuse::detail::literal Divisor>
+template <npufuse::detail::fixed_string Factor, npufuse::detail::fixed_string Divisor>
 struct scaling {
   static constexpr auto factor = named<Factor>(scalar());
   static constexpr auto divisor = named<Divisor>(scalar());

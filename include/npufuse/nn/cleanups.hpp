@@ -13,7 +13,7 @@
 
 namespace npufuse::nn::detail::cleanups {
 
-using namespace words;
+using namespace common_ops;
 
 inline constexpr auto x = var<"x">;
 inline constexpr auto like = var<"like">;

@@ -121,7 +121,7 @@ std::array<operand<G>, 3> stage_batch_norm(const auto& m, builder<G>& b) {
   return {made[0].narrow(type.element), made[1].narrow(statistics), made[2].narrow(statistics)};
 }
 
-template <literal Name>
+template <fixed_string Name>
 constexpr auto batch_norm_rule(pattern auto results) {
   return rule<Name>(results)
       .when("the rank is known, and 2 or more", [](const auto& m) { return m.type(x).rank() > 1; })

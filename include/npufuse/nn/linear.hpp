@@ -19,7 +19,7 @@
 
 namespace npufuse::nn::detail::linear {
 
-using namespace words;
+using namespace common_ops;
 
 inline constexpr auto x = var<"x">;
 inline constexpr auto y = var<"y">;
@@ -156,7 +156,7 @@ attribute layer_attribute(const match<G, P>& m, std::string_view key) {
   return graph_traits<G>::attribute_of(m.graph(), m.node(conv), key);
 }
 
-template <npufuse::detail::literal Name>
+template <npufuse::detail::fixed_string Name>
 constexpr auto fold_rule(pattern auto layer) {
   // clang-format off
   return rule<Name>(batch_norm(layer))

@@ -14,7 +14,7 @@
 
 namespace npufuse::nn::detail::norms {
 
-using namespace words;
+using namespace common_ops;
 
 /// How many axes these are, if they are the last ones; otherwise 0. No axes means all.
 inline std::size_t count_trailing(integers axes, std::optional<std::size_t> rank) {
@@ -160,7 +160,7 @@ bool casts_cancel(const auto& m) {
   return true;
 }
 
-template <npufuse::detail::literal Name, kind Kind>
+template <npufuse::detail::fixed_string Name, kind Kind>
 constexpr auto fuse(pattern auto spelling) {
   // clang-format off
   return rule<Name>(spelling)

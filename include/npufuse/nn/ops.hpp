@@ -13,10 +13,10 @@ namespace npufuse::nn {
 
 /// Replaces any earlier definitions of those names.
 inline void define_ops(ir::op_set& ops) {
-  npufuse::detail::defs::define_norm_ops(ops);
-  npufuse::detail::defs::define_activation_ops(ops);
-  npufuse::detail::defs::define_attention_op(ops);
-  npufuse::detail::defs::define_training_ops(ops);
+  npufuse::detail::op_defs::define_norm_ops(ops);
+  npufuse::detail::op_defs::define_activation_ops(ops);
+  npufuse::detail::op_defs::define_attention_op(ops);
+  npufuse::detail::op_defs::define_training_ops(ops);
 }
 
 }  // namespace npufuse::nn

@@ -20,12 +20,12 @@
 namespace npufuse {
 
 /// Binds the attribute `Key` under `Name`, whether or not it is set. Every use of one name must meet equal values.
-template <detail::literal Key, detail::literal Name = Key>
+template <detail::fixed_string Key, detail::fixed_string Name = Key>
 inline constexpr detail::expression<detail::binder<detail::part_kind::attribute, Name, Key>> attr{};
 
 namespace detail {
 
-template <literal Key>
+template <fixed_string Key>
 struct waiver {
   static constexpr part info{.kind = part_kind::waiver, .key = Key.view()};
 };
@@ -33,7 +33,7 @@ struct waiver {
 template <class T>
 concept integer_array = std::integral<typename T::value_type> && requires { std::tuple_size<T>::value; };
 
-template <literal Key, class T>
+template <fixed_string Key, class T>
   requires std::convertible_to<T, attribute> || integer_array<T>
 struct attribute_test {
   static constexpr part info{.kind = part_kind::attribute_test, .key = Key.view(), .holds_state = true};
@@ -63,7 +63,7 @@ struct attribute_test {
 };
 
 /// Requires a number, bool, element type, string or `std::array` of integers. In a replacement, sets it.
-template <literal Name, literal Key, int Level, std::copy_constructible T>
+template <fixed_string Name, fixed_string Key, int Level, std::copy_constructible T>
 constexpr auto operator==(expression<binder<part_kind::attribute, Name, Key, Level>> /*attribute*/, T expected) {
   return compose(attribute_test<Key, T>{expected});
 }
@@ -71,7 +71,7 @@ constexpr auto operator==(expression<binder<part_kind::attribute, Name, Key, Lev
 }  // namespace detail
 
 /// Says that the rule is right whatever this attribute holds.
-template <detail::literal Key>
+template <detail::fixed_string Key>
 inline constexpr detail::expression<detail::waiver<Key>> waive{};
 
 /// Says so of every attribute of the op, as a rule that copies them all can.

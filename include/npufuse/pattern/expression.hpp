@@ -16,13 +16,13 @@ namespace detail {
 
 /// A string literal as a template argument.
 template <std::size_t Size>
-struct literal {
+struct fixed_string {
   char text[Size]{};
 
-  constexpr literal(const char (&from)[Size]) {
+  constexpr fixed_string(const char (&from)[Size]) {
     for (std::size_t i = 0; i < Size; ++i) text[i] = from[i];
   }
-  constexpr explicit literal(std::string_view from) {
+  constexpr explicit fixed_string(std::string_view from) {
     for (std::size_t i = 0; i < from.size() && i + 1 < Size; ++i) text[i] = from[i];
   }
   constexpr std::string_view view() const { return {text, Size - 1}; }
@@ -173,7 +173,7 @@ template <head Head, pattern... Children>
 inline constexpr bool is_expression<expression<Head, Children...>> = true;
 
 /// A head that is nothing but its kind, function name and number.
-template <part_kind Kind, literal Name, int Number = 0>
+template <part_kind Kind, fixed_string Name, int Number = 0>
 struct plain {
   static constexpr part info{.kind = Kind, .name = Name.view(), .number = Number};
 };

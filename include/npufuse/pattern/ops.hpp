@@ -14,7 +14,7 @@ namespace npufuse {
 
 namespace detail {
 
-template <operand_order Order, literal... Names>
+template <operand_order Order, fixed_string... Names>
 struct operation {
   static constexpr std::string_view names[] = {Names.view()..., {}};
   static constexpr part info{.kind = part_kind::op, .order = Order, .ops = names, .op_count = sizeof...(Names)};
@@ -46,15 +46,15 @@ struct op_maker {
 }  // namespace detail
 
 /// One of the ops named, with its operands in the order written.
-template <detail::literal Name, detail::literal... Others>
+template <detail::fixed_string Name, detail::fixed_string... Others>
 inline constexpr detail::op_maker<detail::operation<detail::operand_order::fixed, Name, Others...>> op{};
 
 /// One of the ops named, with its operands in any order.
-template <detail::literal Name, detail::literal... Others>
+template <detail::fixed_string Name, detail::fixed_string... Others>
 inline constexpr detail::op_maker<detail::operation<detail::operand_order::commutative, Name, Others...>> commutative{};
 
 /// A tree of two-operand nodes of this op whose leaves are the operands written, in any order and grouping.
-template <detail::literal Name>
+template <detail::fixed_string Name>
 inline constexpr detail::op_maker<detail::operation<detail::operand_order::associative, Name>> associative{};
 
 /// Any op, with its operands in the order written.

@@ -26,7 +26,7 @@ void collect_texts(const P& expression, std::vector<std::string>& texts) {
 
 class printer {
  public:
-  printer(tree parts, const std::vector<std::string>& texts) : parts_(parts), texts_(texts) {}
+  printer(outline_view parts, const std::vector<std::string>& texts) : parts_(parts), texts_(texts) {}
 
   std::string operator()(int at) {
     named_.clear();
@@ -85,7 +85,7 @@ class printer {
     return name + "(" + joined(at + 1, parts_.end(at)) + (here.size > 1 && !text.empty() ? ", " : "") + text + ")";
   }
 
-  tree parts_;
+  outline_view parts_;
   const std::vector<std::string>& texts_;
   std::vector<int> named_;
 };

@@ -12,7 +12,7 @@
 namespace npufuse {
 
 /// Collects one value each time round the `each` or `chain` that it stands in.
-template <detail::literal Name>
+template <detail::fixed_string Name>
 inline constexpr detail::expression<detail::binder<detail::part_kind::list, Name>> list{};
 
 /// Collects the values that `part` matches.

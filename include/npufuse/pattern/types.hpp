@@ -75,7 +75,7 @@ constexpr auto as_dim(Dim dim) {
 }  // namespace detail
 
 /// A named dim. Its uses must be equal numbers or the same symbol; two unknown dims are never equal.
-template <detail::literal Name>
+template <detail::fixed_string Name>
 inline constexpr detail::expression<detail::binder<detail::part_kind::extent, Name>> extent{};
 
 /// `part`, with one of these element types.

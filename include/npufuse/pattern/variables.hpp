@@ -12,7 +12,7 @@ namespace npufuse {
 namespace detail {
 
 /// `Level` is 0 for a name that the whole pattern shares, and otherwise that of the scope which owns it.
-template <part_kind Kind, literal Name, literal Key = "", int Level = 0>
+template <part_kind Kind, fixed_string Name, fixed_string Key = "", int Level = 0>
 struct binder {
   static constexpr part info{.kind = Kind, .name = Name.view(), .key = Key.view(), .number = Level};
   template <int Other>
@@ -26,14 +26,14 @@ concept name = pattern<T> && T::head_type::info.binds();
 }  // namespace detail
 
 /// Any value. Every use of one name must meet the same value; different names may meet one value.
-template <detail::literal Name>
+template <detail::fixed_string Name>
 inline constexpr detail::expression<detail::binder<detail::part_kind::variable, Name>> var{};
 
 /// Any value, unnamed; in `shaped`, any dim.
 inline constexpr detail::expression<detail::plain<detail::part_kind::any, "any">> any{};
 
 /// Names the value that `part` matches. Used twice, it is one value; an unnamed part written twice may be two.
-template <detail::literal Name>
+template <detail::fixed_string Name>
 constexpr auto named(auto part) {
   return detail::compose(detail::binder<detail::part_kind::named, Name>{}, part);
 }

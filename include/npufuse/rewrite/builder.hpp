@@ -119,7 +119,7 @@ struct arguments {
 };
 
 template <host_with_editing G>
-class fusion;
+class transaction;
 
 }  // namespace detail
 
@@ -171,7 +171,7 @@ class builder {
  private:
   friend operand<G>;
   template <host_with_editing Other>
-  friend class detail::fusion;
+  friend class detail::transaction;
 
   // The nodes are reused from one rewrite to the next, so that staging rarely allocates.
   staged_node<G>& stage() {

@@ -32,7 +32,7 @@ constexpr bool check_editable() {
 template <host_with_editing G>
 report run_rules(G& graph, const rule_table<G>& table, const rewrite_options<G>& options, const void* context,
                  const std::optional<node_t<G>>& root = std::nullopt) {
-  campaign<G> shared{table, options, context};
+  run_state<G> shared{table, options, context};
   report& outcome = shared.outcome;
   outcome.rules.resize(table.entries.size());
   for (std::size_t i = 0; i < table.entries.size(); ++i)

@@ -21,41 +21,41 @@ namespace detail {
 template <host_with_editing G>
 void explain_rules(G& graph, const rule_table<G>& table, const void* context, nearest_misses& nearest) {
   dispatcher<G> dispatch(graph, table.facts);
-  workbench<G> bench{fusion<G>(graph)};
-  bench.context = context;
-  refusal& refused = bench.work.refused;
+  attempt_state<G> state{transaction<G>(graph)};
+  state.context = context;
+  refusal& refused = state.work.refused;
   const auto explain_at = [&](const node_t<G>& root) {
     for (const std::size_t rule : dispatch.rules_with_root(root)) {
       const auto& entry = table.entries[rule];
-      bench.facts = &table.facts[rule];
+      state.facts = &table.facts[rule];
       trace<G> at;
       const auto applies = [&](bool explaining) {
         refused = {};
-        bench.work.explaining = explaining;
-        bench.memory.effort = effort_limit;
+        state.work.explaining = explaining;
+        state.memory.effort = effort_limit;
         std::span<const node_t<G>> roots(&root, 1);
-        return entry.attempt(bench, dispatch.names().setting_of(rule, bench.memory, &at), entry.rule, roots);
+        return entry.attempt(state, dispatch.names().context_of(rule, state.memory, &at), entry.rule, roots);
       };
       if (applies(false)) continue;
-      const auto is_refused = [&] { return refused.kind != objection::none || bench.memory.gave_up(); };
-      const std::size_t guards = refused.kind == objection::guard ? refused.guards_passed : 0;
+      const auto is_refused = [&] { return refused.kind != refusal_kind::none || state.memory.gave_up(); };
+      const std::size_t guards = refused.kind == refusal_kind::guard ? refused.guards_passed : 0;
       near_miss miss{};
       miss.nearness = is_refused()
                           ? 1 + static_cast<double>(refused.kind) + 1 - 1.0 / (1.0 + static_cast<double>(guards))
-                          : nearness(at, bench.facts->parts, bench.facts->steps);
+                          : nearness(at, state.facts->parts, state.facts->steps);
       if (!nearest.wants(miss.nearness)) continue;
-      miss.rule = printable(bench.facts->name);
+      miss.rule = printable(state.facts->name);
       miss.root = describe_node(graph, root);
       if (is_refused()) {
         applies(true);
-        if (bench.memory.gave_up()) refused = {.kind = objection::effort, .label = {}, .found = {}};
+        if (state.memory.gave_up()) refused = {.kind = refusal_kind::effort, .label = {}, .found = {}};
         miss.expected =
-            refused.kind == objection::guard ? detail::quoted(refused.label) : text_of(refused.kind).expected;
+            refused.kind == refusal_kind::guard ? detail::quoted(refused.label) : text_of(refused.kind).expected;
         miss.found = refused.found;
       } else {
         std::vector<std::string> texts;
         entry.texts(entry.rule, texts);
-        describe_miss(graph, bench.facts->parts, texts, at, miss);
+        describe_miss(graph, state.facts->parts, texts, at, miss);
       }
       nearest.add(std::move(miss));
     }

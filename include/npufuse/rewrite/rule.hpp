@@ -22,7 +22,7 @@ struct no_replacement {};
 
 /// What a rule says besides its pattern, guards and replacement.
 template <int Parts>
-struct rule_terms {
+struct rule_options {
   std::string_view name;
   int priority = 0;
   std::array<bool, Parts> keeps{};  // by part: its node may stay for other readers
@@ -32,12 +32,12 @@ template <pattern P, std::copy_constructible Replacement, std::copy_constructibl
 struct basic_rule {
   using pattern_type = P;
 
-  rule_terms<P::size> terms;
-  P written;
+  rule_options<P::size> options;
+  P expr;
   pack<Guards...> guards;
   Replacement replacement;
 
-  constexpr std::string_view name() const { return terms.name; }
+  constexpr std::string_view name() const { return options.name; }
 
   /// Adds a guard: `predicate(match)` or `predicate(match, context)`. Guards run in the order written. The label says
   /// what must hold; a report counts under it the matches for which it did not.
@@ -45,7 +45,7 @@ struct basic_rule {
   constexpr auto when(std::string_view label, Predicate predicate) const {
     return guards.apply([&](const Guards&... earlier) {
       return basic_rule<P, Replacement, Guards..., guard<Predicate>>{
-          terms, written, {{earlier}..., {{label, predicate}}}, replacement};
+          options, expr, {{earlier}..., {{label, predicate}}}, replacement};
     });
   }
 
@@ -54,7 +54,7 @@ struct basic_rule {
   template <detail::name... Parts>
   constexpr basic_rule keep_escaping(Parts... /*parts*/) const {
     basic_rule keeping = *this;
-    if constexpr (sizeof...(Parts) == 0) keeping.terms.keeps.fill(true);
+    if constexpr (sizeof...(Parts) == 0) keeping.options.keeps.fill(true);
     (keeping.template keep<Parts>(), ...);
     return keeping;
   }
@@ -63,7 +63,7 @@ struct basic_rule {
   /// 0.
   constexpr basic_rule priority(int level) const {
     basic_rule ranked = *this;
-    ranked.terms.priority = level;
+    ranked.options.priority = level;
     return ranked;
   }
 
@@ -72,10 +72,10 @@ struct basic_rule {
   template <std::copy_constructible Made>
   constexpr auto to(Made made) const {
     if constexpr (pattern<Made> && well_formed<P>) {
-      constexpr finding problem = replacement_problem<P, Made>;
-      static_assert(sizeof(concerning<literal<problem.name.size() + 1>(problem.name), problem.kind>) != 0);
+      constexpr diagnostic problem = replacement_problem<P, Made>;
+      static_assert(sizeof(concerning<fixed_string<problem.name.size() + 1>(problem.name), problem.kind>) != 0);
     }
-    return basic_rule<P, Made, Guards...>{terms, written, guards, made};
+    return basic_rule<P, Made, Guards...>{options, expr, guards, made};
   }
 
  private:
@@ -83,12 +83,12 @@ struct basic_rule {
   constexpr void keep() {
     constexpr part name = Part::head_type::info;
     constexpr int slot = outline_of<P>.find(name, 0);
-    static_assert(sizeof(concerning < literal<name.name.size() + 1>(name.name),
-                         slot < 0 ? mistake::unbound : mistake::none >) != 0);
-    const tree parts = outline_of<P>.view();
+    static_assert(sizeof(concerning < fixed_string<name.name.size() + 1>(name.name),
+                         slot < 0 ? pattern_error::unbound : pattern_error::none >) != 0);
+    const outline_view parts = outline_of<P>.view();
     for (int at = 0; at < P::size; ++at) {
       for (int below = at; parts[at].slot == slot && below < parts.end(at); ++below)
-        terms.keeps[static_cast<std::size_t>(below)] = true;
+        options.keeps[static_cast<std::size_t>(below)] = true;
     }
   }
 };
@@ -123,10 +123,10 @@ template <class T>
 concept rule_source = detail::is_rule<T> || detail::is_rule_set<T>;
 
 /// Starts a rule; finish it with `.to(replacement)`. It replaces the value that the pattern stands for.
-template <detail::literal Name, class P>
-constexpr auto rule(P written) {
+template <detail::fixed_string Name, class P>
+constexpr auto rule(P expr) {
   if constexpr (detail::check_pattern<P>()) {
-    return detail::basic_rule<P, detail::no_replacement>{{Name.view()}, written, {}, {}};
+    return detail::basic_rule<P, detail::no_replacement>{{Name.view()}, expr, {}, {}};
   } else {
     return rule<Name>(any);
   }

@@ -26,14 +26,14 @@ struct scan {
     void (*run)(scan&, const entry&, roots);
     const void* rule;
     std::size_t place = 0;
-    setting<G> with{};
+    match_context<G> with{};
   };
 
   template <class Rule>
   static void run(scan& self, const entry& one, roots some) {
     using P = typename Rule::pattern_type;
     const Rule& rule = *static_cast<const Rule*>(one.rule);
-    const setting<G> with = one.with;
+    const match_context<G> with = one.with;
     const auto accept = [&](const registers<G, P>& found) __attribute__((always_inline)) {
       match<G, P> m = match_access::make(self.graph, found, with.memory);
       if (!guards_hold(rule, m, self.context, [](std::size_t, std::string_view) {})) return false;
@@ -43,7 +43,7 @@ struct scan {
     };
     for (const node_t<G>& root : some) {
       if constexpr (plan_of<P>.searches) with.memory->effort = effort_limit;
-      [[maybe_unused]] const bool matched = run_matcher<tuning::fast>(with, rule.written, self.context, root, accept);
+      [[maybe_unused]] const bool matched = run_matcher<tuning::fast>(with, rule.expr, self.context, root, accept);
       if constexpr (plan_of<P>.searches) self.complete = self.complete && (matched || !with.memory->gave_up());
     }
   }
@@ -54,7 +54,7 @@ struct scan {
     scratch<G> memory;
     for (std::size_t place = 0; place < entries.size(); ++place) {
       entries[place].place = place;
-      entries[place].with = dispatch.names().setting_of(place, memory);
+      entries[place].with = dispatch.names().context_of(place, memory);
     }
     dispatch.take_census();
     if (dispatch.lone_rule()) {

@@ -35,19 +35,19 @@ struct check_limits {
 
 namespace npufuse::detail::checking {
 
-/// All the trials of one excerpt.
-class examination {
+/// All the trials of one pair of subgraphs.
+class numeric_check {
  public:
-  examination(const excerpt& cut, verify::check_limits limits) : cut_(cut), limits_(limits) {}
+  numeric_check(const subgraph_pair& subgraphs, verify::check_limits limits) : subgraphs_(subgraphs), limits_(limits) {}
 
   verify::verdict run() {
     double elements = 0;
-    for (const ir::value input : cut_.before.inputs()) {
-      const tensor_type& type = cut_.before.type_of(input);
+    for (const ir::value input : subgraphs_.before.inputs()) {
+      const tensor_type& type = subgraphs_.before.type_of(input);
       if (byte_size(type.element) == 0) return {verify::outcome::unverified, "an input does not hold plain numbers"};
       elements += static_cast<double>(element_count(*type.static_shape()).value_or(INT64_MAX));
     }
-    if (cut_.largest_constant > limits_.max_constant)
+    if (subgraphs_.largest_constant > limits_.max_constant)
       return {verify::outcome::unverified, "a constant is too large to read"};
     if (8 * elements > limits_.max_cost) return {verify::outcome::unverified, "the inputs are too large"};
 
@@ -73,21 +73,21 @@ class examination {
   /// Gives the mismatch, if there is one.
   std::optional<std::string> attempt(trial kind) {
     const verify::evaluation_limits limits{limits_.max_cost};
-    const std::vector<tensor> inputs = draw_inputs(cut_, kind, random_);
+    const std::vector<tensor> inputs = draw_inputs(subgraphs_, kind, random_);
     sizes_.clear();
     bool is_possible = true;
     for (std::size_t i = 0; i < inputs.size(); ++i)
-      is_possible = fits(cut_.before.inputs()[i], inputs[i]) && is_possible;
-    graph_evaluator before(cut_.before, limits);
+      is_possible = fits(subgraphs_.before.inputs()[i], inputs[i]) && is_possible;
+    graph_evaluator before(subgraphs_.before, limits);
     before.on_result = [&](ir::node, ir::value v, tensor& made) { is_possible = fits(v, made) && is_possible; };
     const auto expected = before.run(inputs);
     if (!expected) return blocked(expected.error().message);
     if (!is_possible) return blocked("no sizes were found that fit the declared shapes");
 
     const std::string lead = std::string("on ").append(name_of(kind)).append(" inputs, ");
-    graph_evaluator after(cut_.after, limits);
+    graph_evaluator after(subgraphs_.after, limits);
     const auto found = after.run(inputs);
-    if (!found && after.met_invalid_op && !cut_.is_guessed)
+    if (!found && after.met_invalid_op && !subgraphs_.is_guessed)
       return lead + "the replacement is invalid: " + found.error().message;
     if (!found) return blocked(found.error().message);
     has_run_ = true;
@@ -103,7 +103,7 @@ class examination {
       if (!wanted.bytes() || !got.bytes()) return blocked("a constant cannot be read as numbers");
       is_empty = is_empty && wanted.size() == 0;
     }
-    comparison both(cut_, inputs, *expected, *found, limits);
+    comparison both(subgraphs_, inputs, *expected, *found, limits);
     if (const auto worst = both.worst(kind, random_)) return lead + describe(*worst, (*expected)[worst->result]);
     const bool is_varied = kind != trial::constant && kind != trial::zero;
     has_evidence_ = has_evidence_ || (is_varied && both.compared != 0) || is_empty;
@@ -113,7 +113,7 @@ class examination {
 
   /// A rule may rely on what the graph declares, so a trial that goes against that shows nothing.
   bool fits(ir::value v, const tensor& made) {
-    const tensor_type& declared = *cut_.declared.at(v);
+    const tensor_type& declared = *subgraphs_.declared.at(v);
     if (contradict({{}, declared.shape}, made.type())) return false;
     for (std::size_t i = 0; i < declared.rank().value_or(0); ++i) {
       const dim extent = (*declared.shape)[i];
@@ -133,9 +133,9 @@ class examination {
            " within " + text(static_cast<float>(worst.tolerance()));
   }
 
-  const excerpt& cut_;
+  const subgraph_pair& subgraphs_;
   verify::check_limits limits_;
-  dice random_;
+  random_source random_;
   std::map<std::uint32_t, std::int64_t> sizes_;  // of the symbols, in this trial
   std::optional<std::string> obstacle_;
   bool has_run_ = false;
@@ -169,18 +169,18 @@ class checker {
     namespace checking = detail::checking;
     std::optional<verdict> first;
     for (checking::sample_run& run : runs_) {
-      checking::excerpt cut = checking::excerpt_maker(rewrite, run).make();
-      if (passed_.holds(cut)) return {outcome::passed};
-      verdict found = checking::examination(cut, limits_).run();
+      checking::subgraph_pair subgraphs = checking::subgraph_pair_maker(rewrite, run).make();
+      if (passed_.holds(subgraphs)) return {outcome::passed};
+      verdict found = checking::numeric_check(subgraphs, limits_).run();
       if (found.outcome == outcome::failed) found.message = checking::describe_rewrite(rewrite) + ": " + found.message;
       if (found.outcome == outcome::passed) {
-        passed_.add(std::move(cut));
+        passed_.add(std::move(subgraphs));
         return found;
       }
       if (found.outcome == outcome::failed) return found;
       if (!first) first = std::move(found);
       const auto is_fixed = [](const auto& entry) { return entry.second->static_shape().has_value(); };
-      if (!cut.is_guessed && std::ranges::all_of(cut.declared, is_fixed)) break;
+      if (!subgraphs.is_guessed && std::ranges::all_of(subgraphs.declared, is_fixed)) break;
     }
     return *first;
   }

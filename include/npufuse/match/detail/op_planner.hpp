@@ -10,7 +10,7 @@ namespace npufuse::detail {
 template <int Capacity>
 class op_planner {
  public:
-  constexpr op_planner(tree parts, plan_draft<Capacity>& draft) : parts_(parts), draft_(draft) {}
+  constexpr op_planner(outline_view parts, plan_draft<Capacity>& draft) : parts_(parts), draft_(draft) {}
 
   constexpr void plan_op(goal next) {
     const int at = next.part;
@@ -154,7 +154,7 @@ class op_planner {
     }
   }
 
-  tree parts_;
+  outline_view parts_;
   plan_draft<Capacity>& draft_;
   int picked_[Capacity]{};  // for each operand that has a pick: its counter plus one
 };

@@ -31,7 +31,7 @@ enum class step_kind : std::uint8_t {
   rank,       // value has rank `count`
   mark,       // set the flag, for a guard that stands in one alternative only
   guard,      // the part's predicate holds
-  partner,    // node = root number `to`, found from one of the `count` anchors from `other` on
+  further_root,  // node = root number `to`, found from one of the `count` anchors from `other` on
   accept,
 };
 
@@ -91,7 +91,7 @@ struct plan {
   int copies = 1;
   bool repeats = false;
   bool searches = false;  // has loops whose cost the pattern's size does not keep small
-  finding problem;
+  diagnostic problem;
 
   /// Whether a step only checks, and leaves nothing to take back if a later one fails.
   constexpr bool only_checks(int at) const {

@@ -46,7 +46,7 @@ class plan_draft {
     int progress = 0;
   };
 
-  constexpr explicit plan_draft(tree parts) : parts_(parts) {}
+  constexpr explicit plan_draft(outline_view parts) : parts_(parts) {}
 
   plan<Capacity> out;
   knowledge known;
@@ -132,7 +132,7 @@ class plan_draft {
     return forks ? fork : load;
   }
 
-  tree parts_;
+  outline_view parts_;
   goal agenda_[2 * Capacity];
   int waiting_ = 0;
 };

@@ -19,7 +19,7 @@ class planner {
   constexpr plan<Capacity> run() {
     out_.problem = pattern_.problem;
     out_.values = out_.nodes = out_.flags = pattern_.slot_count;
-    if (out_.problem.kind == mistake::none) plan_roots();
+    if (out_.problem.kind == pattern_error::none) plan_roots();
     plan_guards(0);
     draft_.emit({.kind = step_kind::accept});
     return out_;
@@ -49,11 +49,11 @@ class planner {
         }
       }
       if (best < 0) {
-        out_.problem = {mistake::disconnected, "roots"};
+        out_.problem = {pattern_error::disconnected, "roots"};
         return;
       }
       done[best] = true;
-      plan_partner(best, parts_.child(top, best));
+      plan_further_root(best, parts_.child(top, best));
     }
   }
 
@@ -73,12 +73,12 @@ class planner {
     return count;
   }
 
-  constexpr void plan_partner(int index, int part) {
+  constexpr void plan_further_root(int index, int part) {
     const int count = list_anchors(part);
     const int first = take(anchor_count_, count);
     const int node = take(out_.nodes);
     out_.searches = true;
-    draft_.emit({.kind = step_kind::partner,
+    draft_.emit({.kind = step_kind::further_root,
                  .part = part,
                  .value = out_.anchors[first].slot,
                  .node = node,
@@ -90,7 +90,7 @@ class planner {
 
   constexpr int plan_root(int index, int part, int node, bool needs_value) {
     const int result = parts_.result_index(part);
-    if (result < 0) out_.problem = {mistake::mixed_results, parts_[part].name};
+    if (result < 0) out_.problem = {pattern_error::mixed_results, parts_[part].name};
     out_.roots[index] = {.node = node, .result = result};
     int value = -1;
     if (needs_value || parts_[part].kind != part_kind::op) {
@@ -302,7 +302,7 @@ class planner {
   }
 
   const outline<Capacity>& pattern_;
-  tree parts_ = pattern_.view();
+  outline_view parts_ = pattern_.view();
   plan_draft<Capacity> draft_{parts_};
   op_planner<Capacity> ops_{parts_, draft_};
   plan<Capacity>& out_ = draft_.out;
@@ -318,6 +318,7 @@ inline constexpr auto plan_of = planner<capacity_for<P>>(outline_of<P>).run();
 /// Whether the pattern is free of mistakes; if not, using this says why.
 template <pattern P>
 inline constexpr bool well_formed =
-    concerning<literal<plan_of<P>.problem.name.size() + 1>(plan_of<P>.problem.name), plan_of<P>.problem.kind>::fine;
+    concerning<fixed_string<plan_of<P>.problem.name.size() + 1>(plan_of<P>.problem.name),
+               plan_of<P>.problem.kind>::fine;
 
 }  // namespace npufuse::detail

@@ -8,7 +8,7 @@
 #include <npufuse/pattern.hpp>
 #include <npufuse/rewrite/rule.hpp>
 
-namespace npufuse::nn::detail::words {
+namespace npufuse::nn::detail::common_ops {
 
 inline constexpr auto Add = commutative<"Add">;
 inline constexpr auto Mul = commutative<"Mul">;
@@ -49,4 +49,4 @@ operand<G> dims_of(builder<G>& b, const operand<G>& of, std::int64_t first, std:
   return b.op("Slice", {b.op("Shape", {of}), integer_list(b, {first}), integer_list(b, {end})});
 }
 
-}  // namespace npufuse::nn::detail::words
+}  // namespace npufuse::nn::detail::common_ops

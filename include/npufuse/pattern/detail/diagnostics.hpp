@@ -9,7 +9,7 @@
 
 namespace npufuse::detail {
 
-enum class mistake : std::uint8_t {
+enum class pattern_error : std::uint8_t {
   none,
   two_meanings,
   cyclic,
@@ -31,46 +31,47 @@ enum class mistake : std::uint8_t {
   result_count,
 };
 
-struct finding {
-  mistake kind = mistake::none;
+struct diagnostic {
+  pattern_error kind = pattern_error::none;
   std::string_view name{};
 };
 
-template <literal Name, mistake Kind>
+template <fixed_string Name, pattern_error Kind>
 struct concerning {
-  static_assert(Kind != mistake::two_meanings,
+  static_assert(Kind != pattern_error::two_meanings,
                 "npufuse: one name stands for two things; rename one, or use the same named part in both places");
-  static_assert(Kind != mistake::cyclic, "npufuse: a named part refers to itself, so the pattern is cyclic");
-  static_assert(Kind != mistake::disconnected,
+  static_assert(Kind != pattern_error::cyclic, "npufuse: a named part refers to itself, so the pattern is cyclic");
+  static_assert(Kind != pattern_error::disconnected,
                 "npufuse: the roots are disconnected; each must share with another a variable or named part that is "
                 "bound in every match, and not only at the far end of a chain");
-  static_assert(Kind != mistake::unbound, "npufuse: this name is not bound by the pattern");
-  static_assert(Kind != mistake::uncertain,
+  static_assert(Kind != pattern_error::unbound, "npufuse: this name is not bound by the pattern");
+  static_assert(Kind != pattern_error::uncertain,
                 "npufuse: this name is bound in only some alternatives; read it with m.get(name), or write "
                 "optional(name) in a replacement");
-  static_assert(Kind != mistake::private_name, "npufuse: a private name is used outside its scoped()");
-  static_assert(Kind != mistake::stray_link, "npufuse: link belongs in the wrapper of maybe() or chain()");
-  static_assert(Kind != mistake::missing_link,
+  static_assert(Kind != pattern_error::private_name, "npufuse: a private name is used outside its scoped()");
+  static_assert(Kind != pattern_error::stray_link, "npufuse: link belongs in the wrapper of maybe() or chain()");
+  static_assert(Kind != pattern_error::missing_link,
                 "npufuse: the wrapper of maybe() or chain() must hold link, in every alternative");
-  static_assert(Kind != mistake::stray_list, "npufuse: a list belongs inside exactly one each() or chain() wrapper");
-  static_assert(Kind != mistake::uncertain_list,
+  static_assert(Kind != pattern_error::stray_list,
+                "npufuse: a list belongs inside exactly one each() or chain() wrapper");
+  static_assert(Kind != pattern_error::uncertain_list,
                 "npufuse: a list must be bound every time round, in every alternative");
-  static_assert(Kind != mistake::stray_operand,
+  static_assert(Kind != pattern_error::stray_operand,
                 "npufuse: each() and optional() must be direct operands of an op whose operands keep their order");
-  static_assert(Kind != mistake::operand_mix, "npufuse: an op takes one each(), and then no optional()");
-  static_assert(Kind != mistake::stray_roots, "npufuse: roots() must be the outermost part of a pattern");
-  static_assert(Kind != mistake::stray_attribute,
+  static_assert(Kind != pattern_error::operand_mix, "npufuse: an op takes one each(), and then no optional()");
+  static_assert(Kind != pattern_error::stray_roots, "npufuse: roots() must be the outermost part of a pattern");
+  static_assert(Kind != pattern_error::stray_attribute,
                 "npufuse: an attribute is not an operand; pass it to the op's with()");
-  static_assert(Kind != mistake::stray_extent,
+  static_assert(Kind != pattern_error::stray_extent,
                 "npufuse: the dims of shaped() are numbers, extents or any, and an extent stands nowhere else");
-  static_assert(Kind != mistake::mixed_results,
+  static_assert(Kind != pattern_error::mixed_results,
                 "npufuse: the alternatives of a root must all stand for the same result of their node");
-  static_assert(Kind != mistake::unbuildable,
+  static_assert(Kind != pattern_error::unbuildable,
                 "npufuse: a replacement is made of single ops, names, output(), roots(), optional(name), each(list) "
                 "and scalar(number); for anything else, pass to() a function");
-  static_assert(Kind != mistake::result_count,
+  static_assert(Kind != pattern_error::result_count,
                 "npufuse: the replacement has the wrong number of results; it needs one for each root of the pattern");
-  static constexpr bool fine = Kind == mistake::none;
+  static constexpr bool fine = Kind == pattern_error::none;
 };
 
 }  // namespace npufuse::detail

@@ -26,9 +26,9 @@ struct outline {
   int op_uses[Capacity]{};  // for each op that a part names, its place in `op_names`
   std::string_view keys[Capacity];
   int key_count = 0;
-  finding problem;
+  diagnostic problem;
 
-  constexpr tree view() const { return {parts}; }
+  constexpr outline_view view() const { return {parts}; }
   constexpr part_kind kind_of(int slot) const { return parts[slots[slot].part].kind; }
 
   /// The slot that `name` means at part `from`; -1 if there is none.
@@ -45,7 +45,7 @@ struct outline {
 
   constexpr void analyse() {
     visit(0, {});
-    if (problem.kind == mistake::two_meanings) find_cycle();
+    if (problem.kind == pattern_error::two_meanings) find_cycle();
   }
 
  private:
@@ -56,8 +56,9 @@ struct outline {
   };
   int op_use_count_ = 0;
 
-  constexpr void note(mistake kind, int at) {
-    if (problem.kind == mistake::none) problem = {kind, parts[at].op_count != 0 ? parts[at].ops[0] : parts[at].name};
+  constexpr void note(pattern_error kind, int at) {
+    if (problem.kind == pattern_error::none)
+      problem = {kind, parts[at].op_count != 0 ? parts[at].ops[0] : parts[at].name};
   }
 
   static constexpr int intern(std::string_view* table, int& count, std::string_view text) {
@@ -83,7 +84,7 @@ struct outline {
       slots[slot_count++] = {at, at, here.kind == part_kind::chain ? at : around.repeat};
     } else if (here.kind == part_kind::link) {
       here.slot = around.link;
-      if (around.link < 0) note(mistake::stray_link, at);
+      if (around.link < 0) note(pattern_error::stray_link, at);
     } else if (here.binds()) {
       bind(at, around.repeat);
     }
@@ -91,10 +92,10 @@ struct outline {
       const bool first = child == at + 1;
       visit(child, {at, wraps && first ? here.slot : around.link, here.repeats() && first ? at : around.repeat});
     }
-    if (wraps && !view().certain(at + 1, here.slot)) note(mistake::missing_link, at);
+    if (wraps && !view().certain(at + 1, here.slot)) note(pattern_error::missing_link, at);
     for (int i = 0; here.repeats() && i < slot_count; ++i) {
       if (slots[i].repeat == at && kind_of(i) == part_kind::list && !view().certain(at + 1, i)) {
-        note(mistake::uncertain_list, slots[i].part);
+        note(pattern_error::uncertain_list, slots[i].part);
       }
     }
   }
@@ -106,16 +107,16 @@ struct outline {
     if (here.slot < 0) {
       int scope = here.number == 0 ? 0 : at;
       while (scope > 0 && !owns(scope, at)) --scope;
-      if (here.number != 0 && !owns(scope, at)) note(mistake::private_name, at);
+      if (here.number != 0 && !owns(scope, at)) note(pattern_error::private_name, at);
       here.slot = slot_count;
       slots[slot_count++] = {at, scope, is_list ? repeat : -1};
     }
     const int first = slots[here.slot].part;
     if (parts[first].kind != here.kind || parts[first].key != here.key ||
         (here.kind == part_kind::named && !view().alike(first, at))) {
-      note(mistake::two_meanings, at);
+      note(pattern_error::two_meanings, at);
     }
-    if (is_list && (repeat < 0 || slots[here.slot].repeat != repeat)) note(mistake::stray_list, at);
+    if (is_list && (repeat < 0 || slots[here.slot].repeat != repeat)) note(pattern_error::stray_list, at);
   }
 
   constexpr bool owns(int scope, int at) const {
@@ -128,22 +129,24 @@ struct outline {
     const part above = parent < 0 ? part{} : parts[parent];
     const bool is_dim = above.kind == part_kind::shape && at != parent + 1;
     const bool sizes = here.kind == part_kind::extent || here.kind == part_kind::size;
-    if (is_dim ? !sizes && here.kind != part_kind::any : sizes) note(mistake::stray_extent, at);
+    if (is_dim ? !sizes && here.kind != part_kind::any : sizes) note(pattern_error::stray_extent, at);
     if (here.is_attribute() && (above.kind != part_kind::op ||
                                 (view().end(at) < view().end(parent) && !parts[view().end(at)].is_attribute()))) {
-      note(mistake::stray_attribute, at);
+      note(pattern_error::stray_attribute, at);
     }
     if (here.kind == part_kind::roots) {
       for (int i = 0; i < at; ++i) {
-        if (parts[i].kind != part_kind::guard && parts[i].kind != part_kind::scope) note(mistake::stray_roots, at);
+        if (parts[i].kind != part_kind::guard && parts[i].kind != part_kind::scope)
+          note(pattern_error::stray_roots, at);
       }
     }
     if (here.kind != part_kind::each && here.kind != part_kind::optional) return;
-    if (above.kind != part_kind::op || above.order != operand_order::fixed) return note(mistake::stray_operand, at);
+    if (above.kind != part_kind::op || above.order != operand_order::fixed)
+      return note(pattern_error::stray_operand, at);
     for (int other = parent + 1; other < at; other = view().end(other)) {
       const bool clash = parts[other].kind == part_kind::each ||
                          (parts[other].kind == part_kind::optional && here.kind == part_kind::each);
-      if (clash) note(mistake::operand_mix, parent);
+      if (clash) note(pattern_error::operand_mix, parent);
     }
   }
 
@@ -152,7 +155,7 @@ struct outline {
     for (int slot = 0; slot < slot_count; ++slot) {
       bool seen[Capacity]{};
       if (leads_to(slot, slot, seen)) {
-        problem = {mistake::cyclic, parts[slots[slot].part].name};
+        problem = {pattern_error::cyclic, parts[slots[slot].part].name};
         return;
       }
     }

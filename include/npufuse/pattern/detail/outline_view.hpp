@@ -15,7 +15,7 @@ struct distance {
   constexpr bool known() const { return least >= 0; }
 };
 
-struct tree {
+struct outline_view {
   const part* parts;
 
   constexpr const part& operator[](int at) const { return parts[at]; }

@@ -16,9 +16,9 @@ namespace npufuse::detail {
 template <pattern P, class Replacement, class... Guards>
 rule_facts facts_of(const basic_rule<P, Replacement, Guards...>& rule) {
   rule_facts facts = pattern_facts<P>;
-  facts.name = rule.terms.name;
-  facts.priority = rule.terms.priority;
-  facts.keeps = rule.terms.keeps.data();
+  facts.name = rule.options.name;
+  facts.priority = rule.options.priority;
+  facts.keeps = rule.options.keeps.data();
   facts.reads_only_names = pattern<Replacement>;
   return facts;
 }
@@ -34,8 +34,8 @@ bool guards_hold(const Rule& rule, const Match& found, const Context& context, F
 
 /// What one attempt works with. A binding that passes every check ends the attempt, with the rewrite ready to commit.
 template <host_with_editing G>
-struct workbench {
-  fusion<G> work;
+struct attempt_state {
+  transaction<G> work;
   scratch<G> memory{};
   reused_list<operand<G>> results{};
   std::function<result<>(const proposal<G>&)> check{};
@@ -58,54 +58,55 @@ void take_results(const Made& made, reused_list<operand<G>>& results) {
 }
 
 template <host_with_editing G, class Context, pattern P, class Replacement, class... Guards>
-[[gnu::noinline]] bool consider(workbench<G>& bench, const G& graph, const basic_rule<P, Replacement, Guards...>& rule,
-                                const registers<G, P>& found) {
-  const Context& context = *static_cast<const Context*>(bench.context);
-  const match<G, P> m = match_access::make(graph, found, &bench.memory);
-  const auto failed = [&](std::size_t passed, std::string_view label) { bench.work.refuse_by_guard(passed, label); };
+[[gnu::noinline]] bool consider(attempt_state<G>& state, const G& graph,
+                                const basic_rule<P, Replacement, Guards...>& rule, const registers<G, P>& found) {
+  const Context& context = *static_cast<const Context*>(state.context);
+  const match<G, P> m = match_access::make(graph, found, &state.memory);
+  const auto failed = [&](std::size_t passed, std::string_view label) { state.work.refuse_by_guard(passed, label); };
   if (!guards_hold(rule, m, context, failed)) return false;
-  const auto trail = plan_of<P>.repeats ? std::span(bench.memory.trail) : std::span<matched_node<G>>{};
-  if (!bench.work.admit(*bench.facts, found.nodes, found.flags, trail)) return false;
+  const auto trail = plan_of<P>.repeats ? std::span(state.memory.trail) : std::span<matched_node<G>>{};
+  if (!state.work.check_match(*state.facts, found.nodes, found.flags, trail)) return false;
 
   constexpr std::size_t roots = plan_of<P>.root_count;
-  builder<G>& b = bench.work.stage();
+  builder<G>& b = state.work.stage();
   if constexpr (pattern<Replacement>) {
-    if constexpr (replacement_problem<P, Replacement>.kind == mistake::none) {
-      take_results<G, roots>(replacement_stager<G, P>(m, b).stage(rule.replacement), bench.results);
+    if constexpr (replacement_problem<P, Replacement>.kind == pattern_error::none) {
+      take_results<G, roots>(replacement_stager<G, P>(m, b).stage(rule.replacement), state.results);
     }
   } else if constexpr (std::invocable<const Replacement&, const match<G, P>&, builder<G>&>) {
-    take_results<G, roots>(rule.replacement(m, b), bench.results);
+    take_results<G, roots>(rule.replacement(m, b), state.results);
   } else if constexpr (std::invocable<const Replacement&, const match<G, P>&, builder<G>&, const Context&>) {
-    take_results<G, roots>(rule.replacement(m, b, context), bench.results);
+    take_results<G, roots>(rule.replacement(m, b, context), state.results);
   } else {
     static_assert(never<Replacement>,
                   "npufuse: a rule ends with to(pattern) or to(function); the function takes (const auto& match, auto& "
                   "builder), and then the context if the rewrite is given one");
   }
-  return bench.work.approve(bench.results.all(), bench.check);
+  return state.work.check_staged(state.results.all(), state.check);
 }
 
 /// The answer is about the first of `roots`. Before it gives one, it may drop from their front those where it found
 /// nothing at all, which saves a call for each.
 template <host_with_editing G, class Context, tuning Tuning, class Rule>
-bool attempt(workbench<G>& bench, const setting<G>& with, const void* erased, std::span<const node_t<G>>& roots) {
+bool attempt(attempt_state<G>& state, const match_context<G>& with, const void* erased,
+             std::span<const node_t<G>>& roots) {
   using P = typename Rule::pattern_type;
   const Rule& rule = *static_cast<const Rule*>(erased);
-  const Context& context = *static_cast<const Context*>(bench.context);
+  const Context& context = *static_cast<const Context*>(state.context);
   const auto accept = [&](const registers<G, P>& found) __attribute__((always_inline)) {
     // A copy, so that the matcher's own can stay in machine registers.
-    return consider<G, Context>(bench, *with.graph, rule, registers<G, P>(found));
+    return consider<G, Context>(state, *with.graph, rule, registers<G, P>(found));
   };
   if constexpr (Tuning == tuning::fast && !needs_scratch<P>) {
-    const setting<G> local = with;
+    const match_context<G> local = with;
     for (const node_t<G>*at = roots.data(), *last = &roots.back();; ++at) {
-      const bool approved = run_matcher<Tuning>(local, rule.written, context, *at, accept);
-      if (!approved && at != last && bench.work.refused.kind == objection::none) continue;
+      const bool approved = run_matcher<Tuning>(local, rule.expr, context, *at, accept);
+      if (!approved && at != last && state.work.refused.kind == refusal_kind::none) continue;
       roots = {at, last + 1};
       return approved;
     }
   } else {
-    return run_matcher<Tuning>(with, rule.written, context, roots.front(), accept);
+    return run_matcher<Tuning>(with, rule.expr, context, roots.front(), accept);
   }
 }
 
@@ -115,7 +116,7 @@ struct rule_table {
   struct entry {
     std::size_t place;  // in the set as written
     const void* rule;
-    bool (*attempt)(workbench<G>&, const setting<G>&, const void* rule, std::span<const node_t<G>>& roots);
+    bool (*attempt)(attempt_state<G>&, const match_context<G>&, const void* rule, std::span<const node_t<G>>& roots);
     void (*texts)(const void* rule, std::vector<std::string>&);  // null unless traced
   };
 
@@ -148,7 +149,7 @@ struct rule_table {
     entry made{entries.size(), &rule, &detail::attempt<G, Context, Tuning, Rule>, nullptr};
     if constexpr (Tuning == tuning::traced) {
       made.texts = [](const void* erased, std::vector<std::string>& texts) {
-        collect_texts(static_cast<const Rule*>(erased)->written, texts);
+        collect_texts(static_cast<const Rule*>(erased)->expr, texts);
       };
     }
     insert(facts_of(rule), made);

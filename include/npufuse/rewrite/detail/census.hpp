@@ -47,7 +47,7 @@ class census {
   }
 
   /// False only if every match of the part needs an op that the graph lacks.
-  bool allows(const name_table<G>& names, tree parts, std::size_t rule, int at = 0) const {
+  bool allows(const name_table<G>& names, outline_view parts, std::size_t rule, int at = 0) const {
     const part& here = parts[at];
     if (lacks_.empty() || here.kind == part_kind::optional) return true;
     // A root is tried again when a node below it is new, but not when one below a further root is.

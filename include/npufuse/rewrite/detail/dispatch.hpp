@@ -157,7 +157,7 @@ class dispatcher {
     find_live_rules();
     by_root_ = std::vector<root_op>(names_.size() + 1);
     for (std::uint32_t rule = 0; rule < rules_.size(); ++rule) {
-      const tree parts = rules_[rule].parts;
+      const outline_view parts = rules_[rule].parts;
       const auto add = [&](root_op& op) {
         if (op.rules.empty() || op.rules.back() != rule) op.rules.push_back(rule);
       };

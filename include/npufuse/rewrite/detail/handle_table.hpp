@@ -41,7 +41,7 @@ class handle_table {
 
  private:
   struct entry {
-    cell<Key> key;
+    lazy_slot<Key> key;
     std::size_t number = 0;
   };
 

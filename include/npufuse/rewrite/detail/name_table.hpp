@@ -48,7 +48,7 @@ class name_table {
   /// False if any op can, or none need.
   template <std::invocable<std::size_t> Visit>
   bool for_each_top_op(std::size_t rule, int at, bool of_node, Visit visit) const {
-    const tree parts = rules_[rule].parts;
+    const outline_view parts = rules_[rule].parts;
     bool named = true;
     parts.for_each_top(at, of_node, [&](int top) {
       named = named && parts[top].op_count != 0;
@@ -74,7 +74,7 @@ class name_table {
     }
   }
 
-  setting<G> setting_of(std::size_t rule, scratch<G>& memory, trace<G>* tracer = nullptr) const {
+  match_context<G> context_of(std::size_t rule, scratch<G>& memory, trace<G>* tracer = nullptr) const {
     return {&graph_, rule_ids_.data() + starts_[rule].ops, keys_.data() + starts_[rule].keys, &memory, tracer};
   }
 

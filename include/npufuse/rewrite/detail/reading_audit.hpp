@@ -10,24 +10,10 @@
 #include <vector>
 
 #include <npufuse/core/text.hpp>
+#include <npufuse/rewrite/broken_promise.hpp>
 #include <npufuse/rewrite/detail/edit/topological_order.hpp>
 
-namespace npufuse {
-
-struct broken_promise {
-  /// The member of `graph_traits`,
-  std::string trait;
-  /// what it must do,
-  std::string promise;
-  /// and the first place where it does not.
-  std::string where;
-};
-
-inline std::string to_string(const broken_promise& fault) {
-  return fault.trait + " must " + fault.promise + ", but fails at " + fault.where;
-}
-
-namespace detail {
+namespace npufuse::detail {
 
 template <handle Item, sequence_of<Item> Range>
 std::vector<Item> collect(Range&& range) {
@@ -206,6 +192,4 @@ class reading_audit {
   std::vector<broken_promise> faults_;
 };
 
-}  // namespace detail
-
-}  // namespace npufuse
+}  // namespace npufuse::detail

@@ -14,35 +14,36 @@
 namespace npufuse::detail {
 
 template <int Capacity>
-constexpr finding check_replacement(const outline<Capacity>& matched, int roots, tree made) {
-  if ((made[0].kind == part_kind::roots ? made.operand_count(0) : 1) != roots) return {mistake::result_count, "to"};
+constexpr diagnostic check_replacement(const outline<Capacity>& matched, int roots, outline_view made) {
+  if ((made[0].kind == part_kind::roots ? made.operand_count(0) : 1) != roots)
+    return {pattern_error::result_count, "to"};
   for (int at = made[0].kind == part_kind::roots ? 1 : 0; at < made.end(0); ++at) {
     const part& here = made[at];
     const part_kind above = at == 0 ? part_kind::any : made[at - 1].kind;
     const int slot = here.binds() ? matched.find(here, 0) : -1;
     if (slot >= 0) {
-      if (matched.kind_of(slot) != here.kind) return {mistake::two_meanings, here.name};
+      if (matched.kind_of(slot) != here.kind) return {pattern_error::two_meanings, here.name};
       if ((here.kind == part_kind::list) != (above == part_kind::each) || here.kind == part_kind::extent) {
-        return {mistake::unbuildable, here.name};
+        return {pattern_error::unbuildable, here.name};
       }
       const bool may_lack = here.kind == part_kind::list || above == part_kind::optional;
-      if (!may_lack && !matched.view().certain(0, slot)) return {mistake::uncertain, here.name};
+      if (!may_lack && !matched.view().certain(0, slot)) return {pattern_error::uncertain, here.name};
       at = made.end(at) - 1;
     } else if (here.binds() && here.kind != part_kind::named) {
-      return {mistake::unbound, here.name};
+      return {pattern_error::unbound, here.name};
     } else {
       const bool holds_name = here.kind == part_kind::optional || here.kind == part_kind::each;
       const bool buildable = here.op_count == 1 || here.is_attribute() || here.kind == part_kind::named ||
                              here.kind == part_kind::output || (holds_name && at > 0) || here.name == "scalar";
       if (!buildable || above == part_kind::optional || above == part_kind::each)
-        return {mistake::unbuildable, here.name};
+        return {pattern_error::unbuildable, here.name};
     }
   }
   return {};
 }
 
 template <pattern P, pattern Replacement>
-inline constexpr finding replacement_problem = [] {
+inline constexpr diagnostic replacement_problem = [] {
   part made[Replacement::size];
   Replacement::write(made);
   return check_replacement(outline_of<P>, plan_of<P>.root_count, {made});

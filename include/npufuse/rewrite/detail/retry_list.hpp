@@ -18,13 +18,13 @@
 namespace npufuse::detail {
 
 template <host_with_editing G>
-class ledger {
+class retry_list {
   using node = node_t<G>;
 
  public:
   static constexpr std::size_t no_rule = std::numeric_limits<std::size_t>::max();
 
-  explicit ledger(const G& graph) : graph_(graph) {}
+  explicit retry_list(const G& graph) : graph_(graph) {}
 
   /// `time` counts the rewrite that erases it.
   void note_erased([[maybe_unused]] const node& gone, [[maybe_unused]] std::size_t time) {
@@ -40,36 +40,36 @@ class ledger {
     }
   }
 
-  bool has_blocked() const { return !blocked_.empty(); }
+  bool has_roots() const { return !entries_.empty(); }
 
   /// Notes that `root` is worth another try once the graph has changed; with a rule, also that this one declined.
-  void block(const node& root, std::size_t time, std::size_t rule = no_rule, std::string_view reason = {}) {
+  void add(const node& root, std::size_t time, std::size_t rule = no_rule, std::string_view reason = {}) {
     auto known = reasons_.find(reason);
     if (known == reasons_.end()) known = reasons_.emplace(reason).first;
-    blocked_.push_back({root, time, rule, &*known});
+    entries_.push_back({root, time, rule, &*known});
   }
 
   /// Forgets what an earlier visit to `root` found, so that it counts once.
   void revisit(const node& root) {
-    for (; indexed_ < blocked_.size(); ++indexed_) last_entry_.set(blocked_[indexed_].root, indexed_ + 1);
-    for (std::size_t at = last_entry_[root]; at > 0 && blocked_[at - 1].root == root; --at) {
-      if (!erased_since(root, blocked_[at - 1].time)) blocked_[at - 1].outdated = true;
+    for (; indexed_ < entries_.size(); ++indexed_) last_entry_.set(entries_[indexed_].root, indexed_ + 1);
+    for (std::size_t at = last_entry_[root]; at > 0 && entries_[at - 1].root == root; --at) {
+      if (!erased_since(root, entries_[at - 1].time)) entries_[at - 1].outdated = true;
     }
   }
 
   /// Lists the blocked roots that were last tried before `now`.
   void list_retries(std::size_t now, std::vector<node>& roots) {
-    std::erase_if(blocked_, [](const entry& one) { return one.outdated; });
+    std::erase_if(entries_, [](const entry& one) { return one.outdated; });
     last_entry_.clear();
     indexed_ = 0;
-    for (const entry& one : blocked_) {
+    for (const entry& one : entries_) {
       if (one.time == now || erased_since(one.root, one.time)) continue;
       if (roots.empty() || !(roots.back() == one.root)) roots.push_back(one.root);
     }
   }
 
   void count_declined(std::span<rule_report> rules) const {
-    for (const entry& one : blocked_) {
+    for (const entry& one : entries_) {
       if (one.outdated || one.rule == no_rule) continue;
       ++rules[one.rule].matched;
       ++rules[one.rule].declined[*one.reason];
@@ -87,7 +87,7 @@ class ledger {
 
   const G& graph_;
   handle_table<G> erased_at_;
-  std::vector<entry> blocked_;  // the entries of one visit lie together
+  std::vector<entry> entries_;  // the entries of one visit lie together
   std::set<std::string, std::less<>> reasons_;
   handle_table<G> last_entry_;
   std::size_t indexed_ = 0;

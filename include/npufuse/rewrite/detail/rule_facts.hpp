@@ -14,7 +14,7 @@ struct rule_facts {
   int priority = 0;
   const bool* keeps = nullptr;
   bool reads_only_names = false;  // the replacement is a pattern, which cannot reach outside the match
-  tree parts{};
+  outline_view parts{};
   std::span<const std::string_view> op_names;
   const int* op_uses = nullptr;
   std::span<const std::string_view> keys;

@@ -83,7 +83,7 @@ class sieve {
 
   /// What made an operand, if anything did, and the masks of its op by place.
   struct spot {
-    cell<node_t<G>> node;
+    lazy_slot<node_t<G>> node;
     bool has_node;
     const rule_mask* row;
   };
@@ -237,7 +237,7 @@ class sieve {
 
   void note(const name_table<G>& names, const rule_facts& rule, std::size_t number, std::size_t bit, int at,
             std::size_t place) {
-    const tree parts = rule.parts;
+    const outline_view parts = rule.parts;
     if (!names.for_each_top_op(number, at, false, [&](std::size_t op) { allows_[places * op + place].set(bit); }))
       return;
     tested_[place].set(bit);

@@ -18,7 +18,7 @@ namespace npufuse::detail {
 
 /// What a graph and the bodies nested in it share during one call.
 template <host_with_editing G>
-struct campaign {
+struct run_state {
   const rule_table<G>& table;
   const rewrite_options<G>& options;
   const void* context;
@@ -36,16 +36,20 @@ class worklist {
   using node = node_t<G>;
 
  public:
-  [[gnu::cold]] worklist(G& graph, campaign<G>& shared)
-      : graph_(graph), shared_(shared), dispatch_(graph, shared.table.facts), bench_{fusion<G>(graph)}, ledger_(graph) {
-    bench_.check = shared.options.check;
-    bench_.context = shared.context;
-    bench_.memory.rewriter = &ledger_;
-    bench_.memory.erased_since = [](const void* known, const node& some, std::size_t time) {
-      return static_cast<const ledger<G>*>(known)->erased_since(some, time);
+  [[gnu::cold]] worklist(G& graph, run_state<G>& shared)
+      : graph_(graph),
+        shared_(shared),
+        dispatch_(graph, shared.table.facts),
+        attempt_{transaction<G>(graph)},
+        retries_(graph) {
+    attempt_.check = shared.options.check;
+    attempt_.context = shared.context;
+    attempt_.memory.rewriter = &retries_;
+    attempt_.memory.erased_since = [](const void* known, const node& some, std::size_t time) {
+      return static_cast<const retry_list<G>*>(known)->erased_since(some, time);
     };
     for (std::size_t rule = 0; rule < shared.table.facts.size(); ++rule) {
-      settings_.push_back(dispatch_.names().setting_of(rule, bench_.memory));
+      contexts_.push_back(dispatch_.names().context_of(rule, attempt_.memory));
       height_ = std::max(height_, shared.table.facts[rule].parts.height(0));
       note_chained_ops(rule);
     }
@@ -66,26 +70,26 @@ class worklist {
     in_order_ = false;
     settle();
     if constexpr (host_with_bodies<G>) run_bodies(first_time);
-    ledger_.count_declined(shared_.outcome.rules);
+    retries_.count_declined(shared_.outcome.rules);
   }
 
   /// Tries the rules at this node alone.
   void run_at(const node& root) {
     if (!shared_.over()) visit(root);
-    ledger_.count_declined(shared_.outcome.rules);
+    retries_.count_declined(shared_.outcome.rules);
   }
 
   /// The same for a caller that edits the graph between calls, and whose op ids never change: nothing is remembered.
   /// Calls `declined(reason)` for each rule that matched and was turned down.
   template <std::invocable<std::string_view> Declined>
   bool try_at(const node& root, Declined declined) {
-    bench_.work.forget_order();
-    bench_.memory.wide.clear();
+    attempt_.work.forget_order();
+    attempt_.memory.candidate_cache.clear();
     return dispatch_.any_feasible(root, [&](std::size_t rule) {
       const auto ignore = [](const node& /*some*/) {};
       std::span<const node> roots(&root, 1);
-      const bool done = attempt(rule, roots) && bench_.work.commit(false, ignore, ignore);
-      if (!done && bench_.work.refused.kind != objection::none) declined(bench_.work.refused.reason());
+      const bool done = attempt(rule, roots) && attempt_.work.commit(false, ignore, ignore);
+      if (!done && attempt_.work.refused.kind != refusal_kind::none) declined(attempt_.work.refused.reason());
       reset_attempt();
       return done;
     });
@@ -98,7 +102,7 @@ class worklist {
     int levels;  // how far above it a root can be affected
   };
 
-  std::size_t& now() { return bench_.memory.time; }
+  std::size_t& now() { return attempt_.memory.time; }
 
   /// A body's rewrites can free an outer value, and the outer graph's can change what a body reads.
   [[gnu::cold]] void run_bodies(bool first_time) {
@@ -135,7 +139,7 @@ class worklist {
       round_.clear();
       list_affected();
       if (round_.empty()) {
-        ledger_.list_retries(now(), round_);
+        retries_.list_retries(now(), round_);
         // A run of matches in which each frees its neighbour ends in two rounds, whichever way it points.
         if (!round_.empty() && std::exchange(backward, true)) std::reverse(round_.begin(), round_.end());
       }
@@ -154,7 +158,7 @@ class worklist {
   }
 
   /// Takes the next root from the nodes that `walk` has not reached.
-  [[gnu::always_inline]] bool take_unread(cell<node>& root) {
+  [[gnu::always_inline]] bool take_unread(lazy_slot<node>& root) {
     if constexpr (host_with_next_node<G>) {
       while (unread_) {
         root.set(*unread_);
@@ -168,25 +172,25 @@ class worklist {
   /// The first sweep with no list, for as long as the rewrites are local. `commit` lists what is left after that.
   void walk() {
     if (auto&& nodes = traits::nodes(graph_); nodes.begin() != nodes.end()) unread_ = *nodes.begin();
-    for (cell<node> root; !shared_.over() && take_unread(root);) {
+    for (lazy_slot<node> root; !shared_.over() && take_unread(root);) {
       earn_budget(1);
       visit(*root);
     }
   }
 
   void sweep() {
-    bench_.memory.wide.clear();
+    attempt_.memory.candidate_cache.clear();
     for (std::span<const node> rest = round_; !rest.empty() && !shared_.over(); rest = rest.subspan(1)) {
       if (in_order_ && dispatch_.lone_rule()) {
         apply(*dispatch_.lone_rule(), rest);
-      } else if (in_order_ || !ledger_.erased_since(rest.front(), listed_at_)) {
+      } else if (in_order_ || !retries_.erased_since(rest.front(), listed_at_)) {
         visit(rest.front());
       }
     }
   }
 
   [[gnu::noinline]] void visit(const node& root) {
-    if (revisiting_) ledger_.revisit(root);
+    if (revisiting_) retries_.revisit(root);
     dispatch_.any_feasible(root, [&](std::size_t rule) __attribute__((always_inline)) {
       std::span<const node> roots(&root, 1);
       return apply(rule, roots);
@@ -195,53 +199,53 @@ class worklist {
 
   [[gnu::always_inline]] bool attempt(std::size_t rule, std::span<const node>& roots) {
     const auto& entry = shared_.table.entries[rule];
-    bench_.facts = &shared_.table.facts[rule];
-    return entry.attempt(bench_, settings_[rule], entry.rule, roots);
+    attempt_.facts = &shared_.table.facts[rule];
+    return entry.attempt(attempt_, contexts_[rule], entry.rule, roots);
   }
 
   /// Whether it made a rewrite at what is then the first of `roots`.
   [[gnu::always_inline]] bool apply(std::size_t rule, std::span<const node>& roots) {
     if (attempt(rule, roots) && commit(shared_.table.entries[rule].place)) return true;
-    const scratch<G>& memory = bench_.memory;
-    if (bench_.work.refused.kind != objection::none || memory.unsettled || memory.effort != effort_limit) {
+    const scratch<G>& memory = attempt_.memory;
+    if (attempt_.work.refused.kind != refusal_kind::none || memory.unsettled || memory.effort != effort_limit) {
       note_failure(roots.front(), shared_.table.entries[rule].place);
     }
     return false;
   }
 
   [[gnu::noinline]] void note_failure(const node& root, std::size_t rule) {
-    refusal& refused = bench_.work.refused;
-    if (bench_.memory.gave_up()) refused.kind = objection::effort;
-    const std::size_t seen_at = bench_.memory.outdated ? listed_at_ : now();
-    if (refused.kind != objection::none) {
-      ledger_.block(root, seen_at, rule, refused.reason());
-    } else if (bench_.memory.unsettled) {
-      ledger_.block(root, seen_at);
+    refusal& refused = attempt_.work.refused;
+    if (attempt_.memory.gave_up()) refused.kind = refusal_kind::effort;
+    const std::size_t seen_at = attempt_.memory.outdated ? listed_at_ : now();
+    if (refused.kind != refusal_kind::none) {
+      retries_.add(root, seen_at, rule, refused.reason());
+    } else if (attempt_.memory.unsettled) {
+      retries_.add(root, seen_at);
     }
     reset_attempt();
   }
 
   void reset_attempt() {
-    bench_.work.refused.kind = objection::none;
-    bench_.memory.unsettled = bench_.memory.outdated = false;
-    bench_.memory.effort = effort_limit;
+    attempt_.work.refused.kind = refusal_kind::none;
+    attempt_.memory.unsettled = attempt_.memory.outdated = false;
+    attempt_.memory.effort = effort_limit;
   }
 
   [[gnu::noinline]] bool commit(std::size_t rule) {
     // While a forward sweep makes only local rewrites, all that they erase is behind it, and all that they affect
     // ahead.
-    in_order_ = in_order_ && bench_.work.is_local();
-    for (cell<node> root; !in_order_ && take_unread(root);) list({&*root, 1});
-    const bool holds_handles = !in_order_ || !seeds_.empty() || ledger_.has_blocked();
+    in_order_ = in_order_ && attempt_.work.is_local();
+    for (lazy_slot<node> root; !in_order_ && take_unread(root);) list({&*root, 1});
+    const bool holds_handles = !in_order_ || !seeds_.empty() || retries_.has_roots();
     const std::size_t time = now();
-    const bool done = bench_.work.commit(
+    const bool done = attempt_.work.commit(
         !in_order_, [&](const node& reader) { seeds_.push_back({reader, time, height_ - 1}); },
         [&](const node& gone) {
-          if (holds_handles) ledger_.note_erased(gone, time + 1);
+          if (holds_handles) retries_.note_erased(gone, time + 1);
         });
     if (!done) return false;
     ++now();
-    for (const auto& made : bench_.work.created()) {
+    for (const auto& made : attempt_.work.created()) {
       learn_names(*made.from, made.self);
       if (dispatch_.is_root(made.self)) seeds_.push_back({made.self, now(), 0});
     }
@@ -275,7 +279,7 @@ class worklist {
       if (here.kind == part_kind::chain) wrapper_end = std::max(wrapper_end, facts.parts.inner(at));
       if (at >= wrapper_end || here.kind != part_kind::op) continue;
       chains_any_op_ = chains_any_op_ || here.op_count == 0;
-      for (int i = 0; i < here.op_count; ++i) chained_.push_back(&settings_[rule].ops[facts.op_uses[here.index + i]]);
+      for (int i = 0; i < here.op_count; ++i) chained_.push_back(&contexts_[rule].ops[facts.op_uses[here.index + i]]);
     }
   }
 
@@ -287,7 +291,7 @@ class worklist {
 
   void list_affected() {
     climbed_.clear();
-    std::erase_if(seeds_, [&](const seed& one) { return ledger_.erased_since(one.self, one.time); });
+    std::erase_if(seeds_, [&](const seed& one) { return retries_.erased_since(one.self, one.time); });
     for (std::size_t i = 0; i < seeds_.size(); ++i) {
       const seed next = seeds_[i];
       const std::size_t before = climbed_[next.self];
@@ -305,11 +309,11 @@ class worklist {
   }
 
   G& graph_;
-  campaign<G>& shared_;
+  run_state<G>& shared_;
   dispatcher<G> dispatch_;
-  workbench<G> bench_;
-  ledger<G> ledger_;
-  std::vector<setting<G>> settings_;
+  attempt_state<G> attempt_;
+  retry_list<G> retries_;
+  std::vector<match_context<G>> contexts_;
   int height_ = 0;
   std::vector<const op_id_t<G>*> chained_;  // the ops in the wrappers of chains
   bool chains_any_op_ = false;

@@ -65,9 +65,9 @@ struct difference {
 class comparison {
  public:
   /// The results must agree in element type and shape.
-  comparison(const excerpt& cut, std::span<const tensor> inputs, std::span<const tensor> expected,
+  comparison(const subgraph_pair& subgraphs, std::span<const tensor> inputs, std::span<const tensor> expected,
              std::span<const tensor> found, verify::evaluation_limits limits)
-      : cut_(cut), inputs_(inputs), expected_(expected), limits_(limits) {
+      : subgraphs_(subgraphs), inputs_(inputs), expected_(expected), limits_(limits) {
     for (std::size_t i = 0; i < expected.size(); ++i) collect(i, found[i]);
   }
 
@@ -75,7 +75,7 @@ class comparison {
   std::size_t compared = 0;
   std::size_t undefined = 0;
 
-  std::optional<difference> worst(trial kind, dice& random) {
+  std::optional<difference> worst(trial kind, random_source& random) {
     allow_for_approximations();
     for (int run = 0; run < noise_runs && !open_.empty(); ++run) allow_for_rounding(random);
     if (!open_.empty() && overflows()) {
@@ -132,9 +132,9 @@ class comparison {
   }
 
   void allow_for_approximations() {
-    for (const auto& approximation : cut_.approximations) {
+    for (const auto& approximation : subgraphs_.approximations) {
       if (open_.empty()) return;
-      graph_evaluator again(cut_.after, limits_);
+      graph_evaluator again(subgraphs_.after, limits_);
       again.on_result = [&](ir::node, ir::value v, tensor& made) {
         if (v != approximation.first) return;
         numbers values = numbers_of(made);
@@ -145,7 +145,7 @@ class comparison {
     }
   }
 
-  static void jiggle(tensor& values, dice& random) {
+  static void perturb(tensor& values, random_source& random) {
     if (!is_floating(values.element())) return;
     const precision fine = precision_of(values.element());
     numbers all = numbers_of(values);
@@ -156,17 +156,17 @@ class comparison {
   }
 
   /// What is computed from constants and shapes alone stays put, since it may be an exponent or a size.
-  void allow_for_rounding(dice& random) {
-    const ir::graph& g = cut_.before;
+  void allow_for_rounding(random_source& random) {
+    const ir::graph& g = subgraphs_.before;
     std::set<ir::value> moved(g.inputs().begin(), g.inputs().end());
     std::vector<tensor> inputs(inputs_.begin(), inputs_.end());
-    for (tensor& input : inputs) jiggle(input, random);
+    for (tensor& input : inputs) perturb(input, random);
     graph_evaluator again(g, limits_);
     again.on_result = [&](ir::node n, ir::value v, tensor& made) {
       const bool is_data = std::ranges::any_of(g.inputs(n), [&](ir::value input) { return moved.contains(input); });
       if (!is_floating(made.element()) || (!is_data && !inputs.empty())) return;
       moved.insert(v);
-      jiggle(made, random);
+      perturb(made, random);
     };
     reconsider(again, inputs,
                [](difference& one, double now) { one.noise = std::max(one.noise, std::abs(now - one.expected)); });
@@ -174,7 +174,7 @@ class comparison {
 
   /// Whether the match makes an infinity out of finite numbers.
   bool overflows() const {
-    const ir::graph& g = cut_.before;
+    const ir::graph& g = subgraphs_.before;
     std::set<ir::value> infinite;
     bool found = false;
     graph_evaluator again(g, limits_);
@@ -188,7 +188,7 @@ class comparison {
     return again.run(inputs_) && found;
   }
 
-  const excerpt& cut_;
+  const subgraph_pair& subgraphs_;
   std::span<const tensor> inputs_;
   std::span<const tensor> expected_;
   verify::evaluation_limits limits_;

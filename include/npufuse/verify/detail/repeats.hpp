@@ -1,5 +1,5 @@
-// Recognises a rewrite that has passed before, as in a model's repeated layers. Trials are seeded, so an equal excerpt
-// would get the same inputs and the same verdict.
+// Recognises a rewrite that has passed before, as in a model's repeated layers. Trials are seeded, so an equal pair of
+// subgraphs would get the same inputs and the same verdict.
 #pragma once
 
 #include <algorithm>
@@ -14,32 +14,33 @@ namespace npufuse::detail::checking {
 
 class passed_excerpts {
  public:
-  bool holds(const excerpt& cut) const {
-    const std::vector<tensor_type> declared = declared_types(cut);
+  bool holds(const subgraph_pair& subgraphs) const {
+    const std::vector<tensor_type> declared = declared_types(subgraphs);
     return std::ranges::any_of(kept_, [&](const entry& old) {
-      return old.declared == declared && old.cut.approximations == cut.approximations &&
-             old.cut.is_guessed == cut.is_guessed && same(old.cut.before, cut.before) && same(old.cut.after, cut.after);
+      return old.declared == declared && old.subgraphs.approximations == subgraphs.approximations &&
+             old.subgraphs.is_guessed == subgraphs.is_guessed && same(old.subgraphs.before, subgraphs.before) &&
+             same(old.subgraphs.after, subgraphs.after);
     });
   }
 
-  void add(excerpt cut) {
+  void add(subgraph_pair subgraphs) {
     if (kept_.size() == most_kept) kept_.pop_back();
-    std::vector<tensor_type> declared = declared_types(cut);
-    cut.declared.clear();  // it points into a graph, which may be a body that is erased later
-    kept_.push_front({std::move(cut), std::move(declared)});
+    std::vector<tensor_type> declared = declared_types(subgraphs);
+    subgraphs.declared.clear();  // it points into a graph, which may be a body that is erased later
+    kept_.push_front({std::move(subgraphs), std::move(declared)});
   }
 
  private:
   static constexpr std::size_t most_kept = 16;
 
   struct entry {
-    excerpt cut;
+    subgraph_pair subgraphs;
     std::vector<tensor_type> declared;
   };
 
-  static std::vector<tensor_type> declared_types(const excerpt& cut) {
+  static std::vector<tensor_type> declared_types(const subgraph_pair& subgraphs) {
     std::vector<tensor_type> types;
-    for (const auto& [v, type] : cut.declared) types.push_back(*type);
+    for (const auto& [v, type] : subgraphs.declared) types.push_back(*type);
     return types;
   }
 

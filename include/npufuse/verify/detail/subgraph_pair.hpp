@@ -16,7 +16,7 @@
 
 namespace npufuse::detail::checking {
 
-struct excerpt {
+struct subgraph_pair {
   ir::graph before;
   ir::graph after;
   /// The types that the whole graph declares for the values of `before`.
@@ -29,12 +29,12 @@ struct excerpt {
   std::int64_t largest_constant = 0;
 };
 
-class excerpt_maker {
+class subgraph_pair_maker {
  public:
-  excerpt_maker(const proposal<ir::graph>& rewrite, sample_run& run)
+  subgraph_pair_maker(const proposal<ir::graph>& rewrite, sample_run& run)
       : rewrite_(rewrite), g_(rewrite.graph), run_(run), made_{ir::graph(g_.ops()), ir::graph()} {}
 
-  excerpt make() && {
+  subgraph_pair make() && {
     choose_nodes();
     add_leaves();
     for (const ir::node n : nodes_) copy(n);
@@ -187,7 +187,7 @@ class excerpt_maker {
   const proposal<ir::graph>& rewrite_;
   const ir::graph& g_;
   sample_run& run_;
-  excerpt made_;
+  subgraph_pair made_;
   std::vector<ir::node> nodes_;
   std::vector<ir::value> values_;  // in the end, those that come from outside `nodes_`
   std::map<ir::value, ir::value> copies_{{ir::value{}, ir::value{}}};

@@ -30,7 +30,7 @@ constexpr std::string_view name_of(trial kind) {
 }
 
 /// The same numbers with every standard library, which its distributions do not promise.
-class dice {
+class random_source {
  public:
   /// In [-1, 1).
   double roll() { return static_cast<double>(engine_() >> 11U) * 0x1p-52 - 1; }
@@ -65,16 +65,16 @@ inline double draw_whole(trial kind, double roll, element_type element) {
   return std::copysign(std::floor(size), kind == trial::small ? 1 : roll);
 }
 
-inline std::vector<tensor> draw_inputs(const excerpt& cut, trial kind, dice& random) {
+inline std::vector<tensor> draw_inputs(const subgraph_pair& subgraphs, trial kind, random_source& random) {
   std::vector<tensor> inputs;
-  for (const ir::value input : cut.before.inputs()) {
-    const tensor_type& type = cut.before.type_of(input);
+  for (const ir::value input : subgraphs.before.inputs()) {
+    const tensor_type& type = subgraphs.before.type_of(input);
     const auto shape = *type.static_shape();
     const auto level = static_cast<double>(inputs.size() % 8);
     const bool is_real = is_floating(type.element);
     std::vector<double> numbers(static_cast<std::size_t>(*element_count(shape)));
     for (double& number : numbers) {
-      number = is_real ? draw_real(kind, random.roll(), level, cut.has_float16)
+      number = is_real ? draw_real(kind, random.roll(), level, subgraphs.has_float16)
                        : draw_whole(kind, random.roll(), type.element);
     }
     inputs.push_back(tensor::from_numbers(type.element, shape, numbers));

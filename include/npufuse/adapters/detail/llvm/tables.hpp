@@ -140,13 +140,13 @@ class llvm_tables {
     const op_spelling* spelling;
   };
 
-  explicit llvm_tables(npufuse::vocabulary words) : words_(std::move(words)) {
-    for (const op_spelling& one : words_.ops()) readings_[id_of(one.host)] = words_.reading_of(one.host);
+  explicit llvm_tables(npufuse::vocabulary vocabulary) : vocabulary_(std::move(vocabulary)) {
+    for (const op_spelling& one : vocabulary_.ops()) readings_[id_of(one.host)] = vocabulary_.reading_of(one.host);
   }
 
   const named_op& find_op(std::string_view name) {
     if (const auto found = names_.find(name); found != names_.end()) return found->second;
-    return names_.try_emplace(name, named_op{id_of(words_.host_name(name)), words_.find(name)}).first->second;
+    return names_.try_emplace(name, named_op{id_of(vocabulary_.host_name(name)), vocabulary_.find(name)}).first->second;
   }
 
   const op_spelling* reading_of(const llvm::Instruction* n) const { return readings_.lookup(llvm_op_of(n)); }
@@ -178,7 +178,7 @@ class llvm_tables {
     return llvm_no_op;
   }
 
-  npufuse::vocabulary words_;
+  npufuse::vocabulary vocabulary_;
   llvm::StringMap<named_op> names_;
   llvm::DenseMap<unsigned, const op_spelling*> readings_;
   llvm::DenseMap<const llvm::Type*, std::unique_ptr<tensor_type>> types_;

@@ -52,16 +52,18 @@ class mlir_tables {
     llvm::SmallVector<const void*, 8> last_verified;
   };
 
-  mlir_tables(mlir::MLIRContext* context, npufuse::vocabulary words) : words_(std::move(words)), rewriter_(context) {}
+  mlir_tables(mlir::MLIRContext* context, npufuse::vocabulary vocabulary)
+      : vocabulary_(std::move(vocabulary)), rewriter_(context) {}
 
   mlir::MLIRContext* context() const { return rewriter_.getContext(); }
-  const npufuse::vocabulary& words() const { return words_; }
+  const npufuse::vocabulary& vocabulary() const { return vocabulary_; }
   /// For a view that was given none.
   mlir::RewriterBase& rewriter() { return rewriter_; }
 
   const named_op& find_op(std::string_view name) {
     if (const auto found = names_.find(name); found != names_.end()) return found->second;
-    return names_.try_emplace(name, named_op{{words_.host_name(name), context()}, words_.find(name)}).first->second;
+    return names_.try_emplace(name, named_op{{vocabulary_.host_name(name), context()}, vocabulary_.find(name)})
+        .first->second;
   }
 
   [[gnu::always_inline]] op_kind& kind_of(mlir::OperationName name) {
@@ -141,7 +143,7 @@ class mlir_tables {
   /// Only an op can tell the defaults of its attributes, so this makes a blank one.
   op_kind study(mlir::OperationName name) {
     op_kind kind;
-    kind.spelling = words_.reading_of(name.getStringRef());
+    kind.spelling = vocabulary_.reading_of(name.getStringRef());
     kind.has_last_operand = kind.spelling != nullptr && !kind.spelling->last_operand.empty();
     if (!name.isRegistered()) return kind;
     kind.effects = name.getInterface<mlir::MemoryEffectOpInterface>();
@@ -163,7 +165,7 @@ class mlir_tables {
     return kind;
   }
 
-  npufuse::vocabulary words_;
+  npufuse::vocabulary vocabulary_;
   mlir::IRRewriter rewriter_;
   llvm::StringMap<named_op> names_;
   table<mlir::OperationName, op_kind> kinds_;

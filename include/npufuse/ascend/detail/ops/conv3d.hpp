@@ -11,7 +11,7 @@
 #include <npufuse/ir/detail/ops/movement.hpp>
 #include <npufuse/kernels/conv3d.hpp>
 
-namespace npufuse::detail::defs {
+namespace npufuse::detail::op_defs {
 
 /// The filter ops take (x, filter_size, out_backprop), and the others (input_size, filter, out_backprop).
 inline bool gives_filter_grad(const op_call& call) { return call.definition.name.starts_with("Conv3DBackpropFilter"); }
@@ -76,4 +76,4 @@ inline inferred infer_ge_transpose(const op_call& call) {
   });
 }
 
-}  // namespace npufuse::detail::defs
+}  // namespace npufuse::detail::op_defs

@@ -10,7 +10,7 @@
 #include <npufuse/kernels/softmax_grad.hpp>
 #include <npufuse/nn/detail/ops/norms.hpp>
 
-namespace npufuse::detail::defs {
+namespace npufuse::detail::op_defs {
 
 /// What a kernel wrote, or why it did not.
 inline evaluated from_kernel(const evaluation& e, const result<>& done, const numbers& values) {
@@ -79,4 +79,4 @@ inline spelled spell_add_norm(const op_call& call, ir::graph& into, std::span<co
   }
 }
 
-}  // namespace npufuse::detail::defs
+}  // namespace npufuse::detail::op_defs

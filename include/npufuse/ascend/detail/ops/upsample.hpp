@@ -12,7 +12,7 @@
 #include <npufuse/ascend/detail/ops/fused.hpp>
 #include <npufuse/kernels/upsample_reference.hpp>
 
-namespace npufuse::detail::defs {
+namespace npufuse::detail::op_defs {
 
 inline bool is_forward_upsample(const op_call& call) { return call.definition.name == "UpsampleNearest"; }
 
@@ -160,4 +160,4 @@ inline spelled spell_upsample_grad(const op_call& call, ir::graph& into, std::sp
   }
 }
 
-}  // namespace npufuse::detail::defs
+}  // namespace npufuse::detail::op_defs

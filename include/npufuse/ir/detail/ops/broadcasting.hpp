@@ -11,7 +11,7 @@
 
 #include <npufuse/ir/detail/ops/declare.hpp>
 
-namespace npufuse::detail::defs {
+namespace npufuse::detail::op_defs {
 
 enum class operation : std::uint8_t {
   add,
@@ -291,4 +291,4 @@ inline std::optional<terms> propagate_where(const op_call& call) {
   declare(ops, "Where", 9).infer(3, infer_where).evaluate(evaluate_where).propagate(propagate_where);
 }
 
-}  // namespace npufuse::detail::defs
+}  // namespace npufuse::detail::op_defs

@@ -14,7 +14,7 @@
 
 #include <npufuse/ir/detail/ops/evaluation.hpp>
 
-namespace npufuse::detail::defs {
+namespace npufuse::detail::op_defs {
 
 inline bool has_unknown_attribute(const op_call& call) {
   for (const named_attribute& entry : call.attributes) {
@@ -149,4 +149,4 @@ inline double volume(const tensor_type& type, std::size_t first_axis = 0) {
   return count;
 }
 
-}  // namespace npufuse::detail::defs
+}  // namespace npufuse::detail::op_defs

@@ -12,7 +12,7 @@
 
 #include <npufuse/ir/detail/ops/inference.hpp>
 
-namespace npufuse::detail::defs {
+namespace npufuse::detail::op_defs {
 
 /// No larger tensor is evaluated, whatever a model asks for.
 inline constexpr std::int64_t most_elements = std::int64_t{1} << 26;
@@ -172,4 +172,4 @@ struct evaluation {
 
 inline error only_floating(const op_call& call) { return invalid(call, "only floating-point data can be evaluated"); }
 
-}  // namespace npufuse::detail::defs
+}  // namespace npufuse::detail::op_defs

@@ -12,7 +12,7 @@
 
 #include <npufuse/ir/detail/ops/declare.hpp>
 
-namespace npufuse::detail::defs {
+namespace npufuse::detail::op_defs {
 
 /// Upsample, and Resize in opset 10, take (x, scales) and have no attribute but `mode`.
 inline bool is_old_resize(const op_call& call) { return call.definition.name != "Resize"; }
@@ -194,4 +194,4 @@ inline bool upgrade_roi_align(int opset, std::vector<named_attribute>& attribute
   });
 }
 
-}  // namespace npufuse::detail::defs
+}  // namespace npufuse::detail::op_defs

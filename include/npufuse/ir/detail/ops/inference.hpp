@@ -12,7 +12,7 @@
 #include <npufuse/ir/detail/dim_algebra.hpp>
 #include <npufuse/ir/op_definition.hpp>
 
-namespace npufuse::detail::defs {
+namespace npufuse::detail::op_defs {
 
 using ir::evaluated;
 using ir::inferred;
@@ -187,4 +187,4 @@ inline bool may_fit(const std::optional<dims>& operand, const std::optional<dims
   return true;
 }
 
-}  // namespace npufuse::detail::defs
+}  // namespace npufuse::detail::op_defs

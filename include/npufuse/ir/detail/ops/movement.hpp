@@ -11,7 +11,7 @@
 #include <npufuse/ir/detail/ops/broadcasting.hpp>
 #include <npufuse/ir/detail/ops/shapes.hpp>
 
-namespace npufuse::detail::defs {
+namespace npufuse::detail::op_defs {
 
 inline inferred permuted(const op_call& call, const integers& perm) {
   const auto& from = call.type(0).shape;
@@ -320,4 +320,4 @@ inline evaluated evaluate_pad(const evaluation& e) {
       .evaluate(evaluate_pad);
 }
 
-}  // namespace npufuse::detail::defs
+}  // namespace npufuse::detail::op_defs

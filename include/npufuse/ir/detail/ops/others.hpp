@@ -9,7 +9,7 @@
 
 #include <npufuse/ir/detail/ops/images.hpp>
 
-namespace npufuse::detail::defs {
+namespace npufuse::detail::op_defs {
 
 inline inferred infer_gather_nd(const op_call& call) {
   const auto& data = call.type(0).shape;
@@ -176,4 +176,4 @@ inline inferred infer_random(const op_call& call) {
       .upgrade([](int opset, std::vector<named_attribute>&) { return opset > 8; });  // it had a batch dim
 }
 
-}  // namespace npufuse::detail::defs
+}  // namespace npufuse::detail::op_defs

@@ -12,7 +12,7 @@
 
 #include <npufuse/ir/detail/ops/broadcasting.hpp>
 
-namespace npufuse::detail::defs {
+namespace npufuse::detail::op_defs {
 
 inline inferred matrix_product(const op_call& call, element_type element, std::size_t right_input) {
   const auto& a = call.type(0).shape;
@@ -148,4 +148,4 @@ inline inferred infer_einsum(const op_call& call) {
   });
 }
 
-}  // namespace npufuse::detail::defs
+}  // namespace npufuse::detail::op_defs

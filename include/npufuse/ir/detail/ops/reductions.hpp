@@ -13,7 +13,7 @@
 #include <npufuse/ir/detail/ops/broadcasting.hpp>
 #include <npufuse/ir/detail/ops/unary.hpp>
 
-namespace npufuse::detail::defs {
+namespace npufuse::detail::op_defs {
 
 inline dims reduced(const dims& from, const integers& marks, bool keeps_dims) {
   dims shape;
@@ -217,4 +217,4 @@ inline evaluated batch_norm(const evaluation& e, batch_norm_form form) {
   declare(ops, "CumProd", 26).with("exclusive", 0).with("reverse", 0).infer(2, like_input);
 }
 
-}  // namespace npufuse::detail::defs
+}  // namespace npufuse::detail::op_defs

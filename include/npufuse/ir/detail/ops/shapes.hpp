@@ -12,7 +12,7 @@
 
 #include <npufuse/ir/detail/ops/declare.hpp>
 
-namespace npufuse::detail::defs {
+namespace npufuse::detail::op_defs {
 
 inline evaluated keep_bytes(const evaluation& e) {
   return std::vector{tensor(e.input(0).element(), e.shape(), e.input(0).storage())};
@@ -241,4 +241,4 @@ inline evaluated evaluate_constant(const evaluation& e) {
   declare(ops, "Range", 11).infer(3, infer_range).evaluate(evaluate_range);
 }
 
-}  // namespace npufuse::detail::defs
+}  // namespace npufuse::detail::op_defs

@@ -11,7 +11,7 @@
 #include <npufuse/ir/detail/ops/declare.hpp>
 #include <npufuse/ir/graph.hpp>
 
-namespace npufuse::detail::defs {
+namespace npufuse::detail::op_defs {
 
 using ir::value;
 using spelled = result<std::vector<value>>;
@@ -77,4 +77,4 @@ class spelling {
 
 [[gnu::noinline]] inline spelled give(std::initializer_list<value> results) { return std::vector<value>(results); }
 
-}  // namespace npufuse::detail::defs
+}  // namespace npufuse::detail::op_defs

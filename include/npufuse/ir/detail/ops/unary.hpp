@@ -10,7 +10,7 @@
 
 #include <npufuse/ir/detail/ops/declare.hpp>
 
-namespace npufuse::detail::defs {
+namespace npufuse::detail::op_defs {
 
 inline constexpr double infinity = std::numeric_limits<double>::infinity();
 
@@ -168,4 +168,4 @@ inline inferred infer_predicate(const op_call& call) { return typed(element_type
       .evaluate(evaluate_cast);
 }
 
-}  // namespace npufuse::detail::defs
+}  // namespace npufuse::detail::op_defs

@@ -12,7 +12,7 @@
 
 #include <npufuse/ir/detail/ops/shapes.hpp>
 
-namespace npufuse::detail::defs {
+namespace npufuse::detail::op_defs {
 
 /// The attributes of a sliding window, checked, and bounded so that arithmetic on them cannot overflow.
 struct window {
@@ -240,4 +240,4 @@ inline inferred infer_global_pool(const op_call& call) {
   declare(ops, "GlobalLpPool", 1).with("p", 2).infer(1, infer_global_pool);
 }
 
-}  // namespace npufuse::detail::defs
+}  // namespace npufuse::detail::op_defs

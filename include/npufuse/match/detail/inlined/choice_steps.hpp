@@ -96,7 +96,8 @@ struct stepper<step_kind::pick, Pc> {
 
   /// The first place, not yet taken, that holds the same value. The others could only repeat its bindings.
   template <handle Value>
-  static std::size_t first_equal(const cell<Value>* values, std::size_t index, std::span<const std::size_t> taken) {
+  static std::size_t first_equal(const lazy_slot<Value>* values, std::size_t index,
+                                 std::span<const std::size_t> taken) {
     std::size_t first = 0;
     while (first <= index &&
            !(*values[first] == *values[index] && std::find(taken.begin(), taken.end(), first) == taken.end())) {

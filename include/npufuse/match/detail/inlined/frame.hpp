@@ -17,14 +17,14 @@ namespace npufuse::detail {
 
 /// Holds a handle that may have no default constructor.
 template <handle T>
-struct cell {
+struct lazy_slot {
   T item{};
   [[gnu::always_inline]] const T& operator*() const { return item; }
   [[gnu::always_inline]] void set(const T& next) { item = next; }
 };
 template <handle T>
   requires(!std::is_default_constructible_v<T>)
-struct cell<T> {
+struct lazy_slot<T> {
   std::optional<T> item;
   const T& operator*() const { return *item; }
   void set(const T& next) { item = next; }
@@ -36,8 +36,8 @@ using fixed_array = T[Size > 0 ? static_cast<std::size_t>(Size) : 1];
 
 template <host G, pattern P>
 struct registers {
-  fixed_array<cell<value_t<G>>, plan_of<P>.values> values{};
-  fixed_array<cell<node_t<G>>, plan_of<P>.nodes> nodes{};
+  fixed_array<lazy_slot<value_t<G>>, plan_of<P>.values> values{};
+  fixed_array<lazy_slot<node_t<G>>, plan_of<P>.nodes> nodes{};
   fixed_array<dim, outline_of<P>.view().has_kind(0, part_kind::extent) ? outline_of<P>.slot_count : 0> dims{};
   fixed_array<std::size_t, plan_of<P>.counters> counters{};
   fixed_array<bool, plan_of<P>.flags> flags{};
@@ -88,14 +88,14 @@ template <host G>
 struct scratch {
   /// One finished time round a repetition, with what is needed to take it back.
   struct turn {
-    cell<value_t<G>> input;
+    lazy_slot<value_t<G>> input;
     std::size_t skipped;
     std::size_t trail;
     std::size_t appended;
     std::size_t saved_flags;
   };
   /// The nodes above a value with many users, kept so that each root does not list them again.
-  struct partner_list {
+  struct candidate_list {
     const void* step;
     value_t<G> anchor;
     std::vector<node_t<G>> nodes;
@@ -109,15 +109,15 @@ struct scratch {
   std::vector<matched_node<G>> trail;
   std::vector<std::vector<value_t<G>>> lists;  // by slot
   std::vector<int> appended;                   // the slot of each list entry, oldest first
-  std::vector<node_t<G>> partners;
-  std::vector<partner_list> wide;
-  /// Set by a rewriter, whose edits can outdate `wide`.
+  std::vector<node_t<G>> candidates;
+  std::vector<candidate_list> candidate_cache;
+  /// Set by a rewriter, whose edits can outdate `candidate_cache`.
   bool (*erased_since)(const void* rewriter, const node_t<G>&, std::size_t time) = nullptr;
   const void* rewriter = nullptr;
   std::size_t time = 0;  // the number of rewrites so far
   /// The attempt failed for a reason that a rewrite far from its root could remove.
   bool unsettled = false;
-  /// It used a list from `wide` that lacks what rewrites have made since.
+  /// It used a list from `candidate_cache` that lacks what rewrites have made since.
   bool outdated = false;
 
   bool gave_up() const { return effort < 0; }
@@ -142,7 +142,7 @@ struct trace {
 
 /// What stays the same for all attempts of one pattern on one graph.
 template <host G>
-struct setting {
+struct match_context {
   const G* graph = nullptr;
   const op_id_t<G>* ops = nullptr;  // by the outline's `op_names`
   const attribute_key_t<G>* keys = nullptr;
@@ -173,8 +173,8 @@ struct frame : any_frame {
   static constexpr bool unrolled = fast && steps.unrolled();
 
   const G& graph;
-  const setting<G>& with;
-  const P& written;
+  const match_context<G>& with;
+  const P& expr;
   const Context& context;
   Accept accept;
   registers<G, P> r{};

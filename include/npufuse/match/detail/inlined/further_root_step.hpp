@@ -13,14 +13,14 @@
 
 namespace npufuse::detail {
 
-/// Lists the nodes that can be the root `Part`, in the scratch memory's `partners`.
+/// Lists the nodes that can be the root `Part`, in the scratch memory's `candidates`.
 template <int Part, class Frame>
-class partner_climb {
+class candidate_search {
   using G = typename Frame::graph_type;
   using traits = graph_traits<G>;
 
  public:
-  partner_climb(Frame& f, anchor from, std::size_t most_visits) : f_(f), from_(from), visits_left_(most_visits) {}
+  candidate_search(Frame& f, anchor from, std::size_t most_visits) : f_(f), from_(from), visits_left_(most_visits) {}
 
   /// False if that takes too many visits.
   bool run() {
@@ -34,7 +34,7 @@ class partner_climb {
   }
 
  private:
-  static constexpr tree parts = Frame::shape.view();
+  static constexpr outline_view parts = Frame::shape.view();
 
   bool climb(const value_t<G>& value, int height) {
     for (const node_t<G> user : traits::users(f_.graph, value)) {
@@ -72,7 +72,7 @@ class partner_climb {
     bool fits = false;
     parts.for_each_top(Part, true,
                        [&](int top) { fits = fits || parts[top].kind != part_kind::op || has_op_of(node, top); });
-    if (fits) f_.with.memory->partners.push_back(node);
+    if (fits) f_.with.memory->candidates.push_back(node);
   }
 
   Frame& f_;
@@ -81,7 +81,7 @@ class partner_climb {
 };
 
 template <int Pc>
-struct stepper<step_kind::partner, Pc> {
+struct stepper<step_kind::further_root, Pc> {
   template <class Frame, class G = typename Frame::graph_type>
   static bool run(Frame& f) {
     static_assert(host_with_users<G>, "npufuse: roots() climbs to users, so the host must meet host_with_users");
@@ -89,15 +89,15 @@ struct stepper<step_kind::partner, Pc> {
       constexpr step s = Frame::steps.steps[Pc];
       scratch<G>& memory = *f.with.memory;
       memory.unsettled = true;
-      const std::size_t base = memory.partners.size();
+      const std::size_t base = memory.candidates.size();
       for (const anchor from : std::span(Frame::steps.anchors).subspan(s.other, s.count)) {
-        const bool few = partner_climb<s.part, Frame>(f, from, many).run();
+        const bool few = candidate_search<s.part, Frame>(f, from, many).run();
         std::size_t next = base;
-        const bool found = few && try_each(f, memory.partners, next, memory.time);
-        while (memory.partners.size() > base) memory.partners.pop_back();
+        const bool found = few && try_each(f, memory.candidates, next, memory.time);
+        while (memory.candidates.size() > base) memory.candidates.pop_back();
         if (few) return found || miss<Pc>(f);
       }
-      return try_wide(f) || miss<Pc>(f);
+      return try_cached(f) || miss<Pc>(f);
     }
     return false;
   }
@@ -107,7 +107,7 @@ struct stepper<step_kind::partner, Pc> {
   static constexpr std::size_t most_lists = 256;
 
   template <class Frame, class G = typename Frame::graph_type>
-  static bool try_wide(Frame& f) {
+  static bool try_cached(Frame& f) {
     scratch<G>& memory = *f.with.memory;
     // Taken out while in use, because a further root may add to the lists.
     auto list = take_list(f);
@@ -119,26 +119,26 @@ struct stepper<step_kind::partner, Pc> {
                                      list.nodes.rend() - static_cast<std::ptrdiff_t>(list.first_live),
                                      [&](const node_t<G>& node) { return is_gone(memory, node, list.listed_at); });
     list.first_live = static_cast<std::size_t>(list.nodes.rend() - kept);
-    if (memory.wide.size() >= most_lists) memory.wide.erase(memory.wide.begin());
-    memory.wide.push_back(std::move(list));
+    if (memory.candidate_cache.size() >= most_lists) memory.candidate_cache.erase(memory.candidate_cache.begin());
+    memory.candidate_cache.push_back(std::move(list));
     return found;
   }
 
   template <class Frame, class G = typename Frame::graph_type>
-  static typename scratch<G>::partner_list take_list(Frame& f) {
+  static typename scratch<G>::candidate_list take_list(Frame& f) {
     constexpr step s = Frame::steps.steps[Pc];
     scratch<G>& memory = *f.with.memory;
-    typename scratch<G>::partner_list list{&Frame::steps.steps[Pc], *f.r.values[s.value], {}, memory.time};
-    const auto known = std::find_if(memory.wide.begin(), memory.wide.end(), [&](const auto& other) {
-      return other.step == list.step && other.anchor == list.anchor;
-    });
-    if (known != memory.wide.end()) {
+    typename scratch<G>::candidate_list list{&Frame::steps.steps[Pc], *f.r.values[s.value], {}, memory.time};
+    const auto known =
+        std::find_if(memory.candidate_cache.begin(), memory.candidate_cache.end(),
+                     [&](const auto& other) { return other.step == list.step && other.anchor == list.anchor; });
+    if (known != memory.candidate_cache.end()) {
       list = std::move(*known);
-      memory.wide.erase(known);
+      memory.candidate_cache.erase(known);
     } else {
-      list.nodes.swap(memory.partners);
-      partner_climb<s.part, Frame>(f, Frame::steps.anchors[s.other], std::numeric_limits<std::size_t>::max()).run();
-      list.nodes.swap(memory.partners);
+      list.nodes.swap(memory.candidates);
+      candidate_search<s.part, Frame>(f, Frame::steps.anchors[s.other], std::numeric_limits<std::size_t>::max()).run();
+      list.nodes.swap(memory.candidates);
     }
     return list;
   }

@@ -16,7 +16,7 @@ namespace npufuse::detail {
 
 /// Calls `accept(registers)` for each match at `root` until it returns true.
 template <tuning Tuning, host G, pattern P, class Context, std::copy_constructible Accept>
-[[gnu::always_inline]] inline bool run_matcher(const setting<G>& with, const P& written, const Context& context,
+[[gnu::always_inline]] inline bool run_matcher(const match_context<G>& with, const P& expr, const Context& context,
                                                const node_t<G>& root, Accept accept) {
   if constexpr (plan_of<P>.repeats) {
     scratch<G>& memory = *with.memory;
@@ -27,7 +27,7 @@ template <tuning Tuning, host G, pattern P, class Context, std::copy_constructib
     if (memory.lists.size() < outline_of<P>.slot_count) memory.lists.resize(outline_of<P>.slot_count);
   }
   using state = frame<G, P, Context, Accept, Tuning>;
-  state f{{}, *with.graph, with, written, context, accept};
+  state f{{}, *with.graph, with, expr, context, accept};
   constexpr int root_node = plan_of<P>.roots[0].node;
   f.r.nodes[root_node].set(root);
   return step_at<state, 0>::run(f);
@@ -69,7 +69,7 @@ struct resolved_names {
     for (int i = 0; i < pattern.key_count; ++i) keys.push_back(attribute_key(graph, pattern.keys[i]));
   }
 
-  setting<G> in(const G& graph, scratch<G>& memory, trace<G>* tracer = nullptr) const {
+  match_context<G> in(const G& graph, scratch<G>& memory, trace<G>* tracer = nullptr) const {
     return {&graph, ops.data(), keys.data(), &memory, tracer};
   }
 };

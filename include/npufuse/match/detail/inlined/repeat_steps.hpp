@@ -27,7 +27,7 @@ struct stepper<step_kind::repeat, Pc> {
     constexpr bool is_chain = repeat.kind == part_kind::chain;
     auto& memory = *f.with.memory;
     const std::size_t base = memory.turns.size();
-    cell<value_t<typename Frame::graph_type>> input;
+    lazy_slot<value_t<typename Frame::graph_type>> input;
     auto limit = static_cast<std::size_t>(-1);
     if constexpr (is_chain) {
       input = f.r.values[s.value];
@@ -64,7 +64,7 @@ struct stepper<step_kind::repeat, Pc> {
   }
 
   template <class Frame>
-  static bool go_round(Frame& f, const cell<value_t<typename Frame::graph_type>>& input, std::size_t skip) {
+  static bool go_round(Frame& f, const lazy_slot<value_t<typename Frame::graph_type>>& input, std::size_t skip) {
     constexpr step s = Frame::steps.steps[Pc];
     auto& memory = *f.with.memory;
     memory.turns.push_back({input, skip, memory.trail.size(), memory.appended.size(), memory.saved_flags.size()});

@@ -29,7 +29,7 @@ struct op_choice {
 
   /// Whether `value` is result 0 of a node with one of them; if so, the node goes into `made`.
   /// No `std::optional` on this path is const or copied, since g++ would then keep it in memory.
-  [[gnu::always_inline]] bool made(const G& graph, const value_t<G>& value, cell<node_t<G>>& made) const {
+  [[gnu::always_inline]] bool made(const G& graph, const value_t<G>& value, lazy_slot<node_t<G>>& made) const {
     if constexpr (asks_producer_op) {
       if (!takes(graph_traits<G>::producer_op(graph, value))) return false;
     } else {
@@ -47,7 +47,7 @@ struct op_choice {
     if constexpr (asks_producer_op) {
       return takes(graph_traits<G>::producer_op(graph, value));
     } else {
-      cell<node_t<G>> unused;
+      lazy_slot<node_t<G>> unused;
       return made(graph, value, unused);
     }
   }

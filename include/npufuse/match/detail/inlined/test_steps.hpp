@@ -10,7 +10,7 @@ namespace npufuse::detail {
 /// Some registers, as an array of values.
 template <handle Value>
 struct register_range {
-  const cell<Value>* first;
+  const lazy_slot<Value>* first;
   std::size_t count;
 
   std::size_t size() const { return count; }
@@ -32,7 +32,7 @@ struct stepper<step_kind::test, Pc> {
     using operands = register_range<value_t<typename Frame::graph_type>>;
     constexpr step s = Frame::steps.steps[Pc];
     constexpr part test = Frame::shape.parts[s.part];
-    const auto& head = f.written.template head_at<s.part>();
+    const auto& head = f.expr.template head_at<s.part>();
     if constexpr (test.kind == part_kind::attribute_test) {
       return head.accepts(detail::attribute_of(f.graph, *f.r.nodes[s.node], f.with.keys[test.index]));
     } else {
@@ -88,7 +88,7 @@ struct stepper<step_kind::guard, Pc> {
       if (!f.r.flags[s.flag]) return true;
     }
     const auto so_far = match_access::make<s.part>(f.graph, f.r, f.with.memory, f.r.values[s.value]);
-    return f.written.template head_at<s.part>().accepts(so_far, f.context);
+    return f.expr.template head_at<s.part>().accepts(so_far, f.context);
   }
 };
 

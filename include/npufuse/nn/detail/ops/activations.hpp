@@ -10,7 +10,7 @@
 #include <npufuse/ir/detail/ops/spelling.hpp>
 #include <npufuse/ir/detail/ops/unary.hpp>
 
-namespace npufuse::detail::defs {
+namespace npufuse::detail::op_defs {
 
 inline constexpr double gelu_cubic = 0.044715;
 inline constexpr double root_of_two_over_pi = std::numbers::sqrt2 * std::numbers::inv_sqrtpi;
@@ -72,4 +72,4 @@ inline spelled spell_hard_swish(const op_call& call, ir::graph& into, std::span<
   });
 }
 
-}  // namespace npufuse::detail::defs
+}  // namespace npufuse::detail::op_defs

@@ -11,7 +11,7 @@
 #include <npufuse/ir/detail/ops/reductions.hpp>
 #include <npufuse/ir/detail/ops/spelling.hpp>
 
-namespace npufuse::detail::defs {
+namespace npufuse::detail::op_defs {
 
 inline bool has_cache(const op_call& call) { return call.has(4) || call.has(5) || call.has(6) || call.results > 1; }
 
@@ -123,4 +123,4 @@ inline spelled spell_attention(const op_call& call, ir::graph& into, std::span<c
       });
 }
 
-}  // namespace npufuse::detail::defs
+}  // namespace npufuse::detail::op_defs

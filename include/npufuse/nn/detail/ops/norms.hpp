@@ -11,7 +11,7 @@
 
 #include <npufuse/ir/detail/ops/spelling.hpp>
 
-namespace npufuse::detail::defs {
+namespace npufuse::detail::op_defs {
 
 /// RMSNormalization is LayerNormalization that does not subtract the mean.
 inline bool is_centred(const op_call& call) { return call.definition.name.ends_with("LayerNormalization"); }
@@ -97,4 +97,4 @@ inline declare& with_norm_attributes(declare&& made) {
   with_norm_attributes({ops, "RMSNormalization", 23}).infer(2, infer_norm).evaluate(evaluate_norm).body(spell_norm);
 }
 
-}  // namespace npufuse::detail::defs
+}  // namespace npufuse::detail::op_defs

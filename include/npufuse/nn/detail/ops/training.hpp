@@ -13,7 +13,7 @@
 #include <npufuse/ir/detail/ops/windows.hpp>
 #include <npufuse/nn/detail/ops/activations.hpp>
 
-namespace npufuse::detail::defs {
+namespace npufuse::detail::op_defs {
 
 inline double gelu_slope(double x, bool tanh_form) {
   if (!tanh_form) return normal_cdf(x) + x * std::exp(-x * x / 2) * root_of_two_over_pi / 2;
@@ -121,4 +121,4 @@ inline inferred infer_torch_batch_norm(const op_call& call) {
       });
 }
 
-}  // namespace npufuse::detail::defs
+}  // namespace npufuse::detail::op_defs

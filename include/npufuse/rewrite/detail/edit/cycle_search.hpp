@@ -19,7 +19,7 @@ class cycle_search {
 
  public:
   /// `needs` are the nodes outside the doomed ones that the replacement must follow. False if there is a cycle.
-  bool run(const G& graph, places<G>& order, members<G>& match, std::span<const node> needs) {
+  bool run(const G& graph, topological_order<G>& order, matched_set<G>& match, std::span<const node> needs) {
     reached_.clear();
     seen_.clear();
     last_ = match.all()[0].self;
@@ -36,7 +36,7 @@ class cycle_search {
 
     bool closed = false;
     const auto reach = [&](const node& next, std::size_t from) {
-      if (closed || match.goes(next)) return;
+      if (closed || match.is_removed(next)) return;
       closed = seen_[next] == goal;
       if (!closed && (seen_[next] != 0 || !order.precedes(graph, next, *last_))) return;
       seen_.set(next, visited);

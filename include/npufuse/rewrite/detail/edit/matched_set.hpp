@@ -12,7 +12,7 @@
 namespace npufuse::detail {
 
 template <host_with_editing G>
-class members {
+class matched_set {
   using traits = graph_traits<G>;
   using node = node_t<G>;
   using value = value_t<G>;
@@ -31,7 +31,7 @@ class members {
     std::optional<node> reader;
   };
 
-  explicit members(const G& graph) : graph_(graph) {}
+  explicit matched_set(const G& graph) : graph_(graph) {}
 
   void clear() {
     all_.clear();
@@ -59,7 +59,7 @@ class members {
   std::span<const member> all() const { return all_.all(); }
   std::span<const value> replaced() const { return replaced_.all(); }
   [[gnu::always_inline]] bool replaces(const value& result) const { return holds(replaced(), result); }
-  [[gnu::always_inline]] bool goes(const node& some) {
+  [[gnu::always_inline]] bool is_removed(const node& some) {
     const member* found = find(some);
     return found != nullptr && !found->stays;
   }
@@ -74,7 +74,7 @@ class members {
   }
 
   /// Keeps the nodes that have outside readers and may stay. False if a value escapes all the same.
-  [[gnu::always_inline]] bool contain_values() {
+  [[gnu::always_inline]] bool check_escapes() {
     if (some_may_stay_ && !keep_escaping()) return false;
     for (const member& one : all_) {
       if (!one.stays && (one.is_root || !one.may_stay) && is_read_outside(one.self)) return false;
@@ -94,13 +94,13 @@ class members {
 
   /// Adds the constants that only doomed nodes read, unless `is_needed(value)`.
   template <std::predicate<value> Needed>
-  [[gnu::always_inline]] void add_dying_constants([[maybe_unused]] const Needed& is_needed) {
+  [[gnu::always_inline]] void add_unused_constants([[maybe_unused]] const Needed& is_needed) {
     if constexpr (host_with_constants<G>) {
       for (std::size_t i = 0, count = all_.size(); i < count; ++i) {
         if (all_[i].stays) continue;
         for_each_input(graph_, node(all_[i].self), [&](const value& input) __attribute__((always_inline)) {
           std::optional<node> source = traits::producer(graph_, input);
-          if (source && traits::inputs(graph_, *source).size() == 0) add_if_dying(*source, input, is_needed);
+          if (source && traits::inputs(graph_, *source).size() == 0) add_if_unused(*source, input, is_needed);
         });
       }
     }
@@ -121,7 +121,7 @@ class members {
   [[gnu::noinline]] member* look_up(const node& some) { return index_[some] == 0 ? nullptr : &all_[index_[some] - 1]; }
 
   template <std::predicate<value> Needed>
-  [[gnu::noinline]] void add_if_dying(node source, value input, const Needed& is_needed) {
+  [[gnu::noinline]] void add_if_unused(node source, value input, const Needed& is_needed) {
     if (find(source) != nullptr || !traits::constant_of(graph_, input) || is_needed(input)) return;
     if (!is_read_outside(source) && !has_side_effects(source)) add(source, false).is_constant = true;
   }
@@ -164,7 +164,7 @@ class members {
       if (replaces(result)) continue;
       if (traits::is_output(graph_, result)) return escapes(result, std::nullopt);
       for (const node user : traits::users(graph_, result)) {
-        if (!goes(user)) return escapes(result, user);
+        if (!is_removed(user)) return escapes(result, user);
       }
     }
     return false;

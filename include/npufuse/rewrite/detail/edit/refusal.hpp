@@ -10,7 +10,7 @@
 
 namespace npufuse::detail {
 
-enum class objection : std::uint8_t {
+enum class refusal_kind : std::uint8_t {
   none,
   effort,
   guard,
@@ -31,13 +31,13 @@ enum class objection : std::uint8_t {
   creation,
 };
 
-struct objection_text {
+struct refusal_text {
   std::string_view reason;    // for a report
   std::string_view expected;  // for an explanation
 };
 
-constexpr objection_text text_of(objection kind) {
-  constexpr objection_text texts[] = {
+constexpr refusal_text text_of(refusal_kind kind) {
+  constexpr refusal_text texts[] = {
       {},
       {"the search ran out of effort", within_effort},
       {},
@@ -62,13 +62,13 @@ constexpr objection_text text_of(objection kind) {
 
 /// Why the binding that got furthest at one root was not applied.
 struct refusal {
-  objection kind = objection::none;
+  refusal_kind kind = refusal_kind::none;
   std::size_t guards_passed = 0;
   std::string label;  // a guard's, or what a builder gave
   std::string found;  // filled in only for explanations
 
-  bool yields_to(objection other, std::size_t guards = 0) const {
-    return other > kind || (other == objection::guard && kind == other && guards > guards_passed);
+  bool ranks_below(refusal_kind other, std::size_t guards = 0) const {
+    return other > kind || (other == refusal_kind::guard && kind == other && guards > guards_passed);
   }
   std::string_view reason() const { return text_of(kind).reason.empty() ? label : text_of(kind).reason; }
 };

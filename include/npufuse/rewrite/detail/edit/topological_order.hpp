@@ -39,7 +39,7 @@ void for_each_successor(const G& graph, const node_t<G>& node, Visit visit) {
 }
 
 template <host_with_editing G>
-class places {
+class topological_order {
   using traits = graph_traits<G>;
 
  public:

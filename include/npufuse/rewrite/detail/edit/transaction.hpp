@@ -1,6 +1,6 @@
-// One rewrite, from a match to the edited graph: `admit` checks the match, the rule stages its replacement, `approve`
-// checks that, and `commit` makes the edits. Only `commit` touches the graph. Compiled once for each host, not each
-// rule.
+// One rewrite, from a match to the edited graph: `check_match` checks the match, the rule stages its replacement,
+// `check_staged` checks that, and `commit` makes the edits. Only `commit` touches the graph. Compiled once for each
+// host, not each rule.
 #pragma once
 
 #include <algorithm>
@@ -20,7 +20,7 @@
 namespace npufuse::detail {
 
 template <host_with_editing G>
-class fusion {
+class transaction {
   using traits = graph_traits<G>;
   using node = node_t<G>;
   using value = value_t<G>;
@@ -28,7 +28,7 @@ class fusion {
                 "npufuse: a host with control edges must meet host_with_new_control_edges to be rewritten");
 
  public:
-  [[gnu::cold]] explicit fusion(G& graph) : graph_(graph), members_(graph), staging_(graph) {}
+  [[gnu::cold]] explicit transaction(G& graph) : graph_(graph), matched_(graph), staging_(graph) {}
 
   /// Why the furthest binding since this was last cleared was refused.
   refusal refused;
@@ -36,19 +36,19 @@ class fusion {
   bool explaining = false;
 
   builder<G>& stage() { return builder_; }
-  void forget_order() { places_.forget(); }
+  void forget_order() { order_.forget(); }
 
   void refuse_by_guard(std::size_t guards_passed, std::string_view label) {
-    if (!refused.yields_to(objection::guard, guards_passed)) return;
-    refused.kind = objection::guard;
+    if (!refused.ranks_below(refusal_kind::guard, guards_passed)) return;
+    refused.kind = refusal_kind::guard;
     refused.guards_passed = guards_passed;
     refused.label = label;
   }
 
   /// `nodes` and `flags` are the matcher's registers.
-  bool admit(const rule_facts& rule, const cell<node>* nodes, const bool* flags,
-             std::span<const matched_node<G>> trail);
-  bool approve(std::span<const operand<G>> results, const std::function<result<>(const proposal<G>&)>& check);
+  bool check_match(const rule_facts& rule, const lazy_slot<node>* nodes, const bool* flags,
+                   std::span<const matched_node<G>> trail);
+  bool check_staged(std::span<const operand<G>> results, const std::function<result<>(const proposal<G>&)>& check);
 
   /// Whether the approved rewrite lies wholly at and above its one root, so that nothing had to be searched or moved.
   bool is_local() const { return local_; }
@@ -57,24 +57,25 @@ class fusion {
   template <std::invocable<node> OnReader, std::invocable<node> OnErase>
   bool commit(bool wants_readers, OnReader on_reader, OnErase on_erase) {
     const node place = local_ ? origins_[0] : search_.last();
-    if (!staging_.create(place, origins_.all(), members_.replaced(), rule_->name)) return refuse(objection::creation);
-    for (const auto& made : created()) places_.created(made.self, place);
+    if (!staging_.create(place, origins_.all(), matched_.replaced(), rule_->name))
+      return refuse(refusal_kind::creation);
+    for (const auto& made : created()) order_.created(made.self, place);
     if (!local_) {
-      for (const node& displaced : search_.displaced()) places_.move_before(graph_, displaced, place);
+      for (const node& displaced : search_.displaced()) order_.move_before(graph_, displaced, place);
       // The window ends at something that the replacement reads, so that has to come first.
-      if (!members_.goes(place) && (!created().empty() || !search_.displaced().empty())) {
-        places_.move_before(graph_, place, created().empty() ? search_.displaced()[0] : created()[0].self);
+      if (!matched_.is_removed(place) && (!created().empty() || !search_.displaced().empty())) {
+        order_.move_before(graph_, place, created().empty() ? search_.displaced()[0] : created()[0].self);
       }
       if (!before_.empty() || !after_.empty()) inherit_control_edges();
     }
     for (std::size_t i = 0; i < results_.size(); ++i) {
-      const value& old = members_.replaced()[i];
+      const value& old = matched_.replaced()[i];
       if (wants_readers) {
         for (const node reader : traits::users(graph_, old)) on_reader(reader);
       }
       traits::replace(graph_, old, staging_.value_of(results_[i]));
     }
-    erase_members(on_erase);
+    erase_matched(on_erase);
     return true;
   }
 
@@ -83,8 +84,8 @@ class fusion {
  private:
   /// Always false.
   template <std::invocable Found = std::string(*)()>
-  [[gnu::cold, gnu::noinline]] bool refuse(objection kind, Found found = [] { return std::string(); }) {
-    if (refused.yields_to(kind)) {
+  [[gnu::cold, gnu::noinline]] bool refuse(refusal_kind kind, Found found = [] { return std::string(); }) {
+    if (refused.ranks_below(kind)) {
       refused.kind = kind;
       if (explaining) refused.found = found();
     }
@@ -93,46 +94,46 @@ class fusion {
 
   /// Always false.
   bool decline(std::string_view reason) {
-    if (refused.yields_to(objection::declined)) refused.label = reason;
-    return refuse(objection::declined, [&] { return printable(reason); });
+    if (refused.ranks_below(refusal_kind::declined)) refused.label = reason;
+    return refuse(refusal_kind::declined, [&] { return printable(reason); });
   }
 
   proposal<G> propose() {
-    matched_.clear();
-    for (const auto& one : members_.all()) {
-      if (!one.is_constant) matched_.push_back(one.self);
+    proposed_nodes_.clear();
+    for (const auto& one : matched_.all()) {
+      if (!one.is_constant) proposed_nodes_.push_back(one.self);
     }
-    return {graph_, rule_->name, matched_.all(), members_.replaced(), builder_.staged(), results_};
+    return {graph_, rule_->name, proposed_nodes_.all(), matched_.replaced(), builder_.staged(), results_};
   }
 
   [[gnu::always_inline]] bool add(const node& matched, int part) {
-    members_.add(matched, rule_->keeps[part]);
+    matched_.add(matched, rule_->keeps[part]);
     bool handled = true;
     if constexpr (host_with_defaults<G>) {
       traits::for_each_non_default(graph_, matched, [&](std::string_view key) {
         if (rule_->parts.covers(part, key)) return;
-        handled = refuse(objection::attribute, [&] { return printable(describe_attribute(graph_, matched, key)); });
+        handled = refuse(refusal_kind::attribute, [&] { return printable(describe_attribute(graph_, matched, key)); });
       });
     }
     return handled;
   }
 
   /// Keeps the matched nodes that the replacement reads, and adds the constants that it leaves without readers.
-  bool settle_members() {
+  bool mark_kept_nodes() {
     const std::span<const value> reads = staging_.reads();
     for (const value& read : reads) {
-      if (members_.replaces(read) || !members_.keep(read)) {
-        return refuse(objection::reads_replaced, [&] { return describe_value(graph_, read); });
+      if (matched_.replaces(read) || !matched_.keep(read)) {
+        return refuse(refusal_kind::reads_replaced, [&] { return describe_value(graph_, read); });
       }
     }
     if (!read_sources_.empty()) read_sources_.clear();
-    members_.add_dying_constants([&](const value& constant) {
+    matched_.add_unused_constants([&](const value& constant) {
       if (reads.size() <= few) return holds(reads, constant);
       if (read_sources_.empty()) mark_sources(reads, read_sources_);
       return read_sources_[*traits::producer(graph_, constant)] != 0;
     });
     origins_.clear();
-    for (const auto& one : members_.all()) {
+    for (const auto& one : matched_.all()) {
       if (!one.stays && !one.is_constant) origins_.push_back(one.self);
     }
     return true;
@@ -146,15 +147,15 @@ class fusion {
 
   bool check_types() {
     if (const result<> typed = staging_.infer_types(); !typed) {
-      return refuse(objection::invalid, [&] { return printable(typed.error().message); });
+      return refuse(refusal_kind::invalid, [&] { return printable(typed.error().message); });
     }
     if constexpr (host_with_types<G>) {
       for (std::size_t i = 0; i < results_.size(); ++i) {
         const tensor_type& made = *staging_.type_of(results_[i]);
         if (made.element == element_type::unknown && !made.shape) continue;
-        const tensor_type& old = traits::type_of(graph_, members_.replaced()[i]);
+        const tensor_type& old = traits::type_of(graph_, matched_.replaced()[i]);
         if (!contradict(made, old)) continue;
-        return refuse(objection::type, [&] { return printable(to_string(made) + " for " + to_string(old)); });
+        return refuse(refusal_kind::type, [&] { return printable(to_string(made) + " for " + to_string(old)); });
       }
     }
     return true;
@@ -162,19 +163,19 @@ class fusion {
 
   bool check_host() {
     for (std::size_t i = 0; i < results_.size(); ++i) {
-      const value& old = members_.replaced()[i];
+      const value& old = matched_.replaced()[i];
       if constexpr (host_with_forwarding_check<G>) {
         if (results_[i].existing() && !traits::can_replace(graph_, old, *results_[i].existing()))
-          return refuse(objection::forwarding);
+          return refuse(refusal_kind::forwarding);
       }
       // One value cannot carry the names of two outputs.
       for (std::size_t earlier = 0; earlier < i && traits::is_output(graph_, old); ++earlier) {
-        if (results_[earlier] == results_[i] && traits::is_output(graph_, members_.replaced()[earlier]))
-          return refuse(objection::forwarding);
+        if (results_[earlier] == results_[i] && traits::is_output(graph_, matched_.replaced()[earlier]))
+          return refuse(refusal_kind::forwarding);
       }
     }
     if constexpr (host_with_merge_check<G>) {
-      if (!traits::can_merge(graph_, origins_.all())) return refuse(objection::placement);
+      if (!traits::can_merge(graph_, origins_.all())) return refuse(refusal_kind::placement);
     }
     return true;
   }
@@ -184,8 +185,8 @@ class fusion {
     std::optional<node> source = traits::producer(graph_, read);
     if (!source) return true;
     if constexpr (host_with_precedence<G>) return traits::precedes(graph_, *source, origins_[0]);
-    if (members_.all().size() > few) return false;
-    for (const auto& one : members_.all()) {
+    if (matched_.all().size() > few) return false;
+    for (const auto& one : matched_.all()) {
       auto&& inputs = traits::inputs(graph_, one.self);
       if (static_cast<std::size_t>(inputs.size()) > few) return false;
       for (std::size_t i = 0; i < static_cast<std::size_t>(inputs.size()); ++i) {
@@ -201,7 +202,7 @@ class fusion {
     const auto is_new_op = [&](const operand<G>& one) {
       return one.is_staged() && !builder_.staged()[one.node_index()].constant;
     };
-    if (has_control && !std::all_of(results_.begin(), results_.end(), is_new_op)) return refuse(objection::control);
+    if (has_control && !std::all_of(results_.begin(), results_.end(), is_new_op)) return refuse(refusal_kind::control);
     // Every path out of such a match starts at its root, and nothing after the root leads back to before it.
     local_ = rule_->roots.size() == 1 && !has_control;
     if (!rule_->reads_only_names) {
@@ -216,8 +217,8 @@ class fusion {
     for (const value& read : staging_.reads()) {
       if (const std::optional<node> source = traits::producer(graph_, read)) needs_.push_back(*source);
     }
-    if (!search_.run(graph_, places_, members_, needs_.all())) {
-      return refuse(objection::cycle, [&] {
+    if (!search_.run(graph_, order_, matched_, needs_.all())) {
+      return refuse(refusal_kind::cycle, [&] {
         std::string text;
         for (const node& step : search_.path())
           text.append(text.empty() ? "" : " -> ").append(describe_node(graph_, step));
@@ -225,8 +226,8 @@ class fusion {
       });
     }
     for (const node& displaced : search_.displaced()) {
-      if (members_.has_side_effects(displaced))
-        return refuse(objection::reorders, [&] { return describe_node(graph_, displaced); });
+      if (matched_.has_side_effects(displaced))
+        return refuse(refusal_kind::reorders, [&] { return describe_node(graph_, displaced); });
     }
     return true;
   }
@@ -235,14 +236,14 @@ class fusion {
     before_.clear();
     after_.clear();
     if constexpr (host_with_control_edges<G>) {
-      for (const auto& one : members_.all()) {
+      for (const auto& one : matched_.all()) {
         // The replacement does the work of a node that stays too, so it waits for the same things.
         for (const node earlier : traits::control_inputs(graph_, one.self)) {
-          if (!members_.goes(earlier)) before_.push_back(earlier);
+          if (!matched_.is_removed(earlier)) before_.push_back(earlier);
         }
         if (one.stays) continue;
         for (const node later : traits::control_outputs(graph_, one.self)) {
-          if (!members_.goes(later)) after_.push_back(later);
+          if (!matched_.is_removed(later)) after_.push_back(later);
         }
       }
     }
@@ -270,26 +271,26 @@ class fusion {
 
   /// Readers go before what they read, as hosts require. The members are nearly in that order already.
   template <std::invocable<node> OnErase>
-  void erase_members(OnErase on_erase) {
-    doomed_.clear();
-    for (const auto& one : members_.all()) {
-      if (!one.stays) doomed_.push_back(one.self);
+  void erase_matched(OnErase on_erase) {
+    to_erase_.clear();
+    for (const auto& one : matched_.all()) {
+      if (!one.stays) to_erase_.push_back(one.self);
     }
-    for (std::size_t before = doomed_.size() + 1; !doomed_.empty() && doomed_.size() < before;) {
-      before = doomed_.size();
+    for (std::size_t before = to_erase_.size() + 1; !to_erase_.empty() && to_erase_.size() < before;) {
+      before = to_erase_.size();
       std::size_t left = 0;
-      for (const node one : doomed_) {
+      for (const node one : to_erase_) {
         if (is_read(one)) {
-          doomed_[left++] = one;
+          to_erase_[left++] = one;
           continue;
         }
         on_erase(one);
-        places_.erased(one);
+        order_.erased(one);
         traits::erase(graph_, one);
       }
-      doomed_.shorten(left);
+      to_erase_.shorten(left);
       // After a round that left many, as a long chain can, more such rounds would take quadratic time.
-      if (left > few) sort_doomed();
+      if (left > few) sort_to_erase();
     }
   }
 
@@ -302,19 +303,19 @@ class fusion {
     return read;
   }
 
-  [[gnu::noinline, gnu::cold]] void sort_doomed() {
-    std::sort(doomed_.begin(), doomed_.end(),
-              [&](const node& a, const node& b) { return places_.precedes(graph_, b, a); });
+  [[gnu::noinline, gnu::cold]] void sort_to_erase() {
+    std::sort(to_erase_.begin(), to_erase_.end(),
+              [&](const node& a, const node& b) { return order_.precedes(graph_, b, a); });
   }
 
   static constexpr std::size_t few = 32;
 
   G& graph_;
   const rule_facts* rule_ = nullptr;
-  members<G> members_;
+  matched_set<G> matched_;
   builder<G> builder_;
   staging<G> staging_;
-  places<G> places_;
+  topological_order<G> order_;
   cycle_search<G> search_;
   std::span<const operand<G>> results_;
   bool local_ = false;
@@ -322,23 +323,23 @@ class fusion {
   reused_list<node> before_;   // the outside ends of control edges
   reused_list<node> after_;
   reused_list<node> needs_;
-  reused_list<node> matched_;
-  reused_list<node> doomed_;
+  reused_list<node> proposed_nodes_;
+  reused_list<node> to_erase_;
   handle_table<G> read_sources_;
 };
 
 // These two are not inline, so that a program with rules in several files can instantiate them in one.
 
 template <host_with_editing G>
-bool fusion<G>::admit(const rule_facts& rule, const cell<node>* nodes, const bool* flags,
-                      std::span<const matched_node<G>> trail) {
+bool transaction<G>::check_match(const rule_facts& rule, const lazy_slot<node>* nodes, const bool* flags,
+                                 std::span<const matched_node<G>> trail) {
   rule_ = &rule;
-  members_.clear();
+  matched_.clear();
   builder_.clear();
   for (const root_register root : rule.roots) {
     auto&& outputs = traits::outputs(graph_, *nodes[root.node]);
-    if (std::cmp_less_equal(outputs.size(), root.result)) return refuse(objection::no_result);
-    members_.add_root(*nodes[root.node], outputs[static_cast<unsigned>(root.result)]);
+    if (std::cmp_less_equal(outputs.size(), root.result)) return refuse(refusal_kind::no_result);
+    matched_.add_root(*nodes[root.node], outputs[static_cast<unsigned>(root.result)]);
   }
   for (const node_register one : rule.matched) {
     if ((one.flag < 0 || flags[one.flag]) && !add(*nodes[one.node], one.part)) return false;
@@ -346,31 +347,32 @@ bool fusion<G>::admit(const rule_facts& rule, const cell<node>* nodes, const boo
   for (const matched_node<G>& one : trail) {
     if (!add(one.node, one.part)) return false;
   }
-  for (const auto& one : members_.all()) {
-    if (members_.has_side_effects(one.self))
-      return refuse(objection::side_effects, [&] { return describe_node(graph_, one.self); });
+  for (const auto& one : matched_.all()) {
+    if (matched_.has_side_effects(one.self))
+      return refuse(refusal_kind::side_effects, [&] { return describe_node(graph_, one.self); });
   }
-  return members_.contain_values() || refuse(objection::escape, [&] {
-           const auto& [what, reader] = members_.escaped();
+  return matched_.check_escapes() || refuse(refusal_kind::escape, [&] {
+           const auto& [what, reader] = matched_.escaped();
            return describe_value(graph_, what) +
                   (reader ? ", read by " + describe_node(graph_, *reader) : ", a graph output");
          });
 }
 
 template <host_with_editing G>
-bool fusion<G>::approve(std::span<const operand<G>> results, const std::function<result<>(const proposal<G>&)>& check) {
+bool transaction<G>::check_staged(std::span<const operand<G>> results,
+                                  const std::function<result<>(const proposal<G>&)>& check) {
   results_ = results;
   if (builder_.declined_) return decline(*builder_.declined_);
   if (!staging_.begin(builder_.staged(), results))
-    return refuse(objection::invalid, [] { return "an absent operand"; });
-  if (!settle_members() || !check_types() || !check_host()) return false;
+    return refuse(refusal_kind::invalid, [] { return "an absent operand"; });
+  if (!mark_kept_nodes() || !check_types() || !check_host()) return false;
   if constexpr (host_with_veto<G>) {
     if (const std::string_view reason = traits::veto(graph_, propose()); !reason.empty()) return decline(reason);
   }
   if (!find_place()) return false;
   if (!check) return true;
   const result<> verdict = check(propose());
-  return verdict || refuse(objection::check, [&] { return printable(verdict.error().message); });
+  return verdict || refuse(refusal_kind::check, [&] { return printable(verdict.error().message); });
 }
 
 }  // namespace npufuse::detail

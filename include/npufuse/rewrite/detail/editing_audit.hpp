@@ -1,0 +1,139 @@
+// Edits a graph through a host's traits, and checks after each edit that they still agree. See conformance.hpp.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <type_traits>
+#include <vector>
+
+#include <npufuse/rewrite/detail/reading_audit.hpp>
+
+namespace npufuse::detail {
+
+/// Replaces one node by its twin, with a whole audit after each step.
+template <host_with_editing G>
+class editing_audit {
+  using traits = graph_traits<G>;
+  using node = node_t<G>;
+  using value = value_t<G>;
+
+ public:
+  editing_audit(G& graph, std::string_view op) : graph_(graph), op_(op) {}
+
+  std::vector<broken_promise> run() {
+    faults_ = reading_audit<G>(graph_).run({op_});
+    if (!faults_.empty()) return faults_;
+    const std::vector<node> all = nodes();
+    const node old = *std::find_if(all.begin(), all.end(), [&](const node& one) { return has_op(one); });
+    const std::optional<node> twin = create_twin(old);
+    if (twin && check_constant(old) && move(old, *twin) && replace(old, *twin)) erase(old);
+    return faults_;
+  }
+
+ private:
+  std::vector<node> nodes() const { return collect<node>(traits::nodes(graph_)); }
+  bool has_op(const node& one) const { return traits::op(graph_, one) == traits::find_op(graph_, op_); }
+
+  bool expect(bool kept, std::string_view trait, std::string_view promise) {
+    if (!kept) faults_.push_back({std::string(trait), std::string(promise), "the first " + printable(op_)});
+    return kept;
+  }
+
+  bool is_sound_after(std::string_view trait) {
+    for (const broken_promise& fault : reading_audit<G>(graph_).run({})) {
+      faults_.push_back(
+          {std::string(trait), "leave a graph in which " + fault.trait + " can " + fault.promise, fault.where});
+    }
+    return faults_.empty();
+  }
+
+  bool is_just_before(const node& first, const node& second) const {
+    return !host_with_order<G> || place_in(nodes(), first) + 1 == place_in(nodes(), second);
+  }
+
+  std::optional<node> create_twin(const node& old) {
+    const std::vector<value> inputs = elements<value>(traits::inputs(graph_, old));
+    std::vector<new_result<value>> results;
+    for_each_output(graph_, old, [&](const value& one) { results.push_back({nullptr, one, true}); });
+    std::vector<named_attribute> attributes;
+    if constexpr (host_with_attributes<G> && host_with_defaults<G>) {
+      traits::for_each_non_default(graph_, old, [&](std::string_view key) {
+        attributes.push_back({std::string(key), traits::attribute_of(graph_, old, key)});
+      });
+    }
+    const std::size_t count = nodes().size();
+    const std::optional<node> twin =
+        traits::create(graph_, new_node<node, value>{op_, inputs, attributes, results, old, {&old, 1}, "Twin", {}});
+    if (!expect(twin.has_value(), "create", "make a node like one that the graph has")) return twin;
+    expect(nodes().size() == count + 1 && place_in(nodes(), *twin) <= count, "create", "add just the node it returns");
+    expect(has_op(*twin), "create", "give the node the op named");
+    expect(elements<value>(traits::inputs(graph_, *twin)) == inputs, "create", "give the node the inputs named");
+    expect(std::cmp_equal(traits::outputs(graph_, *twin).size(), results.size()), "create", "make each result wanted");
+    expect(is_just_before(*twin, old), "create", "put the node just before `before`");
+    if constexpr (host_with_attributes<G>) {
+      for (const named_attribute& one : attributes) {
+        expect(traits::attribute_of(graph_, *twin, one.name) == one.value, "create", "set the attributes named");
+      }
+    }
+    return is_sound_after("create") ? twin : std::nullopt;
+  }
+
+  bool check_constant([[maybe_unused]] const node& old) {
+    if constexpr (host_with_new_constants<G> && host_with_constants<G>) {
+      const tensor two = tensor::scalar(element_type::float64, 2);
+      const tensor_type type = two.type();
+      const new_result<value> wanted{&type};
+      const std::optional<value> made = traits::create_constant(
+          graph_, two, new_node<node, value>{{}, {}, {}, {&wanted, 1}, old, {&old, 1}, "Twin", {}});
+      if (!made) return true;
+      const auto held = traits::constant_of(graph_, *made);
+      expect(held && held->number_at(0) == 2, "create_constant", "return a value that holds the constant");
+      if (!is_sound_after("create_constant")) return false;
+      if (const std::optional<node> source = traits::producer(graph_, *made)) return erase(*source);
+    }
+    return true;
+  }
+
+  bool move([[maybe_unused]] const node& old, [[maybe_unused]] const node& twin) {
+    if constexpr (host_with_order<G>) traits::move_before(graph_, old, twin);
+    expect(is_just_before(old, twin), "move_before", "put the node just before the place");
+    return is_sound_after("move_before");
+  }
+
+  bool replace(const node& old, const node& twin) {
+    for (std::size_t i = 0; std::cmp_less(i, traits::outputs(graph_, old).size()); ++i) {
+      const value from = traits::outputs(graph_, old)[i];
+      const value to = traits::outputs(graph_, twin)[i];
+      const std::size_t uses = collect<node>(traits::users(graph_, from)).size();
+      const bool was_output = traits::is_output(graph_, from);
+      traits::replace(graph_, from, to);
+      expect(
+          collect<node>(traits::users(graph_, from)).empty() && collect<node>(traits::users(graph_, to)).size() == uses,
+          "replace", "move every use");
+      expect(!traits::is_output(graph_, from) && traits::is_output(graph_, to) == was_output, "replace",
+             "move the graph's outputs too");
+    }
+    return is_sound_after("replace");
+  }
+
+  bool erase(const node& gone) {
+    std::vector<node> others = nodes();
+    std::erase(others, gone);
+    traits::erase(graph_, gone);
+    const std::vector<node> left = nodes();
+    expect(std::is_permutation(left.begin(), left.end(), others.begin(), others.end()), "erase",
+           "remove just that node");
+    if constexpr (host_with_lasting_handles<G>)
+      expect(traits::is_erased(graph_, gone), "is_erased", "know of an erasure");
+    return faults_.empty() && is_sound_after("erase");
+  }
+
+  G& graph_;
+  std::string_view op_;
+  std::vector<broken_promise> faults_;
+};
+
+}  // namespace npufuse::detail
