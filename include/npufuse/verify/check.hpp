@@ -17,13 +17,16 @@
 #include <utility>
 #include <vector>
 
+#include <range/v3/view/enumerate.hpp>
+#include <range/v3/view/zip.hpp>
+
 #include <npufuse/verify/detail/comparison.hpp>
 #include <npufuse/verify/detail/repeats.hpp>
 #include <npufuse/verify/verdict.hpp>
 
 namespace npufuse::verify {
 
-/// A rewrite that is beyond these is unverified.
+/// A rewrite that exceeds these limits is unverified.
 struct check_limits {
   /// For each evaluation of one side, in the steps of `evaluation_limits`.
   double max_cost = 5e7;
@@ -51,7 +54,7 @@ class numeric_check {
       return {verify::outcome::unverified, "a constant is too large to read"};
     if (8 * elements > limits_.max_cost) return {verify::outcome::unverified, "the inputs are too large"};
 
-    // A few numbers can agree by luck, so they are drawn several times.
+    // Inputs with few elements can agree by luck, so each of their trials is repeated.
     const int rounds = elements == 0 ? 1 : std::clamp(static_cast<int>(32 / elements), 1, 8);
     for (const trial kind : trials) {
       if (kind == trial::positive && has_evidence_ && !has_gaps_) continue;
@@ -65,19 +68,20 @@ class numeric_check {
   }
 
  private:
+  /// Notes why a trial could not run; the first reason is the one reported. Such a trial finds no mismatch.
   std::nullopt_t blocked(const std::string& reason) {
     if (!obstacle_) obstacle_ = reason;
     return std::nullopt;
   }
 
-  /// Gives the mismatch, if there is one.
+  /// Runs one trial. Returns a description of the mismatch, if there is one.
   std::optional<std::string> attempt(trial kind) {
     const verify::evaluation_limits limits{limits_.max_cost};
     const std::vector<tensor> inputs = draw_inputs(subgraphs_, kind, random_);
     sizes_.clear();
     bool is_possible = true;
-    for (std::size_t i = 0; i < inputs.size(); ++i)
-      is_possible = fits(subgraphs_.before.inputs()[i], inputs[i]) && is_possible;
+    for (const auto& [input, drawn] : ::ranges::views::zip(subgraphs_.before.inputs(), inputs))
+      is_possible = fits(input, drawn) && is_possible;
     graph_evaluator before(subgraphs_.before, limits);
     before.on_result = [&](ir::node, ir::value v, tensor& made) { is_possible = fits(v, made) && is_possible; };
     const auto expected = before.run(inputs);
@@ -93,8 +97,7 @@ class numeric_check {
     has_run_ = true;
 
     bool is_empty = true;
-    for (std::size_t i = 0; i < expected->size(); ++i) {
-      const tensor& wanted = (*expected)[i];
+    for (const auto& [i, wanted] : ::ranges::views::enumerate(*expected)) {
       const tensor& got = (*found)[i];
       if (wanted.type() != got.type()) {
         return lead + "result " + std::to_string(i) + " is " + to_string(got.type()) + " but should be " +
@@ -111,14 +114,14 @@ class numeric_check {
     return std::nullopt;
   }
 
-  /// A rule may rely on what the graph declares, so a trial that goes against that shows nothing.
+  /// Whether `made` has the shape declared for `v`, with one size for each symbol. A rule may rely on declared shapes,
+  /// so a trial that contradicts one is skipped.
   bool fits(ir::value v, const tensor& made) {
     const tensor_type& declared = *subgraphs_.declared.at(v);
     if (contradict({{}, declared.shape}, made.type())) return false;
-    for (std::size_t i = 0; i < declared.rank().value_or(0); ++i) {
-      const dim extent = (*declared.shape)[i];
-      if (!extent.is_symbol()) continue;
-      if (sizes_.try_emplace(extent.symbol_id(), made.shape()[i]).first->second != made.shape()[i]) return false;
+    if (!declared.shape) return true;
+    for (const auto& [extent, size] : ::ranges::views::zip(*declared.shape, made.shape())) {
+      if (extent.is_symbol() && sizes_.try_emplace(extent.symbol_id(), size).first->second != size) return false;
     }
     return true;
   }
@@ -138,9 +141,9 @@ class numeric_check {
   random_source random_;
   std::map<std::uint32_t, std::int64_t> sizes_;  // of the symbols, in this trial
   std::optional<std::string> obstacle_;
-  bool has_run_ = false;
-  bool has_evidence_ = false;
-  bool has_gaps_ = false;
+  bool has_run_ = false;       // both sides were evaluated in some trial
+  bool has_evidence_ = false;  // some trial with varied inputs compared an element
+  bool has_gaps_ = false;      // some element was not compared, because the match gave NaN or overflowed
 };
 
 inline std::string describe_rewrite(const proposal<ir::graph>& rewrite) {
@@ -188,7 +191,7 @@ class checker {
  private:
   check_limits limits_;
   std::vector<detail::checking::sample_run> runs_;
-  detail::checking::passed_excerpts passed_;
+  detail::checking::passed_pairs passed_;
 };
 
 /// Checks one rewrite.

@@ -14,6 +14,8 @@
 #include <utility>
 #include <vector>
 
+#include <range/v3/view/enumerate.hpp>
+
 #include <npufuse/core/result.hpp>
 #include <npufuse/core/text.hpp>
 #include <npufuse/ir/graph.hpp>
@@ -37,7 +39,7 @@ class graph_evaluator {
 
   /// Sees each result of a node as it is made, and may change it.
   std::function<void(ir::node, ir::value, tensor&)> on_result{};
-  /// After a failure: whether an op refused its operands, rather than being beyond this evaluator.
+  /// After a failed run: true if an op's operands were invalid, false if the op merely could not be evaluated.
   bool met_invalid_op = false;
 
   result<std::vector<tensor>> run(std::span<const tensor> inputs) {
@@ -45,13 +47,14 @@ class graph_evaluator {
       return error{"the graph has " + std::to_string(g_.inputs().size()) + " inputs, but " +
                    std::to_string(inputs.size()) + " were given"};
     }
-    for (std::size_t i = 0; i < inputs.size(); ++i) {
-      const tensor_type& declared = g_.type_of(g_.inputs()[i]);
-      if (contradict(declared, inputs[i].type())) {
-        return error{"input " + std::to_string(i) + " is " + to_string(inputs[i].type()) + ", but the graph takes " +
+    for (const auto& [i, given] : ::ranges::views::enumerate(inputs)) {
+      const ir::value input = g_.inputs()[i];
+      const tensor_type& declared = g_.type_of(input);
+      if (contradict(declared, given.type())) {
+        return error{"input " + std::to_string(i) + " is " + to_string(given.type()) + ", but the graph takes " +
                      to_string(declared)};
       }
-      values_[g_.inputs()[i].id] = inputs[i];
+      values_[input.id] = given;
     }
     for (const ir::node n : needed_nodes()) {
       if (const auto done = step(n); !done) {
@@ -69,7 +72,7 @@ class graph_evaluator {
  private:
   const tensor* find(ir::value v) const { return values_[v.id] ? &*values_[v.id] : g_.constant_of(v); }
 
-  /// Those that the outputs depend on, constants aside, in order.
+  /// The nodes that the outputs depend on, except constants, in topological order.
   std::vector<ir::node> needed_nodes() const {
     std::vector<bool> is_needed(g_.id_bound());
     std::vector<ir::node> found;
@@ -139,7 +142,7 @@ class graph_evaluator {
 
   const ir::graph& g_;
   std::vector<std::optional<tensor>> values_;
-  double left_;
+  double left_;  // of the cost limit
 };
 
 }  // namespace npufuse::detail

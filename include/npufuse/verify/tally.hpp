@@ -12,19 +12,20 @@
 
 namespace npufuse::verify {
 
-/// Has a member for each outcome.
+/// How many rewrites passed, and the messages of the others.
 struct tally {
   std::size_t passed = 0;
-  /// By reason.
+  /// A count for each reason.
   std::map<std::string, std::size_t> unverified{};
   std::vector<std::string> failed{};
 
-  /// Gives what `rewrite_options::check` should: an error for a mismatch, so that the rewrite is refused.
+  /// Records a verdict. Returns an error for a mismatch, which `rewrite_options::check` passes on to refuse the
+  /// rewrite.
   result<> add(const verdict& found) {
     if (found.outcome == outcome::passed) ++passed;
     if (found.outcome == outcome::unverified) ++unverified[found.message];
     if (found.outcome != outcome::failed) return {};
-    // A refused match is tried again after other rewrites.
+    // Keeps each message once, since a refused match is tried again after other rewrites.
     if (std::find(failed.begin(), failed.end(), found.message) == failed.end()) failed.push_back(found.message);
     return error{found.message};
   }

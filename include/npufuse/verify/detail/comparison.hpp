@@ -1,8 +1,9 @@
 // Compares a match with its replacement on one set of inputs.
 //
-// An element may be off by a share of its own and the typical size, by what the rule states for its approximations, and
-// by a few times what rounding can do to it. The last is measured, by evaluating the match again with each value moved
-// by about a unit in its last place. So cancellation widens the tolerance only for the elements where it happens.
+// An element's tolerance has three parts: a share of its size (or of the result's median size, if that is larger), the
+// effect of the approximations that the rule states, and a few times the effect of rounding. The last is measured, by
+// evaluating the match again with each value moved by about a unit in its last place. So cancellation widens the
+// tolerance only for the elements where it happens.
 #pragma once
 
 #include <algorithm>
@@ -16,12 +17,15 @@
 #include <utility>
 #include <vector>
 
+#include <range/v3/view/enumerate.hpp>
+
 #include <npufuse/verify/detail/trials.hpp>
 #include <npufuse/verify/evaluate.hpp>
 
 namespace npufuse::detail::checking {
 
 struct precision {
+  /// The relative error that is always allowed.
   double share = 0;
   /// A unit in the last place of 1, and the least number above 0.
   double unit = 0;
@@ -50,7 +54,7 @@ struct difference {
   double expected;
   double found;
   double allowed;
-  /// The parts of the tolerance that cost evaluations to find.
+  /// The effects of stated approximations and of rounding. They are measured only if `allowed` is not enough.
   double stated = 0;
   double noise = 0;
 
@@ -68,18 +72,20 @@ class comparison {
   comparison(const subgraph_pair& subgraphs, std::span<const tensor> inputs, std::span<const tensor> expected,
              std::span<const tensor> found, verify::evaluation_limits limits)
       : subgraphs_(subgraphs), inputs_(inputs), expected_(expected), limits_(limits) {
-    for (std::size_t i = 0; i < expected.size(); ++i) collect(i, found[i]);
+    for (const auto& [i, replaced] : ::ranges::views::enumerate(found)) collect(i, replaced);
   }
 
-  /// Where the match gives NaN, it asks nothing of the replacement.
+  /// Counts of elements. One is undefined, and not compared, where the match gives NaN or overflows.
   std::size_t compared = 0;
   std::size_t undefined = 0;
 
+  /// The element that is furthest beyond its tolerance, if any is.
   std::optional<difference> worst(trial kind, random_source& random) {
     allow_for_approximations();
     for (int run = 0; run < noise_runs && !open_.empty(); ++run) allow_for_rounding(random);
     if (!open_.empty() && overflows()) {
-      // The match itself is not to be trusted then: a finite x / inf is no more its meaning than the inf.
+      // Skips the infinite elements, and on large inputs all of them: an overflow spoils finite results too, as x /
+      // inf.
       const std::size_t dropped =
           std::erase_if(open_, [&](const difference& one) { return kind == trial::large || std::isinf(one.expected); });
       compared -= dropped;
@@ -90,7 +96,7 @@ class comparison {
   }
 
  private:
-  /// Enough that all of them miss an element's noise by chance less than once in a billion.
+  /// With this many runs, the chance of underestimating an element's rounding error is below one in a billion.
   static constexpr int noise_runs = 20;
 
   static double typical_size(numbers values) {
@@ -118,7 +124,8 @@ class comparison {
     }
   }
 
-  /// Evaluates again, lets `widen` see each open element as it then is, and closes those that are now within bounds.
+  /// Evaluates again and passes each mismatch's new value to `widen`, which raises its tolerance. Then drops the
+  /// mismatches that are within tolerance.
   void reconsider(graph_evaluator& again, std::span<const tensor> inputs, void (*widen)(difference&, double)) {
     const auto results = again.run(inputs);
     if (!results) return;
@@ -155,7 +162,8 @@ class comparison {
     values = tensor::from_numbers(values.element(), values.shape(), all);
   }
 
-  /// What is computed from constants and shapes alone stays put, since it may be an exponent or a size.
+  /// Measures rounding by perturbing the inputs and each result. A value that is computed from constants and shapes
+  /// alone is not perturbed, since it may be an exponent or a size.
   void allow_for_rounding(random_source& random) {
     const ir::graph& g = subgraphs_.before;
     std::set<ir::value> moved(g.inputs().begin(), g.inputs().end());

@@ -12,7 +12,7 @@
 
 namespace npufuse::detail::checking {
 
-class passed_excerpts {
+class passed_pairs {
  public:
   bool holds(const subgraph_pair& subgraphs) const {
     const std::vector<tensor_type> declared = declared_types(subgraphs);
@@ -44,7 +44,7 @@ class passed_excerpts {
     return types;
   }
 
-  /// Equal excerpts are built in the same order, so their values have the same ids.
+  /// Whether two subgraphs are equal. Equal ones are built in the same order, so their values have the same ids.
   static bool same(const ir::graph& a, const ir::graph& b) {
     const auto same_value = [&](ir::value x, ir::value y) { return x == y && a.type_of(x) == b.type_of(y); };
     const auto same_attribute = [](const named_attribute& x, const named_attribute& y) {

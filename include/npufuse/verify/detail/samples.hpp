@@ -1,8 +1,9 @@
-// One run that a graph could make: a concrete shape for each value, and the contents of the small values that follow
-// from shapes and constants alone.
+// Concrete shapes for the values of a graph, as one run of it could have them, and the contents of the small values
+// that follow from shapes and constants alone.
 //
 // Only the dims of the graph's inputs are chosen. The rest are inferred from them, so symbols that are equal or related
-// at run time are so here too. The walk up stops at the first value whose dims all have sizes, and is remembered.
+// at run time are so here too. The search through producers stops at values whose dims all have sizes, and each
+// result is cached.
 #pragma once
 
 #include <algorithm>
@@ -34,6 +35,7 @@ class sample_run {
 
   sizing way() const { return way_; }
 
+  /// The sample of `v`, worked out with those of the values that it depends on.
   const sample& of(const ir::graph& g, ir::value v) {
     const place wanted = home_of(g, v);
     if (!std::exchange(has_input_sizes_, true)) size_inputs(g);
@@ -58,6 +60,7 @@ class sample_run {
   using place = std::pair<const ir::graph*, ir::value>;
   static constexpr std::int64_t most_contents = 64;
 
+  /// Follows a captured value out to the graph that defines it.
   static place home_of(const ir::graph& g, ir::value v) {
     place at{&g, v};
     while (!at.first->outer_value(at.second).is_absent()) at = {at.first->parent(), at.first->outer_value(at.second)};
@@ -114,12 +117,14 @@ class sample_run {
       if (!extent.is_static() && stated.is_symbol() && sizes_.contains(stated.symbol_id())) {
         extent = sizes_[stated.symbol_id()];
       }
-      // An empty tensor would show nothing, and comes of sizes that are too small for the graph.
+      // An undeclared 0 means that the chosen sizes were too small. It is replaced, since an empty tensor tests
+      // nothing.
       if (!extent.is_static() || (extent == 0 && stated != 0 && !made.contents)) extent = choose_size(i);
       if (stated.is_symbol()) sizes_.try_emplace(stated.symbol_id(), extent.size());
     }
   }
 
+  /// Records the results of `n`, from the samples of its inputs.
   void derive(const ir::graph& g, ir::node n) {
     const ir::op_definition* const definition = g.definition(n);
     if (definition == nullptr || !definition->infer || g.outputs(n).size() == 0) return;

@@ -10,6 +10,9 @@
 #include <utility>
 #include <vector>
 
+#include <range/v3/view/enumerate.hpp>
+#include <range/v3/view/zip.hpp>
+
 #include <npufuse/ir/traits.hpp>
 #include <npufuse/rewrite/options.hpp>
 #include <npufuse/verify/detail/samples.hpp>
@@ -40,14 +43,15 @@ class subgraph_pair_maker {
     for (const ir::node n : nodes_) copy(n);
     made_.after = made_.before;
     for (const ir::value old : rewrite_.replaced) made_.before.add_output(copies_.at(old));
-    stage();
+    add_replacement();
     return std::move(made_);
   }
 
  private:
   static constexpr std::size_t most_pulled_in = 32;
 
-  /// The matched nodes, and those that make what only the replacement reads, as when one node stands in for its twin.
+  /// Chooses the nodes to copy: the matched ones, and the producers of values that only the replacement reads. A rule
+  /// that replaces a node by an equal one needs both evaluated.
   void choose_nodes() {
     nodes_.assign(rewrite_.matched.begin(), rewrite_.matched.end());
     std::set<ir::value> seen{ir::value{}};
@@ -78,7 +82,7 @@ class subgraph_pair_maker {
   }
 
   void add_leaves() {
-    // What is unknown is modelled on the largest floating-point operand.
+    // An input of unknown element type or shape takes that of the largest floating-point input.
     tensor_type model{element_type::float32, dims{}};
     std::int64_t largest = -1;
     for (const ir::value v : values_) {
@@ -100,8 +104,8 @@ class subgraph_pair_maker {
     }
   }
 
-  /// A shape operand that is fed at run time has no constant, but the declared shape of its reader's result gives it
-  /// away.
+  /// The contents for a shape operand that is fed at run time: the static shape declared for the result of the node
+  /// that reads it. Random integers would not be a valid shape.
   std::optional<tensor> implied_shape(ir::value v, const tensor_type& type) {
     if (!is_integer(type.element) || type.rank() != 1) return std::nullopt;
     for (const ir::node n : nodes_) {
@@ -134,7 +138,7 @@ class subgraph_pair_maker {
     return shape;
   }
 
-  /// No shape, since evaluation finds those.
+  /// The element type of `type` with the formats of `layout`. The shape is left for evaluation to find.
   static tensor_type with_layout_of(const tensor_type& type, const tensor_type& layout) {
     return {type.element, {}, layout.format, layout.origin_format};
   }
@@ -156,30 +160,30 @@ class subgraph_pair_maker {
     }
   }
 
-  void stage() {
+  /// Adds the replacement to `after`, and makes its results the outputs.
+  void add_replacement() {
     ir::graph& after = made_.after;
     std::vector<ir::node> created(rewrite_.staged.size());
     const auto value_of = [&](const operand<ir::graph>& one) -> ir::value {
       if (one.is_staged()) return after.outputs(created[one.node_index()])[one.result_index()];
       return copies_.at(one.existing().value_or(ir::value{}));
     };
-    for (std::size_t i = 0; i < created.size(); ++i) {
-      const staged_node<ir::graph>& one = rewrite_.staged[i];
+    for (const auto& [one, made] : ::ranges::views::zip(rewrite_.staged, created)) {
       if (!one.needed) continue;
       std::vector<ir::value> inputs;
       for (const auto& input : one.inputs) inputs.push_back(value_of(input));
-      created[i] = one.constant ? ir::node{after.add_constant(*one.constant).id}
-                                : after.add_node(one.op, inputs, one.attributes, one.results.size());
-      for (std::size_t k = 0; k < one.results.size(); ++k) {
-        const ir::value v = after.outputs(created[i])[k];
-        if (const auto& type = one.results[k].type) after.set_type(v, with_layout_of(*type, *type));
-        if (one.results[k].error_bound > 0) made_.approximations.emplace_back(v, one.results[k].error_bound);
+      made = one.constant ? ir::node{after.add_constant(*one.constant).id}
+                          : after.add_node(one.op, inputs, one.attributes, one.results.size());
+      for (const auto& [k, result] : ::ranges::views::enumerate(one.results)) {
+        const ir::value v = after.outputs(made)[k];
+        if (result.type) after.set_type(v, with_layout_of(*result.type, *result.type));
+        if (result.error_bound > 0) made_.approximations.emplace_back(v, result.error_bound);
       }
     }
-    for (std::size_t i = 0; i < rewrite_.results.size(); ++i) {
-      const ir::value v = value_of(rewrite_.results[i]);
-      const tensor_type& old = g_.type_of(rewrite_.replaced[i]);
-      if (rewrite_.results[i].is_staged()) after.set_type(v, refined(with_layout_of(old, old), after.type_of(v)));
+    for (const auto& [result, replaced] : ::ranges::views::zip(rewrite_.results, rewrite_.replaced)) {
+      const ir::value v = value_of(result);
+      const tensor_type& old = g_.type_of(replaced);
+      if (result.is_staged()) after.set_type(v, refined(with_layout_of(old, old), after.type_of(v)));
       after.add_output(v);
     }
   }

@@ -15,7 +15,7 @@ namespace npufuse::detail::checking {
 
 enum class trial : std::uint8_t {
   random,
-  positive,  // for roots, logarithms and indices, which refuse much of `random`
+  positive,  // for roots, logarithms and indices, which are undefined on negative numbers
   constant,  // no variance, so that only an epsilon keeps a norm finite
   zero,
   small,  // near enough to 0 for the size of an epsilon to show
@@ -29,7 +29,7 @@ constexpr std::string_view name_of(trial kind) {
   return names[static_cast<std::size_t>(kind)];
 }
 
-/// The same numbers with every standard library, which its distributions do not promise.
+/// Seeded random numbers. It avoids the standard distributions, whose results differ between standard libraries.
 class random_source {
  public:
   /// In [-1, 1).
@@ -39,7 +39,8 @@ class random_source {
   std::mt19937_64 engine_{1};
 };
 
-/// `roll` is in [-1, 1); `level` tells the inputs apart. Float16 gets a narrower range, in which a cube still fits.
+/// One floating-point element, from a random `roll` in [-1, 1). `level` gives each input its own number in the constant
+/// trial. `narrow` is for float16: it keeps the cube of a large number finite, and a small number above 0.
 inline double draw_real(trial kind, double roll, double level, bool narrow) {
   switch (kind) {
     case trial::random:
@@ -57,6 +58,7 @@ inline double draw_real(trial kind, double roll, double level, bool narrow) {
   }
 }
 
+/// One integer or bool element, from a random `roll` in [-1, 1).
 inline double draw_whole(trial kind, double roll, element_type element) {
   if (kind == trial::constant || kind == trial::zero) return kind == trial::constant ? 1 : 0;
   if (element == element_type::boolean || kind == trial::positive) return roll < 0 ? 0 : 1;
