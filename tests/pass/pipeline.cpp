@@ -12,8 +12,9 @@ using graph = support::minimal_editable_host;
 
 /// Records what ran. Each pass applies as many rewrites as the next of its numbers says, then none.
 struct script {
-  std::string log;
-  nf::pipeline<graph> passes{[this](graph& /*inferred*/) { log += "i"; }};
+  std::vector<nf::stage_info> stages = nf::ge_stages();
+  std::string log{};
+  nf::pipeline<graph> passes{[this](graph& /*inferred*/) { log += "i"; }, stages};
 
   script& add(nf::pass_info info, std::vector<std::size_t> applied = {}) {
     const auto run = [this, name = info.name, applied, calls = std::size_t{0}](
@@ -48,6 +49,27 @@ TEST_CASE("pipeline: stages run in order, with inference between them when the g
   CHECK(report.passes[1].misses.size() == 1);
   CHECK(report.passes[2].outcome == nf::pass_outcome::not_changed);
   CHECK(report.passes[2].misses.empty());
+}
+
+TEST_CASE("pipeline: stages of its own run in their order, and say where types are inferred") {
+  script s{{{"Parse", false}, {"Optimise"}, {"Lower", false}, {"AfterInferShape"}}};
+  s.add({"D"}).add({.name = "C", .stage_name = "Lower"}, {1}).add({.name = "A", .stage_name = "Parse"}, {1});
+  s.add({.name = "B", .stage = nf::stage::before_infer_shape, .stage_name = "Optimise"}, {1});
+  CHECK_FALSE(s.run().failure);
+  CHECK(s.log == "AiBCiD");
+  CHECK(stage_of(s.passes.passes()[1].info) == "Optimise");
+  CHECK(stage_of(s.passes.passes()[3].info) == "AfterInferShape");
+}
+
+TEST_CASE("pipeline: a pass in an unknown stage fails the run before any pass runs") {
+  script s{{{"Optimise"}, {"Lower"}}};
+  s.add({.name = "A", .stage_name = "Lowr"}).add({.name = "B", .stage_name = "Optimise"});
+  CHECK(s.run().failure.value().message ==
+        R"(A is in the stage "Lowr", but the pipeline has only Optimise, Lower; did you mean Lower?)");
+  s.add({"A"});
+  CHECK(s.run().failure.value().message ==
+        R"(A is in the stage "AfterInferShape", but the pipeline has only Optimise, Lower)");
+  CHECK(s.log.empty());
 }
 
 TEST_CASE("pipeline: switches, and a pass that replaces another") {

@@ -40,7 +40,14 @@ struct pass_info {
   direction order = direction::forward;
   /// Whether it runs again when another pass of its stage has changed the graph.
   bool repeats = false;
+  /// For a pipeline with stages of its own: the name of one. If it is set, `stage` is ignored.
+  std::string stage_name{};
 };
+
+/// The name of the stage that the pass runs in: its `stage_name`, or else GE's name for its `stage`.
+inline std::string_view stage_of(const pass_info& info) {
+  return info.stage_name.empty() ? to_string(info.stage) : info.stage_name;
+}
 
 /// `make_pass` makes one from rules. For any other, give `info` and `run`.
 template <host_with_editing G, class Context = detail::no_context>

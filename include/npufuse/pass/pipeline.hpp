@@ -21,6 +21,23 @@
 
 namespace npufuse {
 
+/// One stage of a pipeline.
+struct stage_info {
+  std::string name;
+  /// Whether types are inferred before its passes run.
+  bool infers_types = true;
+};
+
+/// The stages of `npufuse::stage`, which a pipeline has unless it is given others.
+inline std::vector<stage_info> ge_stages() {
+  std::vector<stage_info> stages;
+  for (const stage one : {stage::before_infer_shape, stage::after_infer_shape, stage::compatible_inherited,
+                          stage::after_builtin_fusion_pass, stage::after_origin_graph_optimize}) {
+    stages.push_back({std::string(to_string(one)), one != stage::before_infer_shape});
+  }
+  return stages;
+}
+
 /// How one run of a pipeline goes.
 template <host_with_editing G>
 struct pipeline_options {
@@ -40,14 +57,16 @@ struct pipeline_options {
 template <host_with_editing G, class Context = detail::no_context>
 class pipeline {
  public:
-  /// `infer` is called before each round of any stage but `before_infer_shape`, unless the graph is as it last saw it.
-  explicit pipeline(std::function<void(G&)> infer = {}) : infer_(std::move(infer)) {}
+  /// `infer` is called before each round of a stage that `infers_types`, unless the graph is unchanged since the last
+  /// call. The stages run in the order given.
+  explicit pipeline(std::function<void(G&)> infer = {}, std::vector<stage_info> stages = ge_stages())
+      : infer_(std::move(infer)), stages_(std::move(stages)) {}
 
   /// Within a stage, passes run in the order that they were added. One with the name of an earlier pass replaces it.
   pipeline& add(pass<G, Context> added) {
     std::erase_if(passes_, [&](const auto& other) { return other.info.name == added.info.name; });
-    const auto later = std::find_if(passes_.begin(), passes_.end(),
-                                    [&](const auto& other) { return other.info.stage > added.info.stage; });
+    const std::size_t own = stage_index(added.info);
+    const auto later = std::ranges::find_if(passes_, [&](const auto& other) { return stage_index(other.info) > own; });
     passes_.insert(later, std::move(added));
     return *this;
   }
@@ -55,14 +74,20 @@ class pipeline {
   /// In the order that they run.
   std::span<const pass<G, Context>> passes() const { return passes_; }
 
-  /// Ends early at a pass that fails or does not settle, and at `max_rewrites`.
+  /// Ends early at a pass that fails or does not settle, and at `max_rewrites`. If a pass names a stage that the
+  /// pipeline does not have, it fails before any pass runs.
   pipeline_report run(G& graph, const Context& context = {}, const pipeline_options<G>& options = {}) const {
     progress state{graph, context, options};
-    std::vector<const pass<G, Context>*> stage;
-    for (std::size_t i = 0; i < passes_.size() && state.going(); ++i) {
-      if (!options.enabled || options.enabled(passes_[i].info)) stage.push_back(&passes_[i]);
-      if (i + 1 == passes_.size() || passes_[i + 1].info.stage != passes_[i].info.stage)
-        run_stage(std::exchange(stage, {}), state);
+    // `add` sorts a pass with an unknown stage to the end.
+    if (!passes_.empty() && stage_index(passes_.back().info) == stages_.size())
+      state.outcome.failure = unknown_stage(passes_.back().info);
+    auto next = passes_.begin();
+    for (std::size_t at = 0; at < stages_.size() && state.going(); ++at) {
+      std::vector<const pass<G, Context>*> enabled;
+      for (; next != passes_.end() && stage_index(next->info) == at; ++next) {
+        if (!options.enabled || options.enabled(next->info)) enabled.push_back(&*next);
+      }
+      run_stage(enabled, stages_[at].infers_types, state);
     }
     return std::move(state.outcome);
   }
@@ -81,7 +106,20 @@ class pipeline {
     bool going() const { return outcome.stopped == stop_reason::settled && !outcome.failure; }
   };
 
-  void run_stage(const std::vector<const pass<G, Context>*>& stage, progress& state) const {
+  /// The number of stages if the pass's stage is not among them.
+  std::size_t stage_index(const pass_info& info) const {
+    return static_cast<std::size_t>(std::ranges::find(stages_, stage_of(info), &stage_info::name) - stages_.begin());
+  }
+
+  error unknown_stage(const pass_info& info) const {
+    std::vector<std::string_view> names;
+    for (const stage_info& one : stages_) names.emplace_back(one.name);
+    return {printable(info.name) + " is in the stage \"" + printable(stage_of(info)) + "\", but the pipeline has " +
+            (names.empty() ? "no stages" : "only " + detail::comma_separated(names)) +
+            detail::did_you_mean(stage_of(info), names)};
+  }
+
+  void run_stage(const std::vector<const pass<G, Context>*>& stage, bool infers_types, progress& state) const {
     const std::size_t first_report = state.outcome.passes.size();
     std::vector<std::optional<std::size_t>> ran_at(stage.size());
     for (int round = 0; state.going(); ++round) {
@@ -90,7 +128,7 @@ class pipeline {
       for (std::size_t i = 0; i < stage.size() && state.going(); ++i) {
         const pass_info& info = stage[i]->info;
         if (round > 0 && !info.repeats) continue;
-        if (!std::exchange(inferred, true) && info.stage != stage::before_infer_shape) infer(state);
+        if (!std::exchange(inferred, true) && infers_types) infer(state);
         // What a pass has just settled can be unsettled only by another's rewrite, or by types inferred since its own.
         if (ran_at[i] == state.applied) continue;
         if (round == 0) state.outcome.passes.emplace_back().name = info.name;
@@ -145,6 +183,7 @@ class pipeline {
   }
 
   std::function<void(G&)> infer_;
+  std::vector<stage_info> stages_;
   std::vector<pass<G, Context>> passes_;
 };
 
