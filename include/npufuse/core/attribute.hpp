@@ -86,7 +86,7 @@ class attribute {
  private:
   // Not a std::variant, which would add a fifth to the time that it takes to compile a file with one pattern.
   enum class kind : std::uint8_t { absent, unknown, flag, integer, real, string, integers, reals, strings, constant };
-  /// All but one stay empty.
+  /// Only the member that `kind_` selects is used.
   struct contents {
     std::string text;
     std::vector<std::int64_t> integers;

@@ -9,7 +9,7 @@
 
 namespace npufuse {
 
-/// Numbered as in ONNX. A number without a name here (float8, int4, ...) is carried, but not computed with.
+/// Numbered as in ONNX. Types without a name here (float8, int4, ...) keep their number, but cannot be computed with.
 enum class element_type : std::uint8_t {
   unknown = 0,
   float32 = 1,

@@ -32,7 +32,7 @@ using op_id_t = typename graph_traits<Graph>::op_id;
 
 namespace detail {
 
-// Less than the standard concepts ask, because MLIR's handles and ranges do not meet those.
+// These ask less than the standard concepts, which MLIR's handles and ranges do not meet.
 template <class T>
 concept handle = std::is_copy_constructible_v<T> && std::is_copy_assignable_v<T> && requires(const T& a) {
   { a == a } -> std::convertible_to<bool>;
@@ -62,7 +62,7 @@ concept host = detail::handle<node_t<G>> && detail::handle<value_t<G>> && detail
                  { graph_traits<G>::inputs(graph, node) } -> detail::array_of<value_t<G>>;
                  { graph_traits<G>::outputs(graph, node) } -> detail::array_of<value_t<G>>;
                  { graph_traits<G>::producer(graph, value) } -> std::convertible_to<std::optional<node_t<G>>>;
-                 // A bare node would convert too, and then fail deep inside the engine.
+                 // Rejects a plain node, which converts to an optional but would fail inside the engine.
                  { *graph_traits<G>::producer(graph, value) } -> std::convertible_to<node_t<G>>;
                };
 

@@ -87,9 +87,9 @@ concept host_with_op_index = host<G> && requires(const G& graph, op_id_t<G> op) 
   { graph_traits<G>::nodes_with_op(graph, op) } -> detail::sequence_of<node_t<G>>;
 };
 
-/// `producer_op` gives the op of the node whose result 0 a value is, and for any other value (an absent input too) an
-/// id that no op has. It may see nodes outside the graph, which `producer` does not. For hosts that can tell in one
-/// step.
+/// `producer_op` is a shortcut for hosts that can read it from the value: the op of the node whose result 0 the value
+/// is. For any other value (an absent input too) it gives an id that no op has. Unlike `producer`, it may see nodes
+/// outside the graph.
 template <class G>
 concept host_with_producer_ops = host<G> && requires(const G& graph, value_t<G> value) {
   { graph_traits<G>::producer_op(graph, value) } -> std::convertible_to<op_id_t<G>>;

@@ -18,7 +18,7 @@ template <detail::handle Value>
 struct new_result {
   /// The type that the rule stated or that `infer` gave; null if neither did.
   const tensor_type* type = nullptr;
-  /// The value that this result will replace, or else one that has its type: named by the rule, or the first input.
+  /// A value of this type: the one that the result replaces, else the one that the rule named, else the first input.
   std::optional<Value> like{};
   /// Whether `like` is the value to be replaced.
   bool replaces = false;
@@ -83,8 +83,8 @@ concept host_with_precedence = host_with_order<G> && requires(const G& graph, no
   { graph_traits<G>::precedes(graph, node, node) } -> std::convertible_to<bool>;
 };
 
-/// `next_node` gives the node after this one in that order, if any, also straight after an edit. The engine then
-/// rewrites as it walks, and does not first list the roots, which reads a linked list from memory twice.
+/// `next_node` gives the node after this one in that order, if any, also straight after an edit. It lets the engine
+/// rewrite while it walks a linked list of nodes; listing the roots first would read the list twice.
 template <class G>
 concept host_with_next_node = host_with_order<G> && requires(const G& graph, node_t<G> node) {
   { graph_traits<G>::next_node(graph, node) } -> std::convertible_to<std::optional<node_t<G>>>;

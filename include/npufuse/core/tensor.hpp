@@ -38,7 +38,7 @@ constexpr std::optional<std::int64_t> element_count(std::span<const std::int64_t
 class tensor_storage {
  public:
   virtual ~tensor_storage() = default;
-  /// Empty if they cannot be had. They stay valid as long as this object.
+  /// Empty if the bytes cannot be read. They stay valid as long as this object.
   virtual std::optional<std::span<const std::byte>> bytes() const = 0;
 };
 
@@ -74,7 +74,7 @@ constexpr To convert_number(From from) {
 
 }  // namespace detail
 
-/// An element type, a static shape and the bytes. Each reader of the contents is empty if they cannot be had.
+/// An element type, a static shape and the bytes. The accessors return an empty optional if the bytes cannot be read.
 class tensor {
  public:
   using extents = std::vector<std::int64_t>;

@@ -18,7 +18,7 @@ namespace detail {
 
 inline constexpr std::string_view within_effort = "a search within the effort limit";
 
-/// Without the host's help, a node is known by its place, which takes a scan.
+/// Uses the host's `describe`, or else the node's position, which takes a scan.
 template <host G>
 [[gnu::cold]] std::string describe_node(const G& graph, const node_t<G>& node) {
   if constexpr (host_with_descriptions<G>) {
@@ -126,7 +126,7 @@ template <host G>
   }
 }
 
-/// How near a failed attempt came; 0 if the root's own op was wrong, which is no miss worth telling.
+/// Scores a failed attempt from 0 to 1. It is 0 if the root's own op was wrong, which is not worth reporting.
 template <host G>
 double nearness(const trace<G>& at, outline_view parts, int all_steps) {
   if (at.failed == nullptr) return 0;

@@ -19,7 +19,7 @@ namespace detail {
 struct match_access;
 }
 
-/// `At` is the part whose guard is looking; elsewhere it is 0.
+/// In a `where` guard, `At` is the index of that guard's part, which decides the names in scope. Elsewhere it is 0.
 template <host G, pattern P, int At = 0>
 class match {
   static constexpr const auto& shape = detail::outline_of<P>;
@@ -223,7 +223,7 @@ class match {
   [[no_unique_address]] std::conditional_t<has_lists, std::shared_ptr<const list_storage>, no_lists> lists_;
 };
 
-/// How the engine fills a match. Its lists lie in the search's memory, and last only if it is then detached.
+/// Lets the engine fill a match. The match's lists point into the search's scratch memory until `detach` copies them.
 struct detail::match_access {
   template <int At = 0, host G, pattern P>
   [[gnu::always_inline]] static match<G, P, At> make(const G& graph, const registers<G, P>& from,

@@ -71,8 +71,8 @@ class match_iterator {
   }
 
  private:
-  /// With an op index, every candidate has the root's op already. A linked list is slow to walk, and better walked
-  /// while the matcher works.
+  /// Whether to filter roots by op in batches. An op index has filtered them already, and a linked list is better
+  /// walked between matches, which hides its cache misses.
   static constexpr bool in_batches = only_root_op<P> >= 0 && !host_with_op_index<G> &&
                                      std::random_access_iterator<cursor> && std::is_default_constructible_v<node_t<G>>;
 
@@ -158,7 +158,7 @@ class match_view : public std::ranges::view_interface<match_view<Held, P>>, publ
   std::shared_ptr<search<Held, P>> search_;
 };
 
-/// The host's node, or for a graph with no traits a type that takes anything, so that `check_host` can speak.
+/// The host's node type. Without traits it accepts any argument, so that the user gets the error from `check_host`.
 template <class G>
 struct root_for {
   struct type {

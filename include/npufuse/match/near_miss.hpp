@@ -12,7 +12,7 @@ struct near_miss {
   std::string part;  // the part of the pattern that failed; empty if all of it matched
   std::string expected;
   std::string found;
-  /// From 0 to 1 with the share of the pattern that matched; above 1 with each guard and check that passed after that.
+  /// 0 to 1: the share of the pattern that matched. Above 1: all of it did; higher the more guards and checks passed.
   double nearness = 0;
 };
 

@@ -5,8 +5,8 @@
 //   table.remove("gelu.out");
 //   const auto done = table.apply(graph);
 //
-// The names are for editing the table; which nodes a rule takes is up to its pattern. A table is a plain value, so a
-// copy is edited apart.
+// The names only identify entries; a rule's pattern decides which nodes it matches. Editing a copy of a table does not
+// change the original.
 #pragma once
 
 #include <algorithm>
@@ -29,7 +29,7 @@ namespace detail {
 inline constexpr std::string_view rejection = "invalid: ";
 }
 
-/// In a decomposition's builder: the node is not merely to be kept, as with `decline`, but makes `apply` fail.
+/// For a decomposition's builder: marks the node as invalid, so that `apply` fails. `decline` would only keep the node.
 template <host G>
 operand<G> reject(builder<G>& b, std::string_view why) {
   return b.decline(std::string(detail::rejection).append(why));
@@ -40,7 +40,8 @@ template <host_with_editing G, class Context = detail::no_context>
 class decomposition_table {
  public:
   decomposition_table() = default;
-  /// A bare name stands for those of `overloads` that have it and those in the table; failing both, for its `.default`.
+  /// `overloads` lists the known overloads. A bare name such as `gelu` stands for each `gelu.*` that is listed or in
+  /// the table; if there is none, for `gelu.default`.
   explicit decomposition_table(const std::vector<std::string>& overloads)
       : overloads_(overloads.begin(), overloads.end()) {}
 
@@ -68,7 +69,7 @@ class decomposition_table {
     return *this;
   }
 
-  /// Keeps the op whole. A name that has no entry is ignored.
+  /// Removes the entry, so that the op is not decomposed. A name that has no entry is ignored.
   decomposition_table& remove(std::string_view name) {
     for (const std::string& overload : expand(name)) entries_.erase(overload);
     return *this;

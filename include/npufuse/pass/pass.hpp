@@ -81,7 +81,7 @@ pass<G, Context> pass_of_table(pass_info info, std::shared_ptr<const void> set, 
 /// A pass that applies the rules to a fixed point. Their guards and builders may take the pipeline's `Context`.
 template <host_with_editing G, class Context = detail::no_context, rule_source Rules>
 pass<G, Context> make_pass(pass_info info, const Rules& source) {
-  // One traced matcher serves both uses, which halves the time to compile a pass.
+  // The traced matcher serves both `run` and `explain`, which halves the time to compile a pass.
   const auto set = std::make_shared<const decltype(rules(source))>(rules(source));
   return detail::pass_of_table<G, Context>(std::move(info), set,
                                            detail::rule_table<G>::template of<Context, true>(*set));

@@ -129,7 +129,7 @@ class pipeline {
         const pass_info& info = stage[i]->info;
         if (round > 0 && !info.repeats) continue;
         if (!std::exchange(inferred, true) && infers_types) infer(state);
-        // What a pass has just settled can be unsettled only by another's rewrite, or by types inferred since its own.
+        // Skip a pass if nothing has changed since it started its last run with up-to-date types.
         if (ran_at[i] == state.applied) continue;
         if (round == 0) state.outcome.passes.emplace_back().name = info.name;
         ran_at[i] = state.inferred_at == state.applied ? state.inferred_at : std::nullopt;

@@ -34,7 +34,7 @@ struct expected_number {
   bool accepts(element_type element, double found) const {
     const double margin = tolerance * (number < 0 ? -number : number);
     if (found == number || (found >= number - margin && found <= number + margin)) return true;
-    // A third is the element type's nearest value to a third, but a number that underflows or overflows is not itself.
+    // Also accept `number` rounded to the element type (1/3 in float16), unless it rounded to zero or infinity.
     if (!is_floating(element) || found == 0 || found - found != 0) return false;
     bool nearest = false;
     with_storage_type(element, [&]<class Stored>(Stored) {
@@ -76,7 +76,8 @@ struct scalar_test {
   static constexpr part info{.kind = part_kind::test, .name = "scalar", .holds_state = true};
   std::optional<expected_number> expected;
 
-  /// `beside` holds the operands that the value is broadcast with, and `own`: the value, or the wrappers around it.
+  /// `beside` holds all operands of the op that reads the constant. `own` is the one among them that leads to it:
+  /// `value` itself, or the result of the wrappers around it.
   template <host G, array_of<value_t<G>> Operands>
   bool accepts(const G& graph, const value_t<G>& value, const value_t<G>& own, Operands beside) const {
     const auto constant = detail::constant_of(graph, value);

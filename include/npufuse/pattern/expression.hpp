@@ -1,5 +1,5 @@
-// What a pattern is: a tree of small constexpr values. Each piece of the language is a head, which says what it is in
-// a `part`, and may hold numbers or a predicate.
+// A pattern is a tree of small constexpr values. Each `expression` has children and a head. The head's static `info`, a
+// `part`, says which piece of the pattern language it is; the head may also hold numbers or a predicate.
 #pragma once
 
 #include <algorithm>
@@ -67,11 +67,11 @@ struct part {
   operand_order order = operand_order::fixed;
   const std::string_view* ops = nullptr;
   int op_count = 0;          // 0 for any op
-  bool holds_state = false;  // two parts of one type may differ
-  bool reads_users = false;  // a rewrite elsewhere can change its answer
+  bool holds_state = false;  // the head holds numbers or a predicate, so equal types need not be equal parts
+  bool reads_users = false;  // it may look at users, so a distant rewrite can change its result
   // Set by the outline.
   int size = 1;    // of the subtree
-  int slot = -1;   // what it binds; for `maybe` and `chain`, their link
+  int slot = -1;   // the slot that it binds; for `maybe` and `chain`, that of their `link`
   int index = -1;  // its first entry in the outline's `op_uses`, or its attribute key
 
   constexpr bool binds() const { return kind <= part_kind::attribute; }

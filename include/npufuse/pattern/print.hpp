@@ -1,4 +1,4 @@
-// A pattern prints as the expression that it is.
+// Prints a pattern in the form in which it is written.
 //
 //   nf::to_string(Mul(x, nf::named<"gate">(Sigmoid(x))))   // Mul(x, gate=Sigmoid(x))
 #pragma once

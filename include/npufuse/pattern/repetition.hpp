@@ -1,4 +1,4 @@
-// Any number of operands, and chains of any length. Inside either, a `list` takes a new value each time round, and
+// Any number of operands, and chains of any length. Inside either, a `list` takes a new value on each iteration, and
 // every other name keeps one value throughout.
 //
 //   constexpr auto xs = nf::list<"xs">;
@@ -11,7 +11,7 @@
 
 namespace npufuse {
 
-/// Collects one value each time round the `each` or `chain` that it stands in.
+/// Collects one value from each iteration of the enclosing `each` or `chain`.
 template <detail::fixed_string Name>
 inline constexpr detail::expression<detail::binder<detail::part_kind::list, Name>> list{};
 
@@ -22,7 +22,7 @@ constexpr auto named(List values, auto part) {
   return detail::compose(values.head, part);
 }
 
-/// All the operands, `Fewest` or more, that those written before and after it leave over. Each must match `operand`.
+/// The `Fewest` or more operands between those written before and after it. Each must match `operand`.
 template <int Fewest = 1>
   requires(Fewest >= 0)
 constexpr auto each(auto operand) {

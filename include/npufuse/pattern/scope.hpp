@@ -26,7 +26,7 @@ struct owner {
 /// Calls `make(own)` for a pattern. `own(name)` is a name that no other pattern, and no other use of this one, shares.
 template <std::invocable<detail::owner<-1>> Make>
 constexpr auto scoped(Make make) {
-  // A level above every scope inside keeps those from capturing our names, so a trial run first finds their levels.
+  // Our level must exceed that of every nested scope, or one would capture our names. A trial call finds their levels.
   constexpr int level = std::invoke_result_t<Make, detail::owner<-1>>::scope_level + 1;
   return detail::compose(detail::plain<detail::part_kind::scope, "scoped", level>{}, make(detail::owner<level>{}));
 }

@@ -19,7 +19,7 @@ struct binder {
   using at_level = binder<Kind, Name, Key, Other>;
 };
 
-/// A pattern that a match can be asked about.
+/// A pattern that binds a name, and so can be looked up in a match.
 template <class T>
 concept name = pattern<T> && T::head_type::info.binds();
 

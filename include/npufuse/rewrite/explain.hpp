@@ -1,4 +1,4 @@
-// Why rules do not apply: the nearest misses, each with the part of the pattern, the guard, or the engine's objection.
+// Why rules do not apply: the nearest misses, each with the part, the guard or the engine's check that failed.
 //
 //   for (const nf::near_miss& miss : nf::explain(graph, rules)) std::cout << nf::to_string(miss) << '\n';
 #pragma once

@@ -27,7 +27,7 @@ struct proposal {
   std::span<const operand<G>> results;
 };
 
-/// `veto` says why the host forbids a rewrite, or is empty. A report counts the match under those words.
+/// `veto` returns why the host forbids a rewrite, or an empty string. The report counts the match under that reason.
 template <class G>
 concept host_with_veto = host<G> && requires(const G& graph, const proposal<G>& proposed) {
   { graph_traits<G>::veto(graph, proposed) } -> std::convertible_to<std::string_view>;
@@ -46,10 +46,10 @@ struct rewrite_options {
   bool one_sweep = false;
   /// Stop after this many rewrites. That is no failure.
   std::optional<std::size_t> max_rewrites{};
-  /// Rules that make more rewrites than this did not settle. By default it is 1000, plus 4 for each node, plus 16
-  /// for each node with a root's op.
+  /// After more rewrites than this, the run stops with `did_not_settle`. By default it is 1000, plus 4 for each node,
+  /// plus 16 for each node with a root's op.
   std::optional<std::size_t> budget{};
-  /// Has the last word on each rewrite: an error refuses it.
+  /// Called on each rewrite after all other checks; an error refuses it.
   std::function<result<>(const proposal<G>&)> check{};
 };
 

@@ -25,7 +25,7 @@ template <int Parts>
 struct rule_options {
   std::string_view name;
   int priority = 0;
-  std::array<bool, Parts> keeps{};  // by part: its node may stay for other readers
+  std::array<bool, Parts> keeps{};  // for each part: whether its node may stay for outside readers
 };
 
 template <pattern P, std::copy_constructible Replacement, std::copy_constructible... Guards>

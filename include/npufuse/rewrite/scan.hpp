@@ -48,7 +48,7 @@ struct scan {
     }
   }
 
-  /// Compiled apart from the rules, whose types would only make its name long.
+  /// Does not depend on the rules' types, so it is compiled once and its symbol stays short.
   [[gnu::noinline]] void over(std::span<const rule_facts> facts, std::span<entry> entries) {
     dispatcher<G> dispatch(graph, facts);
     scratch<G> memory;
@@ -75,7 +75,7 @@ struct scan {
 }  // namespace detail
 
 /// Calls `visit(rule, match)`, in node order, with each rule's place in the set and its first binding at that root
-/// whose guards hold. Nested bodies are not searched. False if a root was left undecided for want of effort.
+/// whose guards hold. Nested bodies are not searched. False if the effort limit left a root undecided.
 template <class G, rule_source Rules, std::move_constructible Visit, class Context = detail::no_context>
 bool for_each_match(const G& graph, const Rules& source, Visit visit, const Context& context = {}) {
   if constexpr (detail::check_host<G>()) {

@@ -1,4 +1,4 @@
-// A list of small integers in which any two can be compared by place in O(1), whatever was inserted where.
+// A linked list of ids that tells in O(1) which of two comes first, by labels that grow along the list.
 #pragma once
 
 #include <cstddef>
@@ -44,7 +44,7 @@ class node_order {
     std::uint32_t next = 0;
   };
 
-  // No label grows by more than this in one insertion, so the end has room for as many insertions as there are ids.
+  // The most that an insertion adds to the previous label, so that appending every possible id cannot overflow.
   static constexpr std::uint64_t stride = std::uint64_t{1} << 31U;
 
   std::uint64_t label_or_end(std::uint32_t id) const {

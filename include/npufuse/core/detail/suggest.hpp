@@ -49,7 +49,7 @@ concept name_list = requires(const Names& names) {
   { *std::begin(names) } -> std::convertible_to<std::string_view>;
 };
 
-/// The candidate fewest edits from `name`, ignoring case; the first of equals. Only a candidate that shares half its
+/// The candidate fewest edits from `name`, ignoring case; the first wins a tie. Only a candidate that shares half its
 /// letters with `name`, or that contains it, counts.
 template <name_list Names>
 std::optional<std::string> nearest_name(std::string_view name, const Names& candidates) {

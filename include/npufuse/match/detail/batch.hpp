@@ -1,5 +1,5 @@
-// Picks the nodes that can be a root out of a host's list, a batch at a time. Whether a node has a root's op is as good
-// as random, so a loop that branches on it spends most of its time on mispredictions. This one has no such branch.
+// Filters a host's nodes down to the possible roots, a batch at a time. The loop does not branch on a node's op: that
+// branch is unpredictable, and its mispredictions would take most of the time.
 #pragma once
 
 #include <concepts>
@@ -34,7 +34,7 @@ template <std::copy_constructible Cursor, class End, handle Node, std::predicate
   return count;
 }
 
-/// Calls `visit(batch)` until it has had all of `nodes` that are `wanted`.
+/// Calls `visit(batch)` with successive batches of the `wanted` nodes.
 template <host G, class Nodes, std::predicate<node_t<G>> Wanted, std::invocable<std::span<const node_t<G>>> Visit>
 void for_each_batch_of(Nodes&& nodes, const Wanted& wanted, Visit& visit) {
   using batch = std::span<const node_t<G>>;

@@ -1,4 +1,4 @@
-// Plans the parts that leave their operands to the agenda: ops, with their operand orders, and tests.
+// Plans ops, with their operand orders, and tests. Their operands go on the agenda as new goals.
 #pragma once
 
 #include <algorithm>
@@ -63,7 +63,7 @@ class op_planner {
     draft_.emit(load);
   }
 
-  /// Gives a value to the pickiest operand that has none, so that a bad order fails before the others are tried.
+  /// Emits a pick for the most selective operand still unassigned, so that a wrong order fails early.
   constexpr void plan_pick(goal next) {
     const int at = next.part;
     const int count = parts_.operand_count(at);
@@ -116,7 +116,7 @@ class op_planner {
   }
 
  private:
-  /// Loads three or more operands, opening an associative group into its leaves, and leaves their order to picks.
+  /// Loads three or more unordered operands, flattening an associative group into its leaves. Picks assign them later.
   constexpr void plan_many_orders(const goal& next) {
     plan<Capacity>& out = draft_.out;
     const int at = next.part;

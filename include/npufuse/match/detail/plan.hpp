@@ -1,5 +1,5 @@
-// A plan: the steps that match one pattern, in order. The compiler turns each step into code that does one check or
-// makes one choice. A choice calls all that follows it, so a failure returns into the latest choice that is still open.
+// A plan: the steps that match one pattern, in order. Each step makes one check or one choice, and works on numbered
+// registers. A choice calls the steps after it once for each option, so a failure backtracks to the latest open choice.
 #pragma once
 
 #include <cstdint>
@@ -9,28 +9,28 @@
 namespace npufuse::detail {
 
 enum class step_kind : std::uint8_t {
-  result,     // value = result `count` of node
-  op,         // node = what made value (unless that is -1), if its op fits and it has `count` to `other` operands
-  operands,   // to... = the first `count` and last `other` inputs of node
-  swap,       // to, to + 1 = the two inputs of node, in either order
-  pick,       // to = one of the `count` values from `value` on that none of the `other` earlier picks took, trying
-              // place `node` first; `target` is the counter of an earlier twin, which it must not come before
-  regroup,    // to... = the `count` values from `value` on, one of them opened into its two operands
-  present,    // value is not an absent input
-  bind,       // the part's name is value, node's attribute or a dim: set if unbound, compared if bound
-  sibling,    // value is result `count` of a node, and to = its result 0
-  branch,     // go on, or failing that go to target
-  jump,       // go to target
-  if_bound,   // if the part's name is bound, compare and go to target
-  if_absent,  // if input `count` of node is absent go to target, else to = that input
-  repeat,     // run the steps up to the matching yield any number of times, then go to target; to = each link from
-              // value on, or each input of node but the first `count` and last `other`
-  yield,      // one time round is done
-  test,       // the part accepts node's attribute, dim `count` of value, or value; that is read, as register `other`,
-              // among node's inputs or the `count` values from `to` on
-  rank,       // value has rank `count`
-  mark,       // set the flag, for a guard that stands in one alternative only
-  guard,      // the part's predicate holds
+  result,        // value = result `count` of node
+  op,            // node = value's producer (if value >= 0); check its op, and that it has `count` to `other` inputs
+  operands,      // to... = the first `count` and last `other` inputs of node
+  swap,          // to, to + 1 = the two inputs of node, in either order
+  pick,          // to = one of the `count` values from `value` on that none of the `other` earlier picks took, trying
+                 // position `node` first; it must not precede the pick of an identical operand, in counter `target`
+  regroup,       // to... = the `count` values from `value` on, one of them replaced by its two operands
+  present,       // value is not an absent input
+  bind,          // the part's name is value, node's attribute or a dim: set if unbound, compared if bound
+  sibling,       // value is result `count` of a node, and to = its result 0
+  branch,        // try the next step; if that fails, go to target
+  jump,          // go to target
+  if_bound,      // if the part's name is bound, compare and go to target
+  if_absent,     // if input `count` of node is absent go to target, else to = that input
+  repeat,        // loop over the steps up to the matching yield, then go to target; to = each link of a chain from
+                 // value on, or each input of node but the first `count` and last `other`
+  yield,         // ends one iteration of a repeat
+  test,          // the part accepts node's attribute, dim `count` of value, or value; a scalar also gets its op's
+                 // operands (node's inputs, or `count` values from `to` on), its own being register `other`
+  rank,          // value has rank `count`
+  mark,          // set the flag, for a guard that stands in one alternative only
+  guard,         // the part's predicate holds
   further_root,  // node = root number `to`, found from one of the `count` anchors from `other` on
   accept,
 };
@@ -66,7 +66,7 @@ struct root_register {
   int result = 0;
 };
 
-/// A bound name from which a further root lies `least` to `most` uses up.
+/// A bound name from which to search for a further root, which lies `least` to `most` user edges above its value.
 struct anchor {
   int slot = 0;
   int least = 0;
@@ -90,10 +90,10 @@ struct plan {
   /// How many copies of the last step there would be if every choice were written out.
   int copies = 1;
   bool repeats = false;
-  bool searches = false;  // has loops whose cost the pattern's size does not keep small
+  bool searches = false;  // has loops that can run long, so the effort limit applies
   diagnostic problem;
 
-  /// Whether a step only checks, and leaves nothing to take back if a later one fails.
+  /// Whether a step makes no choice, and has nothing to undo if a later one fails.
   constexpr bool only_checks(int at) const {
     using enum step_kind;
     const step& s = steps[at];
@@ -109,7 +109,7 @@ struct plan {
     return count;
   }
 
-  /// Written out, small patterns run as fast as hand-written code; large ones would take too long to compile.
+  /// Whether each choice gets its own inlined copy of the later steps. That is fastest, but slow to compile if large.
   constexpr bool unrolled() const { return copies <= 8; }
 };
 

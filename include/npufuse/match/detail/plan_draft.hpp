@@ -1,5 +1,5 @@
-// A plan while it is being made: the steps so far, what is known after them, and the goals that still wait. The agenda
-// gives out cheap and selective goals first, and choices as late as possible.
+// A plan under construction: the steps so far, which names are bound after them, and the agenda of goals still to plan.
+// Cheap and selective goals are planned first and choices last, so that a mismatch fails early.
 #pragma once
 
 #include <algorithm>
@@ -16,16 +16,16 @@ enum class phase : std::uint8_t { start, operands, pick, check };
 struct goal {
   int part = 0;
   int value = -1;
-  int node = -1;  // the node that made the value, if known; for an attribute, `each` or `optional`, their op's
+  int node = -1;  // the value's producer, if known; for an attribute, `each` or `optional`, their op's node
   phase next = phase::start;
-  int index = 0;     // an operand's place; for a pick, how many are done
+  int index = 0;     // an operand's position; for a pick, the number of picks already planned
   int parent = -1;   // the node that reads the value
   int operand = -1;  // what that node reads: the value, or the wrappers around it
   int beside = -1;   // for a picked operand: the first register of all its op's operands
-  int count = 0;     // how many those are; for `each`, how many operands follow it
+  int count = 0;     // the number of those registers; for `each`, of the operands after it
   int counter = -1;  // for a pick: the first of its op's counters
 
-  /// The same register, for another part.
+  /// A goal that matches part `other` against the same value.
   constexpr goal at(int other) const {
     goal moved = *this;
     moved.part = other;
@@ -34,7 +34,7 @@ struct goal {
   }
 };
 
-/// Gives out `count` registers of one kind, and returns the first.
+/// Allocates `count` registers of one kind, and returns the first.
 constexpr int take(int& registers, int count = 1) { return (registers += count) - count; }
 
 template <int Capacity>
@@ -67,7 +67,7 @@ class plan_draft {
     known.slots[slot] = binding::bound;
   }
 
-  /// A flag that tells whether a match passed through the next step; -1 if all do.
+  /// Allocates a flag to record whether a match passed through the next step; -1 if every match does.
   constexpr int flag_if_conditional() { return conditional ? take(out.flags) : -1; }
 
   constexpr void note_choice(int ways) { out.copies = std::min(out.copies * ways, 1 << 10); }
@@ -88,7 +88,7 @@ class plan_draft {
   constexpr int waiting() const { return waiting_; }
   constexpr void push(goal next) { agenda_[waiting_++] = next; }
 
-  /// Takes the cheapest goal, leaving the first `base` alone.
+  /// Removes and returns the cheapest goal, ignoring the first `base` on the agenda.
   constexpr goal pop(int base) {
     int best = base;
     int best_cost = cost(agenda_[base]);
@@ -104,7 +104,7 @@ class plan_draft {
     return next;
   }
 
-  /// 0 for an operand that most values fail, up to 2 for one that any value passes.
+  /// How easily an operand matches: 0 for a bound name, 1 for an op or test, 2 for a part that accepts any value.
   constexpr int leniency(int part) const {
     if (is_bound(part)) return 0;
     return parts_[part].size > 1 || parts_[part].kind == part_kind::op || parts_[part].kind == part_kind::test ? 1 : 2;

@@ -1,6 +1,6 @@
-// Orders a pattern's checks at compile time. Since the order is fixed, the planner knows at each step which names are
-// bound, and the matcher need not ask. Here are the parts that enclose a stretch of steps: roots, names, alternatives,
-// repetitions and guards.
+// Turns an outline into a plan, at compile time. Since the order of steps is fixed, the planner knows at each step
+// which names are bound, and the matcher need not test that. This file plans roots, names, alternatives, repetitions
+// and guards; op_planner.hpp plans ops and tests.
 #pragma once
 
 #include <utility>
@@ -57,7 +57,7 @@ class planner {
     }
   }
 
-  /// Writes, after the anchors already taken, the bound names from which a root can be reached, the nearest first.
+  /// Counts the bound names from which `root` can be reached, and lists them, nearest first, after the used `anchors`.
   constexpr int list_anchors(int root) {
     anchor* const found = out_.anchors + anchor_count_;
     int count = 0;
@@ -168,8 +168,8 @@ class planner {
     if (here.size > 1) draft_.push(next.at(at + 1));
   }
 
-  /// Whether a further use of a named part must be matched again, and not only compared: a scalar must suit each place
-  /// where it stands, and a link or list from outside the part is bound anew at each.
+  /// Whether a later use of a named part must be matched again, and not only compared with the first. A scalar's rank
+  /// check depends on where it is used, and a link or list that belongs outside the part is rebound at each use.
   constexpr bool matches_again(int at) const {
     for (int below = at + 1; below < parts_.end(at); ++below) {
       const part& here = parts_[below];
@@ -207,7 +207,7 @@ class planner {
     plan_one_way({.part = next.part + 1, .value = value, .parent = next.node, .operand = value}, fork, known_);
   }
 
-  /// Plans a goal that step `fork` may skip, knowing `skipped`.
+  /// Plans a goal that step `fork` may skip. `skipped` is what is known on the path that skips it.
   constexpr void plan_one_way(const goal& next, int fork, knowledge skipped) {
     plan_conditional(next);
     out_.steps[fork].target = out_.step_count + 1;
@@ -221,7 +221,7 @@ class planner {
     const bool is_maybe = parts_[at].kind == part_kind::maybe;
     const knowledge before = known_;
     knowledge after;
-    int jumps = -1;  // a list, through their targets
+    int jumps = -1;  // the jumps still to patch, linked through their `target`
     for (int child = at + 1; child < parts_.end(at); child = parts_.end(child)) {
       known_ = before;
       const bool last = parts_.end(child) == parts_.end(at);
@@ -241,7 +241,7 @@ class planner {
     if (is_maybe) push_inner(next);
   }
 
-  /// What is inside a `maybe` or `chain` meets the value that its link was left with.
+  /// Adds the goal for the inner pattern of a `maybe` or `chain`, which matches the value last bound to its link.
   constexpr void push_inner(goal wrapper) {
     wrapper.value = parts_[wrapper.part].slot;
     wrapper.node = -1;
@@ -258,7 +258,7 @@ class planner {
         known_.slots[i] = binding::unbound;
         continue;
       }
-      // An earlier time round may have bound a name that lasts, and a guard in here asks the flag in any case.
+      // An earlier iteration may have bound this name, and guards in the loop test its flag, so it needs one.
       out_.flagged[i] = true;
       if (known_.slots[i] == binding::unbound) draft_.set_possible(i);
     }
@@ -315,7 +315,7 @@ class planner {
 template <pattern P>
 inline constexpr auto plan_of = planner<capacity_for<P>>(outline_of<P>).run();
 
-/// Whether the pattern is free of mistakes; if not, using this says why.
+/// Whether the pattern has no error. If it has one, instantiating this fails with its message.
 template <pattern P>
 inline constexpr bool well_formed =
     concerning<fixed_string<plan_of<P>.problem.name.size() + 1>(plan_of<P>.problem.name),

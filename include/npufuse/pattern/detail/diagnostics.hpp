@@ -1,5 +1,5 @@
-// The mistakes that the compiler finds in a pattern, and their messages. C++20 cannot put a name into a message, so
-// the name shows as the template argument of `concerning`, in the lines beside it.
+// The compile-time errors of a pattern, and their messages. C++20 cannot put a name into a static_assert message, so
+// the name at fault shows as the template argument of `concerning`, in the compiler's lines beside it.
 #pragma once
 
 #include <cstdint>

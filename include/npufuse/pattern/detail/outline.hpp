@@ -1,4 +1,4 @@
-// A pattern as plain data: its parts in an array, a slot for each name, and the first mistake in it, if any.
+// An outline is a pattern as plain data: its parts in preorder, a slot for each name, and its first error, if any.
 #pragma once
 
 #include <bit>
@@ -11,9 +11,9 @@ namespace npufuse::detail {
 
 /// Where one name's binding is kept.
 struct slot {
-  int part = 0;     // where it first appears
-  int scope = 0;    // the part whose subtree can see it
-  int repeat = -1;  // for what is bound anew each time round: the `each` or `chain`
+  int part = 0;     // the part where the name first appears
+  int scope = 0;    // the part in whose subtree the name is visible
+  int repeat = -1;  // the `each` or `chain` that rebinds it on every iteration; -1 if none
 };
 
 template <int Capacity>
@@ -150,7 +150,7 @@ struct outline {
     }
   }
 
-  // A part can only refer to itself through a second use of its name, so a cycle is the more telling of two mistakes.
+  // A cycle also shows as a name with two meanings. If there is one, report the cycle: it is the clearer error.
   constexpr void find_cycle() {
     for (int slot = 0; slot < slot_count; ++slot) {
       bool seen[Capacity]{};

@@ -1,4 +1,4 @@
-// Questions about a pattern whose parts lie in an array, each before its children. Usable at compile and run time.
+// Queries, at compile or run time, on a pattern whose parts lie in an array in preorder. `at` is an index into it.
 #pragma once
 
 #include <string_view>
@@ -9,7 +9,7 @@ namespace npufuse::detail {
 
 /// How many ops lie between a part and one of its names.
 struct distance {
-  int least = -1;  // -1: the name is not always there, or not within a bound
+  int least = -1;  // -1 if some match does not bind the name, or the distance is unbounded
   int most = -1;
 
   constexpr bool known() const { return least >= 0; }
@@ -22,10 +22,10 @@ struct outline_view {
   /// One past the last part below `at`; so also the next sibling.
   constexpr int end(int at) const { return at + parts[at].size; }
   constexpr bool contains(int outer, int inner) const { return inner >= outer && inner < end(outer); }
-  /// What the wrapper of a `maybe` or `chain` goes round.
+  /// The second child: for a `maybe` or `chain`, the pattern inside the wrapper.
   constexpr int inner(int at) const { return end(at + 1); }
 
-  /// The children that are not about attributes. They come first.
+  /// Counts the children that are operands. They come before the attribute children.
   constexpr int operand_count(int at) const {
     int count = 0;
     for (int child = at + 1; child < end(at) && !parts[child].is_attribute(); child = end(child)) ++count;
@@ -43,6 +43,7 @@ struct outline_view {
     return parts[at].size > 1 && (kind == part_kind::named || kind == part_kind::list || kind == part_kind::test ||
                                   kind == part_kind::guard || kind == part_kind::shape || kind == part_kind::scope);
   }
+  /// The first part, from `at` down, that does not pass through.
   constexpr int core(int at) const {
     while (passes_through(at)) ++at;
     return at;
@@ -69,7 +70,7 @@ struct outline_view {
     return false;
   }
 
-  /// The first child, or the second if the first is a wrapper or an element that may match no times.
+  /// The first child that every match includes: skips a wrapper or repeated operand that may match zero times.
   constexpr int first_needed(int at) const {
     const part& here = parts[at];
     return (here.kind == part_kind::maybe || here.repeats()) && here.number == 0 ? inner(at) : at + 1;
@@ -87,8 +88,8 @@ struct outline_view {
     return needs_all;
   }
 
-  /// Calls `visit` with each part, an op or not, that can be the topmost in a match of `at`. With `of_node`, the
-  /// question is about the node and not its value, so it goes through `output` too.
+  /// Calls `visit` with each part, an op or not, that can be the topmost in a match of `at`. With `of_node`, it also
+  /// looks through `output`, which selects another value of the same node.
   template <std::invocable<int> Visit>
   constexpr void for_each_top(int at, bool of_node, const Visit& visit) const {
     at = core(at);
@@ -144,7 +145,7 @@ struct outline_view {
     return {best.least + 1, best.most + levels(at)};
   }
 
-  /// The most nodes on a path down from the part, going once round each chain.
+  /// The most nodes on a path down from the part, counting one iteration of each chain.
   constexpr int height(int at) const {
     const bool wraps = parts[at].kind == part_kind::maybe || parts[at].kind == part_kind::chain;
     int most = 0;
@@ -154,7 +155,7 @@ struct outline_view {
     return most + (parts[at].kind == part_kind::op ? levels(at) : 0);
   }
 
-  /// Whether two subtrees are written alike, the numbers and predicates that they hold apart.
+  /// Whether two subtrees have the same structure and names, whatever numbers and predicates they hold.
   constexpr bool alike(int a, int b) const {
     if (parts[a].size != parts[b].size) return false;
     for (int i = 0; i < parts[a].size; ++i) {
@@ -172,7 +173,7 @@ struct outline_view {
     return true;
   }
 
-  /// Whether swapping what two subtrees match can change no binding.
+  /// Whether two subtrees are interchangeable, so that trying them in the other order gives no new binding.
   constexpr bool twins(int a, int b) const {
     for (int i = a; i < end(a); ++i) {
       if (parts[i].holds_state || parts[i].kind == part_kind::scope) return false;

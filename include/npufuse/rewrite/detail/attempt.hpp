@@ -32,7 +32,7 @@ bool guards_hold(const Rule& rule, const Match& found, const Context& context, F
   });
 }
 
-/// What one attempt works with. A binding that passes every check ends the attempt, with the rewrite ready to commit.
+/// Reused by all attempts. The first binding that passes every check ends an attempt, with `work` ready to commit.
 template <host_with_editing G>
 struct attempt_state {
   transaction<G> work;
@@ -57,6 +57,7 @@ void take_results(const Made& made, reused_list<operand<G>>& results) {
   }
 }
 
+/// Takes one binding through the guards, `check_match`, staging and `check_staged`. True if all of them pass.
 template <host_with_editing G, class Context, pattern P, class Replacement, class... Guards>
 [[gnu::noinline]] bool consider(attempt_state<G>& state, const G& graph,
                                 const basic_rule<P, Replacement, Guards...>& rule, const registers<G, P>& found) {
@@ -85,8 +86,8 @@ template <host_with_editing G, class Context, pattern P, class Replacement, clas
   return state.work.check_staged(state.results.all(), state.check);
 }
 
-/// The answer is about the first of `roots`. Before it gives one, it may drop from their front those where it found
-/// nothing at all, which saves a call for each.
+/// Tries each root until a match is approved or refused, and leaves that root first in `roots`. True if approved. Only
+/// a `fast` matcher that needs no scratch memory goes past the first root; that saves a call for each.
 template <host_with_editing G, class Context, tuning Tuning, class Rule>
 bool attempt(attempt_state<G>& state, const match_context<G>& with, const void* erased,
              std::span<const node_t<G>>& roots) {
@@ -94,7 +95,7 @@ bool attempt(attempt_state<G>& state, const match_context<G>& with, const void* 
   const Rule& rule = *static_cast<const Rule*>(erased);
   const Context& context = *static_cast<const Context*>(state.context);
   const auto accept = [&](const registers<G, P>& found) __attribute__((always_inline)) {
-    // A copy, so that the matcher's own can stay in machine registers.
+    // Pass a copy, so that the matcher's registers do not escape and can stay in machine registers.
     return consider<G, Context>(state, *with.graph, rule, registers<G, P>(found));
   };
   if constexpr (Tuning == tuning::fast && !needs_scratch<P>) {
@@ -120,7 +121,7 @@ struct rule_table {
     void (*texts)(const void* rule, std::vector<std::string>&);  // null unless traced
   };
 
-  // Both by falling priority.
+  // Parallel arrays, highest priority first.
   std::vector<rule_facts> facts;
   std::vector<entry> entries;
 

@@ -37,7 +37,7 @@ class dispatcher {
     find_live_rules();
   }
 
-  /// Whether the census missed the op of this new node.
+  /// Whether this new node's op was recorded as absent from the graph.
   bool lacked(const node& made) const { return census_.lacks(number_at(made)); }
 
   /// A rewrite has made a node with this op. The name is empty for a constant.
@@ -62,7 +62,7 @@ class dispatcher {
       }
     }
     if constexpr (host_with_next_node<G>) {
-      // A linked list is slow to walk, and better walked while the caller works.
+      // One node at a time: the caller's work then hides the cache misses of walking a linked list.
       for (const node some : traits::nodes(graph_)) {
         if (is_root(some)) visit(std::span(&some, 1));
       }
@@ -72,7 +72,7 @@ class dispatcher {
     }
   }
 
-  /// The same for a caller that leaves the graph as it is, without most of the roots that `any_feasible` turns away.
+  /// Like `for_each_batch`, but skips most roots that `any_feasible` would reject. The graph must not change meanwhile.
   template <std::invocable<std::span<const node>> Visit>
   void for_each_sifted_batch(Visit visit) {
     if constexpr (host_with_op_index<G>) {
@@ -107,14 +107,14 @@ class dispatcher {
   }
 
  private:
-  /// So many rules are quicker to try one by one.
+  /// Up to this many rules are quicker to try one by one than to filter.
   static constexpr std::size_t few = 3;
-  /// With no op index, a census takes a pass over the graph, which only more rules than this earn back.
+  /// Without an op index, finding the ops present takes a pass over the graph, which pays only above this many rules.
   static constexpr std::size_t many = 16;
 
   struct root_op {
     std::vector<std::uint32_t> rules;
-    // The rest is made at the first such root, since a small block meets few of a set's ops.
+    // The rest is built at the first root with this op, since a small graph has few of a rule set's ops.
     bool is_ready = false;
     std::vector<std::uint32_t> unsifted;
     std::vector<sieve<G>> sieves;

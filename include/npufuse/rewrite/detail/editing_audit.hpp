@@ -13,7 +13,7 @@
 
 namespace npufuse::detail {
 
-/// Replaces one node by its twin, with a whole audit after each step.
+/// Replaces one node by a copy of it, and runs the reading audit after each edit.
 template <host_with_editing G>
 class editing_audit {
   using traits = graph_traits<G>;

@@ -39,13 +39,13 @@ class name_table {
   std::size_t size() const { return names_.size(); }
   const op_id& id(std::size_t number) const { return ids_[number - 1]; }
 
-  /// The number of name `which` of a rule's op.
+  /// The number of the op name at index `which` among those that part `op` of the rule accepts.
   std::size_t name_of(std::size_t rule, const part& op, int which) const {
     return numbers_[starts_[rule].ops + static_cast<std::size_t>(rules_[rule].op_uses[op.index + which])];
   }
 
-  /// Calls `visit(number)` for each op that can be at the top of a rule's part; `of_node` as in `tree::for_each_top`.
-  /// False if any op can, or none need.
+  /// Calls `visit(number)` for each op that can be at the top of a rule's part; `of_node` is as in
+  /// `outline_view::for_each_top`. False if the top can also be `any_op`, or a part that is no op.
   template <std::invocable<std::size_t> Visit>
   bool for_each_top_op(std::size_t rule, int at, bool of_node, Visit visit) const {
     const outline_view parts = rules_[rule].parts;
@@ -57,10 +57,10 @@ class name_table {
     return named;
   }
 
-  /// The first name with this id (a host may give two names one); 0 if no rule names it.
+  /// The number of the first name with this id (a host may give two names one id); 0 if no rule names it.
   [[gnu::always_inline]] std::size_t number_of(const op_id& op) const { return numbering()(op); }
 
-  /// The same as a function that holds what it needs, so that a loop does not load that again and again.
+  /// `number_of` as a closure that copies the table's address and size, so that a loop need not reload them.
   [[gnu::always_inline]] auto numbering() const {
     if constexpr (is_number) {
       return [this, table = by_value_.data(), last = by_value_.size() - 1,
@@ -78,8 +78,8 @@ class name_table {
     return {&graph_, rule_ids_.data() + starts_[rule].ops, keys_.data() + starts_[rule].keys, &memory, tracer};
   }
 
-  /// Asks again for an op that a rewrite has brought in, or for all if `name` is empty, and for the names that had the
-  /// id `taken` only because no node did. True if an id changed.
+  /// Looks up the op `name` again (all ops if it is empty) after a rewrite has created a node with the id `taken`. Also
+  /// looks up the names that had `taken` as their id for "no such op". True if an id changed.
   bool refresh_op(std::string_view name, const op_id& taken) {
     bool changed = false;
     for (std::size_t i = 0; i < names_.size(); ++i) {
@@ -107,7 +107,7 @@ class name_table {
     std::size_t keys;
   };
 
-  /// One more than `size` for a new name. Rules mostly share the text of a name, so addresses are compared first.
+  /// The name's number, or `size() + 1` if new. Rules mostly share a name's storage, so addresses are compared first.
   std::size_t number_of_name(std::string_view name) const {
     const auto is_same_text = [&](std::string_view known) {
       return known.data() == name.data() && known.size() == name.size();

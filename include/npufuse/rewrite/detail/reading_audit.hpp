@@ -1,4 +1,4 @@
-// Compares what a host's traits say of one graph with each other. See conformance.hpp.
+// Checks that a host's read-only traits agree with each other on one graph. See conformance.hpp.
 #pragma once
 
 #include <algorithm>
@@ -29,7 +29,7 @@ std::vector<Item> elements(Range&& range) {
   return items;
 }
 
-/// The size, for an item that is not there.
+/// The item's index, or the size if it is not there.
 template <handle Item>
 std::size_t place_in(const std::vector<Item>& items, const Item& item) {
   return static_cast<std::size_t>(std::find(items.begin(), items.end(), item) - items.begin());
@@ -130,7 +130,7 @@ class reading_audit {
       for (const node& reader : users.empty() && is_literal(one) ? std::vector<node>{} : nodes_) {
         const auto uses = std::ranges::count_if(inputs(reader), [&](const value& input) { return input == one; });
         const auto listed = std::count(users.begin(), users.end(), reader);
-        // The holder of a body stands for the uses inside it.
+        // A node with a nested body is also listed for each use inside that body.
         expect(host_with_bodies<G> ? listed >= uses : listed == uses, "users", "give the reader once for each use");
       }
     }

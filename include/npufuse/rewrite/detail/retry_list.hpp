@@ -1,5 +1,5 @@
-// What the driver remembers between rewrites: which handles have gone stale, and which roots were turned down.
-// Time is the number of rewrites made so far.
+// The roots that were refused and may be retried after a later rewrite, and the nodes that have been erased. A `time`
+// is the number of rewrites made so far.
 #pragma once
 
 #include <cstddef>
@@ -26,12 +26,12 @@ class retry_list {
 
   explicit retry_list(const G& graph) : graph_(graph) {}
 
-  /// `time` counts the rewrite that erases it.
+  /// `time` includes the rewrite that erases the node.
   void note_erased([[maybe_unused]] const node& gone, [[maybe_unused]] std::size_t time) {
     if constexpr (!host_with_lasting_handles<G>) erased_at_.set(gone, time);
   }
 
-  /// Whether a handle that was good at `time` is stale. A host may since have given it to a new node.
+  /// Whether the node that this handle named at `time` has been erased. A host may have reused the handle since.
   bool erased_since(const node& some, [[maybe_unused]] std::size_t time) const {
     if constexpr (host_with_lasting_handles<G>) {
       return graph_traits<G>::is_erased(graph_, some);
@@ -42,14 +42,14 @@ class retry_list {
 
   bool has_roots() const { return !entries_.empty(); }
 
-  /// Notes that `root` is worth another try once the graph has changed; with a rule, also that this one declined.
+  /// Records that `root` should be retried once the graph changes and, if `rule` is given, why that rule was refused.
   void add(const node& root, std::size_t time, std::size_t rule = no_rule, std::string_view reason = {}) {
     auto known = reasons_.find(reason);
     if (known == reasons_.end()) known = reasons_.emplace(reason).first;
     entries_.push_back({root, time, rule, &*known});
   }
 
-  /// Forgets what an earlier visit to `root` found, so that it counts once.
+  /// Discards the entries of an earlier visit to `root`, so that the report counts it once.
   void revisit(const node& root) {
     for (; indexed_ < entries_.size(); ++indexed_) last_entry_.set(entries_[indexed_].root, indexed_ + 1);
     for (std::size_t at = last_entry_[root]; at > 0 && entries_[at - 1].root == root; --at) {
@@ -57,7 +57,7 @@ class retry_list {
     }
   }
 
-  /// Lists the blocked roots that were last tried before `now`.
+  /// Appends to `roots` the recorded roots that still exist and were last tried before `now`.
   void list_retries(std::size_t now, std::vector<node>& roots) {
     std::erase_if(entries_, [](const entry& one) { return one.outdated; });
     last_entry_.clear();

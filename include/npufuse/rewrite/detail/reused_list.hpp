@@ -1,5 +1,5 @@
 // A list that is emptied and filled again for each rewrite. It is not a plain std::vector because g++ stops inlining
-// `push_back` once a file has grown by its matchers, and a rewrite appends some thirty items.
+// `push_back` once matchers have made a file large, and a rewrite appends some thirty items.
 #pragma once
 
 #include <concepts>

@@ -1,5 +1,5 @@
-// Runs a rule set on one graph to a fixed point. After a first sweep over all roots it visits only new nodes and those
-// above a changed operand, and, when those run out, the roots that were turned down before the latest change.
+// Runs a rule set on one graph to a fixed point. The first sweep visits every root. Later rounds visit only new nodes
+// and the roots above a changed operand; when there are none, they retry the roots refused before the latest rewrite.
 #pragma once
 
 #include <algorithm>
@@ -55,7 +55,7 @@ class worklist {
     }
   }
 
-  /// A body that is run again earns no more budget, or rules that go on for ever could outrun it.
+  /// Only the first run on a nested body adds to the budget; otherwise rules that never settle would never exhaust it.
   void run(bool first_time = true) {
     dispatch_.take_census();
     earns_budget_ = first_time && !shared_.options.budget;
@@ -79,8 +79,8 @@ class worklist {
     retries_.count_declined(shared_.outcome.rules);
   }
 
-  /// The same for a caller that edits the graph between calls, and whose op ids never change: nothing is remembered.
-  /// Calls `declined(reason)` for each rule that matched and was turned down.
+  /// Like `run_at`, but keeps nothing between calls, so the caller may edit the graph. The host's op ids must not
+  /// change. Calls `declined(reason)` for each rule that matched and was refused.
   template <std::invocable<std::string_view> Declined>
   bool try_at(const node& root, Declined declined) {
     attempt_.work.forget_order();
@@ -96,19 +96,21 @@ class worklist {
   }
 
  private:
+  /// A node that a rewrite created or gave a new operand. The next round looks for roots at and above it.
   struct seed {
     node self;
     std::size_t time;
-    int levels;  // how far above it a root can be affected
+    int levels;  // how many user edges above this node a root can be affected
   };
 
   std::size_t& now() { return attempt_.memory.time; }
 
-  /// A body's rewrites can free an outer value, and the outer graph's can change what a body reads.
+  /// Alternates between the nested bodies and this graph until neither changes: a rewrite in a body can remove a use of
+  /// an outer value, and one outside can change what a body reads.
   [[gnu::cold]] void run_bodies(bool first_time) {
     std::vector<rule_report> without_bodies;
     for (; !shared_.over(); first_time = false) {
-      // What the bodies declined last time, they are about to count again.
+      // Drop the refusals that the bodies counted on their last run, since this run counts them again.
       for (std::size_t i = 0; i < without_bodies.size(); ++i) {
         rule_report& rule = shared_.outcome.rules[i];
         rule.declined = without_bodies[i].declined;
@@ -127,7 +129,8 @@ class worklist {
     }
   }
 
-  /// One node can travel the length of the graph. The nodes are counted only when that matters.
+  /// Adds 4 rewrites a node, since a rule that sinks an op down a chain fires at each. Counting is O(n), so it waits
+  /// until the budget runs out.
   void extend_budget() {
     earns_budget_ = false;
     auto&& nodes = traits::nodes(graph_);
@@ -140,7 +143,7 @@ class worklist {
       list_affected();
       if (round_.empty()) {
         retries_.list_retries(now(), round_);
-        // A run of matches in which each frees its neighbour ends in two rounds, whichever way it points.
+        // Reverse later retries: if each rewrite unblocks the root before it, one direction would take a round each.
         if (!round_.empty() && std::exchange(backward, true)) std::reverse(round_.begin(), round_.end());
       }
       if (round_.empty()) return;
@@ -169,7 +172,8 @@ class worklist {
     return false;
   }
 
-  /// The first sweep with no list, for as long as the rewrites are local. `commit` lists what is left after that.
+  /// The first sweep, following `next_node` with no list of roots. At the first rewrite that is not local, `commit`
+  /// lists the remaining roots for `sweep`.
   void walk() {
     if (auto&& nodes = traits::nodes(graph_); nodes.begin() != nodes.end()) unread_ = *nodes.begin();
     for (lazy_slot<node> root; !shared_.over() && take_unread(root);) {
@@ -203,7 +207,7 @@ class worklist {
     return entry.attempt(attempt_, contexts_[rule], entry.rule, roots);
   }
 
-  /// Whether it made a rewrite at what is then the first of `roots`.
+  /// Attempts the rule and commits its rewrite, or records the failure. `roots` is advanced as by `detail::attempt`.
   [[gnu::always_inline]] bool apply(std::size_t rule, std::span<const node>& roots) {
     if (attempt(rule, roots) && commit(shared_.table.entries[rule].place)) return true;
     const scratch<G>& memory = attempt_.memory;
@@ -232,8 +236,8 @@ class worklist {
   }
 
   [[gnu::noinline]] bool commit(std::size_t rule) {
-    // While a forward sweep makes only local rewrites, all that they erase is behind it, and all that they affect
-    // ahead.
+    // While a forward sweep makes only local rewrites, erased nodes lie behind it and affected roots ahead, so neither
+    // needs tracking.
     in_order_ = in_order_ && attempt_.work.is_local();
     for (lazy_slot<node> root; !in_order_ && take_unread(root);) list({&*root, 1});
     const bool holds_handles = !in_order_ || !seeds_.empty() || retries_.has_roots();
@@ -257,8 +261,8 @@ class worklist {
     return true;
   }
 
-  /// A host may have had no id for an op or attribute until a rewrite brought it in. The node's own id is not kept,
-  /// since it may point into the node.
+  /// Looks up again the op and attribute names that a new node introduces, since the host may have had no id for them
+  /// before. The node's own op id is not stored, because it may point into the node.
   [[gnu::always_inline]] void learn_names(const staged_node<G>& made, const node& self) {
     const auto is_new = [](std::vector<std::string>& known, const std::string& name) __attribute__((always_inline)) {
       if (holds<std::string>(known, name)) return false;
@@ -283,7 +287,7 @@ class worklist {
     }
   }
 
-  /// Whether a chain can hold the node, so that any number like it may lie between a change and a root.
+  /// Whether a `chain` can match this node. If so, any number of such nodes may lie between a change and a root.
   bool is_chained(const node& some) const {
     return chains_any_op_ || std::any_of(chained_.begin(), chained_.end(),
                                          [&](const op_id_t<G>* id) { return *id == traits::op(graph_, some); });

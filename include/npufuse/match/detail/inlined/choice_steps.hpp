@@ -19,8 +19,8 @@ struct stepper<step_kind::swap, Pc> {
     value left = inputs[0];
     value right = inputs[1];
     if constexpr (Frame::fast && tests_operand<Pc + 1, Frame>()) {
-      // Which order fits is as good as random, so a branch on it is often mispredicted. Looking ahead at the next tests
-      // in both orders turns the choice into an index.
+      // A branch on which order fits is often mispredicted. So run the next tests for both orders, and use the result
+      // as an index.
       unsigned orders = static_cast<unsigned>(passes_ahead<Pc + 1>(f, left, right)) |
                         static_cast<unsigned>(passes_ahead<Pc + 1>(f, right, left)) << 1U;
       for (; orders != 0; orders = 2) {
@@ -94,7 +94,7 @@ struct stepper<step_kind::pick, Pc> {
     return false;
   }
 
-  /// The first place, not yet taken, that holds the same value. The others could only repeat its bindings.
+  /// The first position, not yet taken, with the same value as `index`. Later ones would only repeat its bindings.
   template <handle Value>
   static std::size_t first_equal(const lazy_slot<Value>* values, std::size_t index,
                                  std::span<const std::size_t> taken) {
@@ -112,7 +112,7 @@ struct stepper<step_kind::regroup, Pc> {
   template <class Frame>
   [[gnu::always_inline]] static bool run(Frame& f) {
     constexpr step s = Frame::steps.steps[Pc];
-    // Opening leaves from left to right reaches each grouping once.
+    // Expanding leaves from left to right reaches each grouping exactly once.
     std::size_t index = 0;
     if constexpr (s.count > 2) index = f.r.counters[s.counter - 1];
     for (; index < s.count; ++index) {

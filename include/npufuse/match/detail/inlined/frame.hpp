@@ -80,13 +80,13 @@ struct matched_node {
   int part;
 };
 
-/// How many operand orders, groupings and partners one root may try. Ordinary patterns need tens.
+/// How many operand orders, groupings and further roots the matcher may try at one root. Ordinary patterns need tens.
 inline constexpr std::ptrdiff_t effort_limit = std::ptrdiff_t{1} << 20;
 
 /// Memory that patterns with loops reuse from root to root.
 template <host G>
 struct scratch {
-  /// One finished time round a repetition, with what is needed to take it back.
+  /// One finished iteration of an `each` or `chain`, with what is needed to undo it.
   struct turn {
     lazy_slot<value_t<G>> input;
     std::size_t skipped;
@@ -94,7 +94,7 @@ struct scratch {
     std::size_t appended;
     std::size_t saved_flags;
   };
-  /// The nodes above a value with many users, kept so that each root does not list them again.
+  /// The candidates for a further root above a value with many users, cached so that each root need not list them.
   struct candidate_list {
     const void* step;
     value_t<G> anchor;
@@ -115,9 +115,9 @@ struct scratch {
   bool (*erased_since)(const void* rewriter, const node_t<G>&, std::size_t time) = nullptr;
   const void* rewriter = nullptr;
   std::size_t time = 0;  // the number of rewrites so far
-  /// The attempt failed for a reason that a rewrite far from its root could remove.
+  /// Set when a guard, use count or further root failed: a distant rewrite could change that, so the root is retried.
   bool unsettled = false;
-  /// It used a list from `candidate_cache` that lacks what rewrites have made since.
+  /// Set when the attempt used a cached list that predates a rewrite, and so may lack new nodes.
   bool outdated = false;
 
   bool gave_up() const { return effort < 0; }
@@ -128,7 +128,7 @@ struct scratch {
   }
 };
 
-/// The furthest that an attempt got.
+/// The furthest step at which an attempt failed, for explanations.
 template <host G>
 struct trace {
   const step* failed = nullptr;
@@ -157,7 +157,7 @@ enum class tuning : std::uint8_t {
   traced,   // compact, and it records how far it got
 };
 
-/// Lets a function take every frame without being compiled for each.
+/// A base of every frame, so that the untraced `miss` is not instantiated for each frame type.
 struct any_frame {};
 
 /// `Accept` is called with the registers of each whole match, and returns true to stop there.
@@ -188,7 +188,8 @@ struct stepper;
 template <int Pc, class Offsets>
 struct run_of_checks;
 
-/// Nested inlining takes the compiler time quadratic in its depth, so checks stand side by side and only choices nest.
+/// The code for step `Pc`. Consecutive checks are joined by `&&` and only choices nest, because compile time is
+/// quadratic in the depth of inlining.
 template <class Frame, int Pc>
 using step_at = std::conditional_t<Frame::steps.only_checks(Pc),
                                    run_of_checks<Pc, std::make_integer_sequence<int, Frame::steps.checks_from(Pc)>>,
@@ -251,7 +252,7 @@ void record_miss(Frame& f, bool op_fits) {
   }
 }
 
-/// Step `Pc` has failed.
+/// Reports that step `Pc` has failed: records it if the frame is traced, and returns false.
 template <int Pc, bool OpFits = false, class Frame>
   requires Frame::traced
 bool miss(Frame& f) {

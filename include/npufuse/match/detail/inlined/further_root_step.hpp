@@ -1,5 +1,5 @@
-// The step that finds a further root, by climbing from a value that it shares with the roots before it. Of several such
-// values it takes one with few users; when all have many, it keeps the list for the next root.
+// The step that finds a further root of `roots(...)`, by following users up from a value that it shares with the
+// earlier roots (an anchor). It prefers an anchor with few users; if all have many, it caches the candidates.
 #pragma once
 
 #include <algorithm>
@@ -28,7 +28,7 @@ class candidate_search {
     const std::optional<node_t<G>> node = traits::producer(f_.graph, value);
     if (node && from_.least == 0) consider(*node);
     if (from_.most == 0) return true;
-    // Under `output`, a name stands for result 0 but the way up starts at another result.
+    // Under `output`, a name is bound to result 0, but the path to the root starts at another result.
     constexpr bool changes_result = parts.has_kind(Part, part_kind::output);
     return changes_result && node ? climb_results(*node, 1) : climb(value, 1);
   }
@@ -109,12 +109,12 @@ struct stepper<step_kind::further_root, Pc> {
   template <class Frame, class G = typename Frame::graph_type>
   static bool try_cached(Frame& f) {
     scratch<G>& memory = *f.with.memory;
-    // Taken out while in use, because a further root may add to the lists.
+    // The list leaves the cache while in use, because a later root's step may add to the cache.
     auto list = take_list(f);
     memory.outdated = memory.outdated || list.listed_at != memory.time;
     std::size_t tried = list.first_live;
     const bool found = try_each(f, list.nodes, tried, list.listed_at);
-    // Closing the gaps that erased nodes have left keeps the next root from walking over them again.
+    // Drop the erased nodes among those just tried, so that the next search does not visit them again.
     const auto kept = std::remove_if(list.nodes.rend() - static_cast<std::ptrdiff_t>(tried),
                                      list.nodes.rend() - static_cast<std::ptrdiff_t>(list.first_live),
                                      [&](const node_t<G>& node) { return is_gone(memory, node, list.listed_at); });
@@ -163,7 +163,7 @@ struct stepper<step_kind::further_root, Pc> {
   template <class Frame, class Node>
   static bool is_earlier_root(const Frame& f, const Node& node) {
     constexpr root_register own = Frame::steps.roots[Frame::steps.steps[Pc].to];
-    // Registers are given out in the order of the steps.
+    // Registers are allocated in step order, so a lower one belongs to a root that is already matched.
     return std::any_of(Frame::steps.roots, Frame::steps.roots + Frame::steps.root_count, [&](root_register other) {
       return other.node < own.node && other.result == own.result && *f.r.nodes[other.node] == node;
     });

@@ -39,8 +39,8 @@ inline constexpr bool needs_scratch =
     plan_of<P>.searches ||
     std::any_of(outline_of<P>.parts, outline_of<P>.parts + P::size, [](const part& one) { return one.reads_users; });
 
-/// The checks of every public entry point. After a failed one the caller compiles nothing more, so one mistake gives
-/// one error.
+/// The compile-time checks of every public entry point. If one returns false the caller instantiates nothing more, so
+/// one mistake gives one error.
 template <class G>
 constexpr bool check_host() {
   static_assert(host<G>,

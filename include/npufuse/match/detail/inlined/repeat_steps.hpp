@@ -1,5 +1,5 @@
-// The steps of `each` and `chain`. They loop and do not recurse, since a chain can be as long as the graph. To come
-// back to a finished time round, they run it again and skip the ways that it has already matched.
+// The steps of `each` and `chain`. They loop and do not recurse, since a chain can be as long as the graph. To
+// backtrack into a finished iteration (a `turn`), they run it again and skip the matches that it has already given.
 #pragma once
 
 #include <algorithm>
@@ -56,7 +56,7 @@ struct stepper<step_kind::repeat, Pc> {
     }
   }
 
-  /// Brent's test for a chain that has come back to an earlier value, as one in unreachable code can.
+  /// Detects a chain that has returned to an earlier value, as one in unreachable code can (Brent's method).
   template <host G>
   static bool went_round(const scratch<G>& memory, std::size_t base, const value_t<G>& input) {
     const std::size_t done = memory.turns.size() - base;
@@ -77,7 +77,7 @@ struct stepper<step_kind::repeat, Pc> {
       take_back(f);
       return false;
     }
-    // A repetition inside this one leaves its own turns behind.
+    // Drop the turns that a nested repetition left behind.
     while (memory.turns.size() > turns) memory.turns.pop_back();
     memory.saved_flags.resize(saved);
     for (int slot = 0; slot < Frame::shape.slot_count; ++slot) {

@@ -11,9 +11,9 @@
 
 namespace npufuse::detail {
 
-// What does not depend on the pattern's type takes no frame, so that it is compiled once for all patterns.
+// These helpers take no frame, so that they are compiled once for all patterns.
 
-/// The ops that one part accepts: all, if there are no `Count` of them.
+/// The ops that one part accepts; any op if `Count` is 0.
 template <host G, int Count>
 struct op_choice {
   const op_id_t<G>* ids;
@@ -42,7 +42,7 @@ struct op_choice {
     return takes(graph_traits<G>::op(graph, *made)) && graph_traits<G>::outputs(graph, *made)[0] == value;
   }
 
-  /// True wherever `made` is, and if the host allows, with no branch.
+  /// A quick filter that is true whenever `made` is. It has no branch if the host has `producer_op`.
   [[gnu::always_inline]] bool may_have_made(const G& graph, const value_t<G>& value) const {
     if constexpr (asks_producer_op) {
       return takes(graph_traits<G>::producer_op(graph, value));
@@ -70,7 +70,7 @@ template <host_with_absent_inputs G>
   return count == most;
 }
 
-/// Absent inputs at the end do not count. `Most` is -1 for no limit.
+/// Whether the node has `Fewest` to `Most` inputs, not counting absent ones at the end. `Most` is -1 for no limit.
 template <int Fewest, int Most, host G>
 [[gnu::always_inline]] inline bool has_operands(const G& graph, const node_t<G>& node) {
   auto&& inputs = graph_traits<G>::inputs(graph, node);

@@ -1,6 +1,6 @@
-// Finds where a replacement can go, or that fusing would make a cycle: that some path leads from the doomed nodes to
-// something that the replacement must follow. Such a path cannot pass the last of all those in topological order, so
-// only that window is searched.
+// Finds where a replacement can go, or that it would make a cycle: a path from a node to be erased to a node that the
+// replacement must follow. The search covers only a window of the topological order, which ends at the last of all
+// those nodes, since no such path can pass it.
 #pragma once
 
 #include <algorithm>
@@ -18,7 +18,7 @@ class cycle_search {
   using node = node_t<G>;
 
  public:
-  /// `needs` are the nodes outside the doomed ones that the replacement must follow. False if there is a cycle.
+  /// `needs` are the surviving nodes that the replacement must follow. False if there is a cycle.
   bool run(const G& graph, topological_order<G>& order, matched_set<G>& match, std::span<const node> needs) {
     reached_.clear();
     seen_.clear();
@@ -59,12 +59,12 @@ class cycle_search {
     return true;
   }
 
-  /// After a search that found no cycle: the end of the window, where the replacement goes,
+  /// If there is no cycle: the last node of the window, where the replacement goes.
   const node& last() const { return *last_; }
-  /// and the nodes in the window that depend on the match and so must move behind it, in their order.
+  /// If there is no cycle: the window's nodes that depend on the match and must move after the replacement, in order.
   std::span<const node> displaced() const { return displaced_; }
 
-  /// After one that found a cycle: its nodes, from where it leaves the match to what the replacement must follow.
+  /// If there is a cycle: its nodes, from where it leaves the match to the node that the replacement must follow.
   std::vector<node> path() const {
     std::vector<node> nodes;
     for (std::size_t at = reached_.size() - 1; at != none; at = reached_[at].from) nodes.push_back(reached_[at].self);

@@ -23,9 +23,9 @@ class matched_set {
     bool is_root = false;
     bool may_stay = false;
     bool stays = false;
-    bool is_constant = false;  // not matched, but left without readers
+    bool is_constant = false;  // not matched: a constant that the rewrite leaves without readers
   };
-  /// A value that something still reads although its node must go; no reader means a graph output.
+  /// A value that is read outside the match although its node must be erased. `reader` is empty for a graph output.
   struct escape {
     value what;
     std::optional<node> reader;
@@ -73,7 +73,7 @@ class matched_set {
     return nullptr;
   }
 
-  /// Keeps the nodes that have outside readers and may stay. False if a value escapes all the same.
+  /// Marks as staying the nodes that have outside readers and `may_stay`. False if any other node has such a reader.
   [[gnu::always_inline]] bool check_escapes() {
     if (some_may_stay_ && !keep_escaping()) return false;
     for (const member& one : all_) {
@@ -89,10 +89,10 @@ class matched_set {
     return !source || find(*source) == nullptr || keep_from(needed);
   }
 
-  /// After either has failed, the value at fault.
+  /// After `check_escapes` or `keep` has failed: the value at fault.
   const escape& escaped() const { return *escaped_; }
 
-  /// Adds the constants that only doomed nodes read, unless `is_needed(value)`.
+  /// Adds the constants whose readers will all be erased, unless `is_needed(value)`.
   template <std::predicate<value> Needed>
   [[gnu::always_inline]] void add_unused_constants([[maybe_unused]] const Needed& is_needed) {
     if constexpr (host_with_constants<G>) {

@@ -64,9 +64,10 @@ constexpr refusal_text text_of(refusal_kind kind) {
 struct refusal {
   refusal_kind kind = refusal_kind::none;
   std::size_t guards_passed = 0;
-  std::string label;  // a guard's, or what a builder gave
+  std::string label;  // the failed guard's label, or the reason given to `decline` or by `veto`
   std::string found;  // filled in only for explanations
 
+  /// Whether `other` comes from a later check than this refusal, and so should replace it.
   bool ranks_below(refusal_kind other, std::size_t guards = 0) const {
     return other > kind || (other == refusal_kind::guard && kind == other && guards > guards_passed);
   }

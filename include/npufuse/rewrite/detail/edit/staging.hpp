@@ -1,4 +1,4 @@
-// Turns staged nodes into the host's: works out which are needed and their types, then creates them.
+// Turns the builder's staged nodes into host nodes: finds which are needed, infers their types, then creates them.
 #pragma once
 
 #include <cstddef>
@@ -173,7 +173,7 @@ class staging {
 
   tensor_type unknown_;
   reused_list<operand_info> infos_;
-  std::deque<tensor_type> held_types_;  // for hosts that answer by value
+  std::deque<tensor_type> held_types_;  // keeps alive what a host returns by value
   std::deque<tensor> held_constants_;
 
   reused_list<value> inputs_;

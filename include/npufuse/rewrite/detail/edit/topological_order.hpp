@@ -63,7 +63,7 @@ class topological_order {
   void erased(const node_t<G>& node) {
     if (count_ != 0) order_.remove(id(node));
   }
-  /// After edits that it was not told of.
+  /// Drops the order, to be rebuilt when next needed. Call it after edits that this object was not told of.
   void forget() {
     if (count_ != 0) *this = {};
   }
@@ -83,9 +83,9 @@ class topological_order {
     }
   }
 
-  /// Kahn's method, staying close to the host's own sequence so that fusions span short windows.
+  /// Kahn's algorithm. It stays close to the host's node order, so that cycle searches cover few nodes.
   void sort(const G& graph) {
-    handle_table<G> waiting;  // one more than the edges still to come in
+    handle_table<G> waiting;  // for each node, 1 + its incoming edges from nodes not yet ordered
     for (const node_t<G> node : traits::nodes(graph)) {
       for_each_successor(graph, node, [&](const node_t<G>& later) {
         waiting.set(later, std::max<std::size_t>(waiting[later], 1) + 1);

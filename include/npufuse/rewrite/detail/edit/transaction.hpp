@@ -30,7 +30,7 @@ class transaction {
  public:
   [[gnu::cold]] explicit transaction(G& graph) : graph_(graph), matched_(graph), staging_(graph) {}
 
-  /// Why the furthest binding since this was last cleared was refused.
+  /// The refusal of the binding that passed the most checks. The caller clears it between roots.
   refusal refused;
   /// Whether refusals are put into words.
   bool explaining = false;
@@ -50,7 +50,8 @@ class transaction {
                    std::span<const matched_node<G>> trail);
   bool check_staged(std::span<const operand<G>> results, const std::function<result<>(const proposal<G>&)>& check);
 
-  /// Whether the approved rewrite lies wholly at and above its one root, so that nothing had to be searched or moved.
+  /// Whether the approved rewrite has one root, no control edges, and reads only values computed before that root. It
+  /// then needs no cycle search, and moves no node.
   bool is_local() const { return local_; }
 
   /// Calls `on_reader(node)` for each reader of a replaced value, and `on_erase(node)` before each node goes.
@@ -62,7 +63,7 @@ class transaction {
     for (const auto& made : created()) order_.created(made.self, place);
     if (!local_) {
       for (const node& displaced : search_.displaced()) order_.move_before(graph_, displaced, place);
-      // The window ends at something that the replacement reads, so that has to come first.
+      // `place` survives and the replacement reads it, so move it ahead of the new nodes.
       if (!matched_.is_removed(place) && (!created().empty() || !search_.displaced().empty())) {
         order_.move_before(graph_, place, created().empty() ? search_.displaced()[0] : created()[0].self);
       }
@@ -168,7 +169,7 @@ class transaction {
         if (results_[i].existing() && !traits::can_replace(graph_, old, *results_[i].existing()))
           return refuse(refusal_kind::forwarding);
       }
-      // One value cannot carry the names of two outputs.
+      // One value cannot replace two graph outputs, since each output has its own name.
       for (std::size_t earlier = 0; earlier < i && traits::is_output(graph_, old); ++earlier) {
         if (results_[earlier] == results_[i] && traits::is_output(graph_, matched_.replaced()[earlier]))
           return refuse(refusal_kind::forwarding);
@@ -203,7 +204,8 @@ class transaction {
       return one.is_staged() && !builder_.staged()[one.node_index()].constant;
     };
     if (has_control && !std::all_of(results_.begin(), results_.end(), is_new_op)) return refuse(refusal_kind::control);
-    // Every path out of such a match starts at its root, and nothing after the root leads back to before it.
+    // With one root and no control edges, every path out of the match starts at the root. So there can be no cycle if
+    // the replacement reads only values computed before the root.
     local_ = rule_->roots.size() == 1 && !has_control;
     if (!rule_->reads_only_names) {
       for (const value& read : staging_.reads()) local_ = local_ && is_above_root(read);
@@ -237,7 +239,7 @@ class transaction {
     after_.clear();
     if constexpr (host_with_control_edges<G>) {
       for (const auto& one : matched_.all()) {
-        // The replacement does the work of a node that stays too, so it waits for the same things.
+        // The replacement recomputes a node that stays, so it inherits that node's control inputs too.
         for (const node earlier : traits::control_inputs(graph_, one.self)) {
           if (!matched_.is_removed(earlier)) before_.push_back(earlier);
         }
@@ -269,7 +271,7 @@ class transaction {
     }
   }
 
-  /// Readers go before what they read, as hosts require. The members are nearly in that order already.
+  /// Erases readers before the nodes that they read, as hosts require. The matched set is nearly in that order already.
   template <std::invocable<node> OnErase>
   void erase_matched(OnErase on_erase) {
     to_erase_.clear();
@@ -289,7 +291,7 @@ class transaction {
         traits::erase(graph_, one);
       }
       to_erase_.shorten(left);
-      // After a round that left many, as a long chain can, more such rounds would take quadratic time.
+      // If many are left, as in a long chain, sort them: further unsorted rounds would take quadratic time.
       if (left > few) sort_to_erase();
     }
   }
@@ -319,8 +321,8 @@ class transaction {
   cycle_search<G> search_;
   std::span<const operand<G>> results_;
   bool local_ = false;
-  reused_list<node> origins_;  // the matched nodes that go, the first root first
-  reused_list<node> before_;   // the outside ends of control edges
+  reused_list<node> origins_;  // the matched nodes to be erased, the first root first
+  reused_list<node> before_;   // the outside nodes with a control edge into the match; `after_`: out of it
   reused_list<node> after_;
   reused_list<node> needs_;
   reused_list<node> proposed_nodes_;
