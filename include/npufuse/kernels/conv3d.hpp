@@ -21,14 +21,14 @@
 
 namespace npufuse::detail {
 
-/// Three elements that meet in one product of the convolution.
+/// The indices of one term of the convolution, `y += x * filter`.
 struct conv_term {
   std::int64_t x = 0;
   std::int64_t filter = 0;
   std::int64_t y = 0;
 };
 
-/// The share of one spatial axis in each term, without the terms that fall in the padding.
+/// What one spatial axis adds to the indices of each term. Terms that fall in the padding are left out.
 inline std::vector<conv_term> conv_axis_terms(const conv_geometry& g, std::size_t axis) {
   std::vector<conv_term> terms;
   for (std::int64_t o = 0; o < g.y.extents[axis]; ++o) {

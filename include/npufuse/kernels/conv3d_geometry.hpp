@@ -109,7 +109,7 @@ inline result<> check_conv_attributes(const kernels::conv3d_arguments& a) {
   return {};
 }
 
-/// Does not read `a.y_shape`.
+/// Validates the arguments and computes the shape of y, ignoring `a.y_shape`.
 inline result<conv_geometry> derive_conv_geometry(const kernels::conv3d_arguments& a) {
   if (const auto valid = check_conv_attributes(a); !valid) return valid.error();
   conv_geometry g{.x = {a.x_shape, a.data_format},

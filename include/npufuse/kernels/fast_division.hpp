@@ -19,7 +19,7 @@ constexpr std::uint32_t high_product(std::uint32_t a, std::uint32_t b) {
   return static_cast<std::uint32_t>(std::uint64_t{a} * b >> 32U);
 }
 
-/// From 32-bit halves, since not every target has a 128-bit integer.
+/// The upper half of `a * b`, built from 32-bit halves since not every target has a 128-bit integer.
 constexpr std::uint64_t high_product(std::uint64_t a, std::uint64_t b) {
   constexpr std::uint64_t low = 0xffff'ffffU;
   const std::uint64_t first = (a >> 32U) * (b & low) + ((a & low) * (b & low) >> 32U);
@@ -39,7 +39,7 @@ concept index_word = std::same_as<Word, std::uint32_t> || std::same_as<Word, std
 template <index_word Word>
 class fast_divisor {
  public:
-  /// Of a divisor and of a dividend.
+  /// The largest divisor, and the largest dividend.
   static constexpr Word largest = std::numeric_limits<Word>::max() / 2;
 
   static result<fast_divisor> make(Word divisor) {

@@ -35,7 +35,7 @@ struct nearest_axis {
 
 namespace npufuse::detail {
 
-/// To the 24 digits of a float32, ties to even. The exponent keeps its range: 0 times a huge scale stays 0.
+/// Rounds to float32's 24 significant bits, ties to even. It cannot overflow, so 0 times a huge scale stays 0.
 constexpr double float32_digits(double number) {
   constexpr std::uint64_t dropped = (std::uint64_t{1} << 29U) - 1;
   const auto bits = std::bit_cast<std::uint64_t>(number);
@@ -49,7 +49,8 @@ inline std::uint64_t hidden_from_optimiser(std::uint64_t bits) {
   return stored;
 }
 
-/// Clang turns a test of these bits back into a comparison, which -ffast-math makes blind to subnormals and NaN.
+/// The scale's bits, hidden from the optimiser. Clang would turn a test of them back into a floating-point comparison,
+/// which under -ffast-math ignores subnormals and NaN.
 constexpr std::uint64_t scale_bits(double scale) {
   const auto bits = std::bit_cast<std::uint64_t>(scale);
   return std::is_constant_evaluated() ? bits : hidden_from_optimiser(bits);
@@ -63,7 +64,7 @@ constexpr double bounded_scale(double scale) { return std::clamp(scale, 0x1p-200
 /// The step between windows, in output pixels.
 constexpr double window_step(const kernels::nearest_axis& axis) {
   if (is_zero_scale(axis.scale)) return float32_digits(as_float32(axis.output) / as_float32(axis.input));
-  return axis.scale <= 0x1p-150 ? 0 : float32_digits(bounded_scale(axis.scale));  // float32 has nothing so small
+  return axis.scale <= 0x1p-150 ? 0 : float32_digits(bounded_scale(axis.scale));  // 0 as a float32
 }
 
 constexpr std::int64_t truncated_at_most(double position, std::int64_t limit) {

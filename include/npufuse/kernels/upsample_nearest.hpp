@@ -23,7 +23,8 @@
 
 namespace npufuse::detail {
 
-/// The index tables of one call. Both layouts are a stack of images: in NHWC an image's pixels hold all the channels.
+/// The index tables of one call. The data is seen as a stack of images: one for each (n, c) in NCHW, and one for each n
+/// in NHWC, where a pixel holds all the channels.
 class upsample_grad_plan {
  public:
   explicit upsample_grad_plan(const kernels::upsample_arguments& a)

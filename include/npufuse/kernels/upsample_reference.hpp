@@ -79,7 +79,8 @@ result<> upsample_nearest2d(input_span<T> x, std::span<T> y, const upsample_argu
 
 namespace reference {
 
-/// Each rule as it is defined: a sum from zero in row-major order, rounded once. On an error nothing is written.
+/// Computes either `gradient_rule` by its definition: a sum from zero in row-major order, rounded once. On an error
+/// nothing is written.
 template <reference_float T>
 result<> upsample_nearest2d_grad(input_span<T> grad_output, std::span<T> grad_input, const upsample_arguments& a) {
   using namespace npufuse::detail;

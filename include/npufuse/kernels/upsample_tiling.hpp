@@ -1,4 +1,4 @@
-// How the host splits an upsample gradient among the vector cores of an Ascend950.
+// Tiling: how CANN's CPU-side code splits an upsample gradient among the vector cores of an Ascend950.
 //
 //   const upsample_arguments twice{.channels = 64, .input = {32, 32}, .output = {64, 64}};
 //   if (const auto tiling = tile_nearest_grad(twice, {.vector_cores = 64})) use(tiling->launch.blocks);   // 64
@@ -49,7 +49,7 @@ struct upsample_tiling {
   scale2d steps{};
 };
 
-/// With the further fields that CANN's host code sets.
+/// An `upsample_tiling` with the further fields that CANN's host code sets.
 struct nearest_grad_tiling : upsample_tiling {
   /// The same for every element type.
   std::int64_t tiling_key = 0;
@@ -69,7 +69,7 @@ constexpr std::int64_t work_item_count(const kernels::upsample_arguments& a, ker
   return schedule == kernels::work_schedule::channel_pixel ? a.channels * pixels : a.batch * a.channels * pixels;
 }
 
-/// Past 2^23 a float32 cannot hold `i - 0.5`, and windows stop being single pixels even at a step of 1.
+/// Whether each input pixel's window is that same pixel. Not past 2^23, where a float32 cannot hold `i - 0.5`.
 constexpr bool windows_are_pixels(const kernels::upsample_arguments& a) {
   return a.input == a.output && window_step(a.rows()) == 1 && window_step(a.columns()) == 1 &&
          std::max(a.input.height, a.input.width) <= std::int64_t{1} << 23U;
@@ -80,7 +80,7 @@ inline result<> check_tiling(const kernels::upsample_arguments& a, const kernels
   return check_upsample(a);
 }
 
-/// With one block. Wide indices take twice the registers, so a block then has half the threads.
+/// A tiling with one block. 64-bit indices take twice the registers, so the block then has half the threads.
 constexpr kernels::upsample_tiling one_block_tiling(const kernels::upsample_arguments& a,
                                                     kernels::work_schedule schedule, std::int64_t threads) {
   const std::int64_t items = work_item_count(a, schedule);

@@ -38,7 +38,7 @@ inline result<> check_launch(const kernels::upsample_arguments& a, const kernels
   return {};
 }
 
-/// Thread by thread. Threads that would find no item are not visited, so a huge grid costs nothing.
+/// Visits the items thread by thread. Threads with no item are skipped, so a huge grid costs nothing.
 template <std::invocable<std::int64_t> Visit>
 void for_each_work_item(std::int64_t items, const kernels::work_launch& launch, Visit visit) {
   const bool one_round = launch.blocks >= ceil_div(items, launch.threads_per_block);

@@ -14,7 +14,8 @@ using namespace common_ops;
 
 inline constexpr auto x = var<"x">;
 
-/// Authors write irrational constants to five digits or more. A 16-bit one must be its type's nearest value.
+/// The tolerance for irrational constants, which models give to five digits or more. A 16-bit constant is less precise
+/// than that, and matches by being its type's nearest value.
 inline constexpr double five_digits = 1e-5;
 constexpr auto about(double number) { return scalar(number, five_digits); }
 
@@ -70,7 +71,7 @@ inline constexpr auto fuse_hard_swish = rules(
           return std::abs(m[alpha].as_float().value_or(0) * 6 - 1) <= five_digits; })
         .to(op<"HardSwish">(x)),
     rule<"ClippedHardSwish">(gated(through(relu6, Add(x, three)), 6))
-        // Clip takes integers too, and runtimes have it for types that they lack HardSwish for.
+        // Clip also takes types, such as integers, for which runtimes have no HardSwish.
         .when("the data is float32 or float16", [](const auto& m) {
           const element_type element = m.constant(three)->element();
           return element == element_type::float32 || element == element_type::float16; })

@@ -1,4 +1,4 @@
-// Nodes that do nothing, and chains that one node can do. They would otherwise hide patterns from the fusions.
+// Removes nodes that do nothing, and merges chains into one node. Either would hide patterns from the fusions.
 //
 //   nf::rewrite(graph, nf::rules(nn::eliminate_identities, nn::eliminate_casts, nn::eliminate_transposes));
 #pragma once
@@ -35,7 +35,7 @@ inline element_type element_in(const attribute& target) {
   return static_cast<element_type>(code > 0 && code < 256 ? code : 0);
 }
 
-/// Empty unless it is a permutation. An absent one reverses the axes.
+/// The `perm` of a Transpose, or empty if it is not a permutation. An absent `perm` reverses the axes.
 inline std::optional<integers> permutation(const attribute& perm, std::optional<std::size_t> rank) {
   if (perm.as_ints() == nullptr && !(perm.is_absent() && rank)) return std::nullopt;
   integers reversed(perm.is_absent() ? *rank : perm.as_ints()->size());
@@ -45,7 +45,7 @@ inline std::optional<integers> permutation(const attribute& perm, std::optional<
                                                                                         : std::nullopt;
 }
 
-/// The one permutation that does both.
+/// The permutation that equals `first` followed by `then`.
 inline std::optional<integers> composed(const attribute& first, const attribute& then,
                                         std::optional<std::size_t> rank) {
   const auto before = permutation(first, rank);

@@ -26,7 +26,7 @@ struct rewrite_tally {
   }
 };
 
-/// Whether a node is there only for its results.
+/// Whether a node matters only for its results: it has some, and no side effects or control edges.
 inline bool is_pure(const ir::graph& g, ir::node n) {
   return g.outputs(n).size() != 0 && g.control_inputs(n).empty() && g.control_outputs(n).empty() &&
          !g.has_side_effects(n);
@@ -39,7 +39,7 @@ inline bool is_dead(const ir::graph& g, ir::node n) {
   return is_pure(g, n);
 }
 
-/// As a rule does, so that the constants are not counted as rewrites of their own.
+/// Erases a node and the constants that only it read. As with a rule, that counts as one rewrite.
 inline void erase_with_constants(ir::graph& g, ir::node n) {
   const std::vector<ir::value> inputs(g.inputs(n).begin(), g.inputs(n).end());
   g.erase(n);

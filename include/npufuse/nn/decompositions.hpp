@@ -22,7 +22,7 @@ enum class gelu_accuracy : std::uint8_t { exact, fast };
 
 namespace npufuse::detail::decomposing {
 
-/// What is lost where a formula subtracts two float32 numbers near 1.
+/// The absolute error of subtracting two float32 numbers near 1.
 inline constexpr double cancellation = 1.2e-7;
 
 template <host G>
@@ -80,7 +80,7 @@ real<G> gelu_derivative(const real<G>& x, gelu_form form) {
   const real<G> r = (square * (3 * cubic) + slope) * x;
   const real<G> q = 1 / (p + 1);
   const real<G> t = p * q * r * q;
-  // Below about -10, p overflows and q is 0. A NaN in x still gets through, by q.
+  // Below about -10, p overflows and q is 0, so t is NaN: use 0 instead. A NaN in x still reaches the result through q.
   const real<G> is_nan = t.map("IsNaN");
   return (is_nan.map("Where", {t.number(0), t}) + q).within(form == gelu_form::sigmoid ? 6e-7 : 8.7e-4);
 }
@@ -137,7 +137,7 @@ inline constexpr auto ConvolutionBackward =
                                    attr<"output_padding">, attr<"group">, attr<"transposed">);
 inline constexpr auto backward = named<"backward">(ConvolutionBackward(grad, x, weight));
 
-/// The node that it makes has no bias gradient, so it declines that one.
+/// Splits off the bias gradient. The remaining node does not compute one, so the rule does not apply to it again.
 inline constexpr auto convolution_backward_rule =
     rule<"DecomposeConvolutionBackward">(roots(backward, output<1>(backward), output<2>(backward)))
         .when("the bias gradient is wanted",

@@ -25,7 +25,7 @@ struct batch_norm {
   /// The share of this batch in the running statistics.
   double update;
   double epsilon;
-  /// ONNX's running variance is the biased one.
+  /// ONNX updates the running variance with the biased variance, PyTorch with the unbiased one.
   bool is_onnx;
 
   /// Gives y, and the new running mean and variance.
@@ -58,7 +58,7 @@ struct batch_norm {
   }
 
  private:
-  /// One number for each channel, lined up with dim 1 of the data.
+  /// Reshapes a vector with one number for each channel, so that it broadcasts along dim 1 of the data.
   real<G> spread(const real<G>& channels) const {
     std::vector<std::int64_t> axes;
     while (axes.size() + 2 < shape.size()) axes.push_back(std::ssize(axes) + 1);

@@ -13,7 +13,7 @@
 
 namespace npufuse::detail {
 
-/// Consumers come first, so that of two matches the one that takes in more wins.
+/// By default consumers are visited first, so that of two overlapping matches the larger one wins.
 template <host_with_editing G, class Context>
 void add_fusion(pipeline<G, Context>& passes, const char* name, const char* summary, const rule_source auto& set,
                 direction order = direction::backward) {

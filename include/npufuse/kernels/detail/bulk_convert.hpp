@@ -15,7 +15,7 @@ namespace npufuse::detail {
 
 template <kernels::device_float From, kernels::device_float To>
 void convert_run_portably(const From* from, To* to, std::size_t count) {
-  // Blocks of a fixed length, because g++ -O2 vectorises no other loop.
+  // Blocks of a fixed length, because g++ -O2 vectorises only loops whose length it knows.
   constexpr std::size_t block = 8;
   for (; count >= block; count -= block, from += block, to += block) {
     for (std::size_t i = 0; i < block; ++i) to[i] = static_cast<To>(from[i]);

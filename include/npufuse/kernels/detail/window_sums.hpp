@@ -1,4 +1,5 @@
-// The inner loops of the tuned upsample gradient: one row of the result from the band of rows that feeds it.
+// The inner loops of the tuned upsample gradient. They compute one row of the result from its band: the rows of
+// `grad_output` that are summed into it.
 //
 // Each lane of a vector owns one element of the result and adds that element's terms in the reference's order, so the
 // bits are the same. The vectors are the compiler's own: SSE2 or NEON where there is one, plain floats elsewhere.
@@ -22,10 +23,10 @@ class window_sums {
     if (depth == 1 && std::in_range<std::int32_t>(row_length)) plan_groups();
   }
 
-  /// How many floats past the end of a band `sum` would like to read. What they hold does not matter.
+  /// How many floats past the end of a band the vector loops read. Their values do not affect the result.
   std::size_t overread() const { return overread_; }
 
-  /// Writes one row to `out`, from `rows` rows at `band`, after which `slack` more floats may be read.
+  /// Writes one row to `out`, from `rows` rows at `band`. `slack` floats after the band are safe to read.
   void sum(const float* band, std::size_t rows, std::size_t slack, float* out) const {
     const std::size_t end = rows * row_length_;
     if (depth_ > 1) return sum_channels(band, end, out);
@@ -119,7 +120,7 @@ class window_sums {
     __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(place) + distance));
   }
 
-  /// A factor of 2, the usual one, needs no table and no mask. Returns how many columns it did.
+  /// The usual case, in which every window is two columns wide: no table, no mask. Returns how many columns it wrote.
   std::size_t sum_pairs(const float* band, std::size_t end, float* out) const {
     const auto add_pairs = [](floats sums, const float* from) {
       const auto a = load<floats>(from);
@@ -183,7 +184,7 @@ class window_sums {
     }
   };
 
-  /// `Sum` is one channel or several.
+  /// Sums one column's window. `Sum` is a float for one channel, or a vector of adjacent channels.
   template <class Sum>
   [[gnu::always_inline]] Sum sum_window(const float* band, std::size_t end, std::size_t column) const {
     Sum sum{};
