@@ -54,9 +54,13 @@ struct result_range {
   std::uint32_t count = 0;
 
   struct iterator {
+    using value_type = ir::value;
+    using difference_type = std::ptrdiff_t;
+
     std::uint32_t id;
     ir::value operator*() const { return {id}; }
-    void operator++() { ++id; }
+    iterator& operator++() { return *this = {id + 1}; }
+    iterator operator++(int) { return {id++}; }
     friend bool operator==(iterator, iterator) = default;
   };
 

@@ -6,10 +6,14 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 #include <unordered_map>
 #include <unordered_set>
 #include <vector>
+
+#include <range/v3/view/enumerate.hpp>
+#include <range/v3/view/zip.hpp>
 
 #include <npufuse/io/detail/onnx/spelling.hpp>
 #include <npufuse/ir/infer.hpp>
@@ -74,8 +78,7 @@ class shape_audit {
   void collect_body(ir::graph& body, bool is_loop) {
     const std::size_t first = entries_.size();
     // A Loop's counter and condition are not data.
-    for (std::size_t i = 0; i < body.inputs().size(); ++i) {
-      const ir::value v = body.inputs()[i];
+    for (const auto [i, v] : ranges::views::enumerate(body.inputs())) {
       const bool is_given = is_loop && i < 2;
       entries_.push_back({&body, v, &body.type_of(v), is_given});
       if (!is_given) carried_.push_back({&body, v, &body.type_of(v), first});
@@ -106,17 +109,18 @@ class shape_audit {
     return a.shape && b.shape && contradict({{}, a.shape}, {{}, b.shape});
   }
   /// The dims that have both a declared and an inferred extent.
-  static std::size_t shared_rank(const entry& one) {
-    return one.declared->rank() == one.inferred->rank() ? one.declared->rank().value_or(0) : 0;
+  static auto paired_dims(const entry& one) {
+    const bool same_rank = one.declared->shape && one.declared->rank() == one.inferred->rank();
+    const auto of = [&](const tensor_type* type) { return same_rank ? *type->shape : std::span<const dim>{}; };
+    return ranges::views::zip(of(one.declared), of(one.inferred));
   }
 
   const entry* find_stale() {
     std::vector<const entry*> suspects;
     for (const entry& one : entries_) {
       if (shapes_contradict(*one.declared, *one.inferred)) return &one;
-      for (std::size_t i = 0; i < shared_rank(one); ++i) {
-        const dim found = (*one.inferred->shape)[i];
-        if (!(*one.declared->shape)[i].is_static() || found.is_static()) continue;
+      for (const auto [said, found] : paired_dims(one)) {
+        if (!said.is_static() || found.is_static()) continue;
         if (is_free(found)) return &one;
         suspects.push_back(&one);
       }
@@ -144,9 +148,7 @@ class shape_audit {
   bool has_split_symbol() const {
     std::unordered_map<std::uint32_t, dim> meanings;
     for (const entry& one : entries_) {
-      for (std::size_t i = 0; i < shared_rank(one); ++i) {
-        const dim said = (*one.declared->shape)[i];
-        const dim found = (*one.inferred->shape)[i];
+      for (const auto [said, found] : paired_dims(one)) {
         if (!said.is_symbol() || !(found.is_static() || is_free(found))) continue;
         if (meanings.try_emplace(said.symbol_id(), found).first->second != found) return true;
       }
@@ -166,8 +168,7 @@ class shape_audit {
         is_dynamic_ && std::ranges::none_of(entries_, [](const entry& one) {
           return !one.is_given && !one.g->is_output(one.v) && one.declared->shape && !one.declared->static_shape();
         });
-    for (std::size_t i = 0; i < entries_.size(); ++i) {
-      const entry& one = entries_[i];
+    for (const auto [i, one] : ranges::views::enumerate(entries_)) {
       const bool in_doubt = !one.is_given && (i >= first_doubt || (predates_inputs && one.declared->static_shape()));
       const bool stays = !in_doubt || is_confirmed(*one.declared, *one.inferred);
       one.g->set_type(one.v, stays ? *one.declared : tensor_type{one.declared->element});

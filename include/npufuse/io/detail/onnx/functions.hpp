@@ -13,6 +13,8 @@
 #include <utility>
 #include <vector>
 
+#include <range/v3/view/zip.hpp>
+
 #include <npufuse/io/detail/onnx/source.hpp>
 
 namespace npufuse::detail::onnx_io {
@@ -70,10 +72,9 @@ class function_builder {
     ir::graph body(g.ops());
     name_table names;
     std::vector<ir::value> parameters;
-    for (std::size_t i = 0; i < inputs.size(); ++i) {
-      const ir::value input = g.inputs(n)[i];
+    for (const auto [input, name] : ranges::views::zip(g.inputs(n), inputs)) {
       parameters.push_back(input.is_absent() ? input : body.add_input({}, g.type_of(input)));
-      names[parameters.back()] = inputs[i];
+      names[parameters.back()] = name;
     }
     const auto operands = operands_of(g, n, false);
     const std::size_t count = g.outputs(n).size();
@@ -96,9 +97,8 @@ class function_builder {
     if (definition == nullptr || !definition->infer) return;
     const auto results = body.outputs(n);
     const auto types = definition->infer({*definition, operands_of(body, n, true), body.attributes(n), results.size()});
-    for (std::size_t i = 0; types && i < std::min(types->size(), results.size()); ++i) {
-      body.set_type(results[i], refined(body.type_of(results[i]), (*types)[i]));
-    }
+    if (!types) return;
+    for (const auto [v, type] : ranges::views::zip(results, *types)) body.set_type(v, refined(body.type_of(v), type));
   }
 
   result<> write(const ir::graph& body, ir::node n, name_table& names, int depth) {
@@ -111,7 +111,7 @@ class function_builder {
       for (const ir::value input : inputs) arguments.push_back(names[input]);
       const auto made = expand(body, n, arguments, depth + 1);
       if (!made) return made.error();
-      for (std::size_t i = 0; i < results.size(); ++i) names[results[i]] = (*made)[i];
+      for (const auto [v, name] : ranges::views::zip(results, *made)) names[v] = name;
       return {};
     }
     NodeProto& out = *out_.add_node();

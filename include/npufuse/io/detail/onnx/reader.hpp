@@ -13,6 +13,8 @@
 #include <utility>
 #include <vector>
 
+#include <range/v3/view/zip.hpp>
+
 #include <npufuse/io/detail/onnx/node_reader.hpp>
 
 namespace npufuse::detail::onnx_io {
@@ -211,12 +213,11 @@ class scope_reader {
         done = at(node, {"in " + shown(entry.name()) + ": " + done.error().message});
     });
     const auto results = graph_.outputs(*made);
-    for (std::size_t i = 0; i < results.size(); ++i) {
-      const std::string& name = node.output(static_cast<int>(i));
+    for (const auto [v, name] : ranges::views::zip(results, node.output())) {
       if (name.empty()) continue;
-      names_.find(name)->second.value = results[i];
-      graph_.set_name(results[i], name);
-      if (const auto type = declared_.find(name); type != declared_.end()) give_type(results[i], *type->second);
+      names_.find(name)->second.value = v;
+      graph_.set_name(v, name);
+      if (const auto type = declared_.find(name); type != declared_.end()) give_type(v, *type->second);
     }
     return done;
   }

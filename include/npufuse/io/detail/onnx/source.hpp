@@ -11,6 +11,8 @@
 #include <unordered_set>
 #include <vector>
 
+#include <range/v3/view/enumerate.hpp>
+
 #include <npufuse/io/detail/onnx/spelling.hpp>
 
 namespace npufuse::detail::onnx_io {
@@ -104,11 +106,10 @@ inline bool is_as_read(const node_record& record, const ir::graph& g, ir::node n
   for (const auto& [name, now] : g.attributes(n)) {
     if (!is_unchanged(find_attribute(record.as_read, name), now)) return false;
   }
-  const auto inputs = g.inputs(n);
-  for (std::size_t i = 0; i < inputs.size(); ++i) {
+  for (const auto [i, input] : ranges::views::enumerate(g.inputs(n))) {
     const ir::promoted_attribute* const operand = promoted_at(g.definition(n), i, opset);
-    if (operand == nullptr || inputs[i].is_absent()) continue;
-    const tensor* const now = g.constant_of(inputs[i]);
+    if (operand == nullptr || input.is_absent()) continue;
+    const tensor* const now = g.constant_of(input);
     if (now == nullptr || !is_unchanged(find_attribute(record.as_read, operand->name), *now)) return false;
     ++count;
   }

@@ -13,6 +13,8 @@
 #include <utility>
 #include <vector>
 
+#include <range/v3/view/enumerate.hpp>
+
 #include <npufuse/io/detail/onnx/opsets.hpp>
 #include <npufuse/io/detail/onnx/tensors.hpp>
 #include <npufuse/ir/graph.hpp>
@@ -180,12 +182,11 @@ inline result<attribute_list> spell_attributes(const ir::graph& g, ir::node n, i
 /// Lists the operands that are inputs in `opset`, with no absent ones at the end.
 template <std::invocable<ir::value> NameOf>
 void write_inputs(const ir::graph& g, ir::node n, int opset, NameOf name_of, NodeProto& out) {
-  const auto inputs = g.inputs(n);
   out.clear_input();
-  for (std::size_t i = 0; i < inputs.size(); ++i) {
-    if (inputs[i].is_absent() || promoted_at(g.definition(n), i, opset) != nullptr) continue;
+  for (const auto [i, input] : ranges::views::enumerate(g.inputs(n))) {
+    if (input.is_absent() || promoted_at(g.definition(n), i, opset) != nullptr) continue;
     while (std::cmp_less(out.input_size(), i)) out.add_input();
-    out.add_input()->assign(name_of(inputs[i]));
+    out.add_input()->assign(name_of(input));
   }
 }
 

@@ -11,6 +11,9 @@
 #include <utility>
 #include <vector>
 
+#include <range/v3/view/enumerate.hpp>
+#include <range/v3/view/zip.hpp>
+
 #include <npufuse/io/detail/onnx/declared_shapes.hpp>
 #include <npufuse/io/detail/onnx/functions.hpp>
 #include <npufuse/io/detail/onnx/names.hpp>
@@ -43,10 +46,9 @@ struct model_draft {
     for (const ir::value output : g.outputs()) mark(&g, output, as_value);
     for (const ir::node n : g.nodes()) {
       const ir::op_definition* const definition = g.definition(n);
-      const auto inputs = g.inputs(n);
-      for (std::size_t i = 0; i < inputs.size(); ++i) {
-        if (g.constant_of(inputs[i]) == nullptr) continue;
-        mark(&g, inputs[i], promoted_at(definition, i, source.opset) != nullptr ? as_attribute : as_value);
+      for (const auto [i, input] : ranges::views::enumerate(g.inputs(n))) {
+        if (g.constant_of(input) == nullptr) continue;
+        mark(&g, input, promoted_at(definition, i, source.opset) != nullptr ? as_attribute : as_value);
       }
       if (model.ir_version() < 8 && source.record(g, n).kind == node_record::added &&
           form_of(g.op_name(n), definition, source.opset) == op_form::function) {
@@ -126,8 +128,7 @@ class scope_writer {
     }
     for (const ir::value input : graph_.inputs()) names_.give(input, graph_.name(input), false);
     std::unordered_map<std::string_view, std::string_view> given;
-    for (std::size_t i = 0; i < graph_.outputs().size(); ++i) {
-      const ir::value v = graph_.outputs()[i];
+    for (const auto [i, v] : ranges::views::enumerate(graph_.outputs())) {
       const std::string_view wanted = i < record_.outputs.size() ? record_.outputs[i] : graph_.name(v);
       const auto [name, first] = given.try_emplace(wanted, wanted);
       if (names_[v].empty()) {
@@ -206,8 +207,7 @@ class scope_writer {
   result<> write_node(ir::node n) {
     const node_record& record = source_.record(graph_, n);
     const auto results = graph_.outputs(n);
-    for (std::size_t i = 0; i < results.size(); ++i) {
-      const ir::value v = results[i];
+    for (const auto [i, v] : ranges::views::enumerate(results)) {
       const bool left_out = record.message != nullptr && record.message->output(static_cast<int>(i)).empty();
       if (!left_out || !graph_.users(v).empty()) names_.give(v, graph_.name(v), true);
     }
@@ -220,10 +220,8 @@ class scope_writer {
     NodeProto& out = *out_.add_node();
     if (record.message != nullptr) out = *record.message;
     if (!same_inputs) write_inputs(graph_, n, source_.opset, [&](ir::value v) { return names_[v]; }, out);
-    for (int i = 0; std::cmp_less(i, results.size()); ++i) {
-      (i < out.output_size() ? out.mutable_output(i) : out.add_output())
-          ->assign(names_[results[static_cast<std::size_t>(i)]]);
-    }
+    while (std::cmp_less(out.output_size(), results.size())) out.add_output();
+    for (auto&& [v, name] : ranges::views::zip(results, *out.mutable_output())) name = names_[v];
     if (record.message != nullptr && graph_.name(n) != out.name()) out.set_name(graph_.name(n));
     if (!as_read && !draft_.outline_only) {
       if (auto done = respell(n, record, out); !done) return done;
@@ -234,11 +232,10 @@ class scope_writer {
   }
 
   bool has_same_inputs(ir::node n, const NodeProto& message) const {
-    const auto inputs = graph_.inputs(n);
-    for (std::size_t i = 0; i < inputs.size(); ++i) {
-      if (inputs[i].is_absent() && std::cmp_greater_equal(i, message.input_size())) continue;
+    for (const auto [i, input] : ranges::views::enumerate(graph_.inputs(n))) {
+      if (input.is_absent() && std::cmp_greater_equal(i, message.input_size())) continue;
       if (promoted_at(graph_.definition(n), i, source_.opset) != nullptr) continue;
-      if (std::cmp_greater_equal(i, message.input_size()) || message.input(static_cast<int>(i)) != names_[inputs[i]])
+      if (std::cmp_greater_equal(i, message.input_size()) || message.input(static_cast<int>(i)) != names_[input])
         return false;
     }
     return true;
@@ -246,9 +243,9 @@ class scope_writer {
 
   /// Not if something in it has to change: names, bodies, or the place of external data.
   bool can_borrow(ir::node n, const NodeProto& message) const {
-    int index = 0;
-    for (const ir::value v : graph_.outputs(n)) {
-      if (message.output(index++) != names_[v]) return false;
+    const auto results = graph_.outputs(n);
+    for (const auto [v, name] : ranges::views::zip(results, message.output())) {
+      if (name != names_[v]) return false;
     }
     return graph_.bodies(n).empty() && graph_.name(n) == message.name() &&
            std::ranges::none_of(message.attribute(), [](const AttributeProto& entry) {
@@ -329,10 +326,9 @@ class scope_writer {
     for (const ir::value v : added_constants_) {
       if (lists_initializers) declare(names_[v], graph_.constant_of(v)->type(), graph_, *out_.add_input());
     }
-    for (int i = 0; i < out_.output_size(); ++i) {
-      const auto index = static_cast<std::size_t>(i);
-      out_.mutable_output(i)->mutable_name()->assign(output_names_[index]);
-      if (draft_.mends_shapes) mend_shape(graph_.type_of(graph_.outputs()[index]), graph_, *out_.mutable_output(i));
+    for (auto&& [info, name, v] : ranges::views::zip(*out_.mutable_output(), output_names_, graph_.outputs())) {
+      info.mutable_name()->assign(name);
+      if (draft_.mends_shapes) mend_shape(graph_.type_of(v), graph_, info);
     }
     for (std::size_t i = record_.outputs.size(); i < output_names_.size(); ++i) {
       declare(output_names_[i], graph_.type_of(graph_.outputs()[i]), graph_, *out_.add_output());
