@@ -36,9 +36,9 @@ struct rules_pass : mlir::PassWrapper<rules_pass, mlir::OperationPass<mlir::func
 
   void runOnOperation() override {
     mlir::IRRewriter rewriter(&getContext());
-    const nf::vocabulary words = nf::tosa_vocabulary().with({nf::tosa_custom("SoftmaxGradExt")});
+    const nf::vocabulary vocabulary = nf::tosa_vocabulary().with({nf::tosa_custom("SoftmaxGradExt")});
     const nf::ascend::settings target{.soc = *nf::ascend::parse_soc("Ascend950")};
-    const nf::report report = nf::rewrite_region(getOperation().getBody(), rewriter, rules, words, {}, target);
+    const nf::report report = nf::rewrite_region(getOperation().getBody(), rewriter, rules, vocabulary, {}, target);
     if (report.applied() == 0) markAllAnalysesPreserved();
   }
 };

@@ -4,7 +4,6 @@
 //   nf::rewrite(nf::mlir_block(block, rewriter), rules);
 #pragma once
 
-#include <cassert>
 #include <cstddef>
 #include <cstdint>
 #include <iterator>
@@ -125,15 +124,15 @@ struct graph_traits<mlir_block> {
   static operand_list inputs(const mlir_block& g, node n) { return {n, &g}; }
   static result_list outputs(const mlir_block& /*g*/, node n) { return {n}; }
   [[gnu::always_inline]] static std::optional<node> producer(const mlir_block& g, value v) {
-    if (is_first_result(v) && owner_of_first(v)->getBlock() == g.block_) [[likely]]
-      return owner_of_first(v);
-    mlir::Operation* const source = owner_in(g.block_, v);
-    if (source == nullptr) return std::nullopt;
-    return source;
+    mlir::Operation* const source = defining_op(v);
+    if (source != nullptr && source->getBlock() == g.block_) [[likely]]
+      return source;
+    return std::nullopt;
   }
   [[gnu::always_inline]] static op_id producer_op(const mlir_block& /*g*/, value v) {
-    if (is_first_result(v)) [[likely]]
-      return owner_of_first(v)->getName();
+    mlir::Operation* const source = defining_op(v);
+    if (source != nullptr && source->getResult(0) == v) [[likely]]
+      return source->getName();
     return op_id::getFromOpaquePointer(nullptr);
   }
 
@@ -225,8 +224,8 @@ struct graph_traits<mlir_block> {
     return n != nullptr ? std::optional<value>(n->getResult(0)) : std::nullopt;
   }
   static void replace(mlir_block& g, value from, value to) {
-    if (is_first_result(from) && owner_of_first(from)->getNumResults() == 1) {
-      g.rewriter_->replaceAllOpUsesWith(owner_of_first(from), to);
+    if (mlir::Operation* const source = from.getDefiningOp(); source != nullptr && source->getNumResults() == 1) {
+      g.rewriter_->replaceAllOpUsesWith(source, to);
     } else {
       g.rewriter_->replaceAllUsesWith(from, to);
     }
@@ -252,20 +251,9 @@ struct graph_traits<mlir_block> {
   }
 
  private:
-  static bool is_first_result(value v) {
-    return v.getImpl()->getKind() == mlir::detail::ValueImpl::Kind::InlineOpResult;
-  }
-  /// `getDefiningOp` is a call into MLIR's library. Operation.h lays down that result 0 lies just before its op.
-  static node owner_of_first(value v) {
-    auto* const owner = reinterpret_cast<node>(static_cast<mlir::detail::InlineOpResult*>(v.getImpl()) + 1);
-    assert(owner == v.getDefiningOp());
-    return owner;
-  }
-
-  [[gnu::noinline, gnu::pure]] static node owner_in(const mlir::Block* block, value v) {
-    mlir::Operation* const source = v.getDefiningOp();
-    return source != nullptr && source->getBlock() == block ? source : nullptr;
-  }
+  /// `getDefiningOp` is a call into MLIR's library. `pure` lets the compiler make one
+  /// call where a matcher asks for both the producer and its op.
+  [[gnu::noinline, gnu::pure]] static node defining_op(value v) { return v.getDefiningOp(); }
 
   static bool is_ordered(const mlir_block& g);
 };
