@@ -54,7 +54,8 @@ inline result<io::fusion_switches> parse_switch_lines(std::string_view text) {
   return switches;
 }
 
-/// Switches under a misspelt or misplaced section would otherwise be ignored in silence.
+/// Warns of the first unexpected key in `holder`. Switches under a misspelt or misplaced section would otherwise be
+/// ignored in silence.
 inline void warn_of_sections(const nlohmann::json& holder, std::string_view wanted, io::fusion_switches& switches) {
   const bool is_top = wanted == "Switch";
   for (auto entry = holder.begin(); entry != holder.end(); ++entry) {

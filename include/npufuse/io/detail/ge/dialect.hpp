@@ -1,4 +1,5 @@
-// What GE's two text dumps have in common: ops, attributes and port descriptors, and the interface of one spelling.
+// What GE's two text dumps have in common (ops, attributes, port descriptors), and `ge_dialect`, the interface through
+// which the reader and the writer handle either.
 #pragma once
 
 #include <algorithm>
@@ -22,7 +23,8 @@ inline constexpr std::size_t ge_max_ports = 1U << 16U;
 inline constexpr std::size_t ge_max_rank = 64;
 inline constexpr std::size_t ge_max_attributes = 4096;
 
-/// Empty fields were not in the file.
+/// The dtype, shape and layout of one port: as stored, and as the model gave them ("origin"). A field that is not in
+/// the file is empty.
 struct ge_descriptor {
   std::string dtype{};
   std::optional<tensor::extents> shape{};
@@ -30,7 +32,7 @@ struct ge_descriptor {
   std::string origin_dtype{};
   std::optional<tensor::extents> origin_shape{};
   std::string origin_layout{};
-  /// The block that it was read from, where it is one.
+  /// The block that it was read from. Null in an ONNX-style dump, which spreads a descriptor over attributes.
   const text_field* source = nullptr;
 };
 
@@ -43,7 +45,7 @@ struct ge_attribute {
   const text_field* source = nullptr;
 };
 
-/// One node as the file spells it, without its bookkeeping.
+/// One node as the file gives it. Fields that only GE's later phases use, such as `src_name`, stay in `source`.
 struct ge_op {
   const text_field* source = nullptr;
   std::string name{};
@@ -61,10 +63,12 @@ struct ge_op {
   }
 };
 
-/// The state of reading one file. It keeps the dtypes that have no `element_type`, which get numbers of their own.
+/// The state of reading one file. A dtype that has no `element_type` gets a spare number here, so that it can be
+/// compared and written back.
 class ge_context : public text_checker {
  public:
-  /// How many more ports the file may declare. It starts from the file's size, so that a small file stays small.
+  /// How many more ports the file may declare. It grows with the file's size, so that a small file cannot make the
+  /// reader allocate much memory.
   std::size_t port_budget = ge_max_ports;
 
   static std::string_view native_dtype(std::string_view dtype) { return dtype == "DT_BFLOAT16" ? "DT_BF16" : dtype; }
@@ -78,7 +82,7 @@ class ge_context : public text_checker {
     if (index == dtypes_.size()) dtypes_.emplace_back(dtype);
     return static_cast<element_type>(index);
   }
-  /// In the native spelling.
+  /// The name of `element` in a native dump.
   std::string dtype(element_type element) const {
     const auto index = static_cast<std::size_t>(element);
     return dtypes_[index < dtypes_.size() && !dtypes_[index].empty() ? index : 0];
@@ -101,7 +105,7 @@ class ge_context : public text_checker {
     return true;
   }
 
-  /// `data` is empty where the dump left the bytes out.
+  /// A tensor attribute of `op`. `data` is empty where the dump left the bytes out.
   attribute constant(const ge_op& op, std::string_view dtype, tensor::extents shape, std::string_view data) {
     const element_type type = element(dtype);
     const auto count = element_count(shape);
@@ -166,7 +170,7 @@ inline void sort_entries(text_field& holder, std::string_view field, std::string
   holder.replace(field, std::move(sorted));
 }
 
-/// One of the two spellings. The editing functions change only what they name.
+/// How one of the two dumps is read and edited. Each editing function leaves the op's other fields as they are.
 class ge_dialect {
  public:
   virtual ~ge_dialect() = default;
@@ -176,17 +180,18 @@ class ge_dialect {
   virtual std::vector<text_field*> graphs(text_field& model) const = 0;
   virtual bool is_op(const text_field& field_of_graph) const = 0;
   virtual ge_op read(const text_field& op, ge_context& context) const = 0;
-  /// Which `DUMP_GE_GRAPH` level this op needs, as far as attributes go: 3 if it has nothing, 1 if it shows that
-  /// strings were kept.
+  /// The most complete `DUMP_GE_GRAPH` level that this op is evidence of: from 1 (strings were kept) to 3 (it has no
+  /// attributes at all).
   virtual int level(const ge_op& op) const = 0;
   /// Whether a graph's `output` is `node:port`, rather than a block with the name of a node.
   virtual bool outputs_have_ports() const = 0;
 
-  /// With its name, type, bookkeeping and descriptors.
+  /// The block of a new op, with its name, type, inputs and descriptors, but no attributes yet.
   virtual text_field make(const ge_op& op) const = 0;
-  /// `read_ports` are the outputs that have readers, then -1 if a control edge leaves.
+  /// Records which outputs are read, if the dump lists them. `read_ports` are the outputs that have readers, then -1 if
+  /// a control edge leaves.
   virtual void set_readers(text_field& op, const std::vector<int>& read_ports) const = 0;
-  /// An absent or unknown value removes it.
+  /// An absent or unknown value removes the attribute.
   virtual void set_attribute(text_field& op, const std::string& name, const attribute& value,
                              const ge_context& context) const = 0;
   virtual void set_descriptor(text_field& op, ge_side side, std::size_t port, const ge_descriptor& value) const = 0;

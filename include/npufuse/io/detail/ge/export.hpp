@@ -16,6 +16,8 @@
 #include <utility>
 #include <vector>
 
+#include <range/v3/view/enumerate.hpp>
+
 #include <npufuse/io/detail/ge/model.hpp>
 #include <npufuse/ir/graph.hpp>
 
@@ -129,8 +131,8 @@ class ge_exporter {
     descriptors_.clear();
     for (std::size_t i = graph.first; i < graph.end; ++i) {
       const ge_op& op = model_.nodes[i].op;
-      for (std::size_t port = 0; port < op.ports[ge_output].size(); ++port) {
-        descriptors_.emplace(op.name + ':' + std::to_string(port), &op.ports[ge_output][port]);
+      for (const auto& [port, descriptor] : ranges::views::enumerate(op.ports[ge_output])) {
+        descriptors_.emplace(op.name + ':' + std::to_string(port), &descriptor);
       }
     }
 
@@ -175,7 +177,8 @@ class ge_exporter {
     }
   }
 
-  /// A value that replaces another has its name, and so inherits the rest of its descriptor.
+  /// The descriptor for `v`. A value that replaces another takes over its name, which is how the old descriptor is
+  /// found.
   ge_descriptor descriptor_of(const ir::graph& g, ir::value v) const {
     const auto like = descriptors_.find(g.name(v));
     return ge_descriptor_of(g.type_of(v), like == descriptors_.end() ? nullptr : like->second, model_.context);
@@ -186,7 +189,7 @@ class ge_exporter {
     return declared != nullptr ? ge_attribute_name(*declared) : attribute_name;
   }
 
-  /// Unlike `==`, true for two copies of what is unknown, lost or not a number.
+  /// Like `==`, but also true for two copies of an unknown value, a tensor without its bytes, or a NaN.
   static bool is_unchanged(const attribute& before, const attribute& now) {
     if (before.as_tensor() != nullptr && now.as_tensor() != nullptr) {
       return before.as_tensor()->storage() == now.as_tensor()->storage() &&
@@ -252,7 +255,8 @@ class ge_exporter {
     return op;
   }
 
-  /// A rule can hand on an attribute of a kind that only the file has, such as a list of lists.
+  /// Copies an attribute's text from the replaced nodes. A rule can pass on a value that `attribute` cannot hold, such
+  /// as a list of lists.
   static void copy_unreadable(text_field& op, const std::string& name, const std::vector<const ge_node*>& from) {
     for (const ge_node* origin : from) {
       const ge_attribute* const entry = origin->op.find(name);
@@ -260,7 +264,7 @@ class ge_exporter {
     }
   }
 
-  /// An origin that GE had fused already stands for the names that it lists.
+  /// The names for `_datadump_original_op_names`. A replaced node that has such a list itself contributes that list.
   static std::vector<std::string> original_names(const std::vector<const ge_node*>& from) {
     std::vector<std::string> names;
     std::set<std::string_view> seen;

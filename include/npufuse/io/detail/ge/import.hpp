@@ -14,6 +14,8 @@
 #include <utility>
 #include <vector>
 
+#include <range/v3/view/enumerate.hpp>
+
 #include <npufuse/io/detail/ge/model.hpp>
 #include <npufuse/io/detail/ge/wiring.hpp>
 #include <npufuse/ir/graph.hpp>
@@ -98,9 +100,11 @@ class ge_importer {
   }
   static bool is_sink(std::string_view type) { return type == "NetOutput" || type == "End"; }
 
+  /// Whether npufuse made this op, in an earlier run.
   static bool is_ours(const ge_op& op) { return op.find(ge_level_attribute) != nullptr; }
 
-  /// Before GE's inference only the sources have shapes. After it, an empty shape is a scalar's.
+  /// Whether GE had run shape inference before the dump; only then is an empty shape a scalar's. Before inference, no
+  /// nodes but inputs and constants have shapes.
   bool has_inferred_shapes(const ge_graph& graph) const {
     bool sources_have_shapes = false;
     for (std::size_t i = graph.first; i < graph.end; ++i) {
@@ -168,7 +172,7 @@ class ge_importer {
       if (output) g.add_output(g.outputs(made[output->node])[output->port]);
     }
     if (has_sink) return;
-    // With no sink, a listed output does not say that the rest is dead.
+    // Without a NetOutput or End, the list of outputs may be incomplete, so every unread result counts as one.
     for (const ir::node n : made) {
       for (const ir::value v : g.outputs(n)) {
         if (g.users(v).empty() && !g.is_output(v) && !g.has_side_effects(n)) g.add_output(v);
@@ -178,7 +182,8 @@ class ge_importer {
 
   using view_table = std::unordered_map<ir::value, ir::value>;
 
-  /// A reader's own descriptor adds to what is known of the value. If the two conflict, it reads through a view.
+  /// The value that `node` reads at `port`: `v`, with its type refined by the node's input descriptor, or a view of `v`
+  /// if the two conflict.
   ir::value as_read_by(ir::graph& g, ge_node& node, std::size_t port, ir::value v, view_table& views) {
     if (port >= node.op.ports[ge_input].size()) return v;
     const tensor_type own = ge_type(node.op.ports[ge_input][port], g.type_of(v).rank() == 0, context_);
@@ -216,8 +221,8 @@ class ge_importer {
 
     const ir::node n = g.add_node(type, inputs, node.attributes, results);
     g.set_name(n, op.name);
-    for (std::size_t i = 0; i < results; ++i) {
-      g.set_type(g.outputs(n)[i], types[i]);
+    for (const auto& [i, port_type] : ranges::views::enumerate(types)) {
+      g.set_type(g.outputs(n)[i], port_type);
       g.set_name(g.outputs(n)[i], op.name + ':' + std::to_string(i));
     }
     if (!is_constant && (definition == nullptr || is_source(op.type) || is_sink(op.type))) g.mark_side_effects(n);
@@ -246,7 +251,7 @@ class ge_importer {
     }
   }
 
-  /// A constant whose tensor is not in the file still has the type of its port, and the other way round.
+  /// Completes a constant's tensor and its output type from each other, since the dump may lack either.
   void complete_constant(ge_node& node) {
     tensor_type& type = node.types[ge_output][0];
     if (find_attribute(node.attributes, "value").is_absent()) {

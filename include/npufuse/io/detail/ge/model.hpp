@@ -17,14 +17,16 @@
 
 namespace npufuse::detail {
 
-/// Before a GE type that means something else among our definitions.
+/// Put before a GE type whose name npufuse uses for a different op, as in `ge::Transpose`.
 inline constexpr std::string_view ge_prefix = "ge::";
-/// Gives a value the descriptor that its reader has for it. It is not in the file.
+/// A "view": a node that passes its input on under another type. It stands before a reader whose input descriptor
+/// conflicts with the producer's output descriptor, since a value has only one type. It is never saved.
 inline constexpr std::string_view ge_view_op = "npufuse::InputDescriptor";
-/// Holds the subgraphs whose parent the file does not name. It is not in the file either.
+/// A node that holds the subgraphs whose parent the file does not name. It is never saved.
 inline constexpr std::string_view ge_holder_op = "npufuse::Subgraphs";
 inline constexpr std::string_view ge_origins_attribute = "_datadump_original_op_names";
-/// On new nodes, because their strings and constants would otherwise change the level that the dump seems to have.
+/// Records the input's dump level on new nodes. The reader infers the level from the strings and constants that it
+/// finds, so those of new nodes would otherwise make the dump seem more complete than it is.
 inline constexpr std::string_view ge_level_attribute = "_npufuse_dump_level";
 
 inline bool is_ge_constant(std::string_view type) { return type == "Const" || type == "Constant"; }
@@ -41,12 +43,13 @@ inline const std::string& ge_attribute_name(const ir::attribute_definition& decl
   return declared.ge_name.empty() ? declared.name : declared.ge_name;
 }
 
-/// An op with what the reader made of it. The writer changes only what differs from this.
+/// An op of the file, with the attributes and types that the reader gave its node. The writer compares the node with
+/// these to find what has changed.
 struct ge_node {
   ge_op op;
   std::vector<named_attribute> attributes{};
   std::array<std::vector<tensor_type>, 2> types{};
-  /// Unconnected ones included.
+  /// The number of data inputs, unconnected ones included.
   std::size_t input_ports = 0;
   std::vector<int> read_ports{};
 };
@@ -74,7 +77,7 @@ struct ge_model {
   std::vector<std::string> warnings;
 };
 
-/// The ports that have readers in the order that GE lists them: ascending, with -1 last.
+/// Puts output ports in the order that GE lists them: each once, ascending, with -1 (control) last.
 inline void sort_read_ports(std::vector<int>& ports) {
   std::ranges::sort(ports, {}, [](int port) { return static_cast<unsigned>(port); });
   ports.erase(std::unique(ports.begin(), ports.end()), ports.end());
@@ -85,7 +88,8 @@ inline std::optional<dims> ge_dims(const std::optional<tensor::extents>& shape) 
   return dims(shape->begin(), shape->end());
 }
 
-/// GE writes an unset shape as it writes a scalar's. `trust_scalars` says which to take it for.
+/// The type that a descriptor states. GE writes an unset shape as it writes a scalar's, so an empty shape counts as
+/// unknown unless `trust_scalars`.
 inline tensor_type ge_type(const ge_descriptor& port, bool trust_scalars, ge_context& context) {
   const auto layout = [](const std::string& name) { return name == "RESERVED" ? std::string() : name; };
   tensor_type type{context.element(port.dtype), ge_dims(port.shape), layout(port.layout), layout(port.origin_layout)};
@@ -102,7 +106,8 @@ inline tensor_type ge_type(const ge_descriptor& port, bool trust_scalars, ge_con
   return type;
 }
 
-/// `like` is a descriptor of the same tensor, whose further fields are kept.
+/// The descriptor for a type. `like`, if given, is an older descriptor of the same tensor; what a type cannot express
+/// is taken from it.
 inline ge_descriptor ge_descriptor_of(const tensor_type& type, const ge_descriptor* like, const ge_context& context) {
   const auto extents = [](const std::optional<dims>& shape) {
     tensor::extents sizes(shape ? 0 : 1, -2);
@@ -119,7 +124,8 @@ inline ge_descriptor ge_descriptor_of(const tensor_type& type, const ge_descript
   return port;
 }
 
-/// Whether `layout` says how to read a tensor of this rank. GE also labels vectors and scalars NCHW.
+/// Whether `layout` says how to read a tensor of this rank. ND does not, nor does the NCHW that GE also puts on vectors
+/// and scalars.
 inline bool is_telling_layout(const std::string& layout, std::optional<std::size_t> rank) {
   if (layout.empty() || layout == "ND") return false;
   const bool names_axes = layout.find_first_not_of("NCDHW") == std::string::npos;

@@ -15,6 +15,7 @@
 #include <vector>
 
 #include <nlohmann/json.hpp>
+#include <range/v3/view/enumerate.hpp>
 
 #include <npufuse/io/detail/ge/dialect.hpp>
 
@@ -88,8 +89,8 @@ class ge_onnx_dialect final : public ge_dialect {
     for (const char* name : number_lists) add_entry(made, name, std::vector<std::int64_t>{});
     for (const ge_side side : {ge_input, ge_output}) {
       add_entry(made, std::string(port_prefix[side]) + "nums", op.ports[side].size());
-      for (std::size_t port = 0; port < op.ports[side].size(); ++port) {
-        for (const auto& [field, value] : port_fields(op.ports[side][port])) {
+      for (const auto& [port, descriptor] : ranges::views::enumerate(op.ports[side])) {
+        for (const auto& [field, value] : port_fields(descriptor)) {
           add_entry(made, port_name(side, field + ':', port), value);
         }
       }
@@ -179,7 +180,8 @@ class ge_onnx_dialect final : public ge_dialect {
     }
   }
 
-  /// Anything but an object if `text` is not one, or nests so deeply that writing it back would overflow the stack.
+  /// Parses a JSON object. The result is no object if `text` is not one, or if it may nest so deeply that writing it
+  /// back would overflow the stack.
   static nlohmann::json parse_object(std::string_view text) {
     if (std::ranges::count(text, '[') + std::ranges::count(text, '{') > 1000) return {};
     return nlohmann::json::parse(text.begin(), text.end(), nullptr, false);
@@ -200,7 +202,7 @@ class ge_onnx_dialect final : public ge_dialect {
     return true;
   }
 
-  /// False if `name` is not part of a descriptor.
+  /// Stores an attribute that is part of a port's descriptor in `op.ports`. False for any other attribute.
   static bool read_port(ge_op& op, std::string_view name, const attribute& value, int line, ge_context& context) {
     const ge_side side = name.starts_with(port_prefix[ge_input]) ? ge_input : ge_output;
     if (!name.starts_with(port_prefix[side])) return false;

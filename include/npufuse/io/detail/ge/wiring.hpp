@@ -17,7 +17,7 @@
 
 namespace npufuse::detail {
 
-/// Nodes are numbered from the graph's first. A fault is left in the model's context.
+/// Nodes are numbered from 0 within the graph. A fault is left in the model's context.
 class ge_wiring {
  public:
   struct edge {
@@ -70,7 +70,7 @@ class ge_wiring {
     return std::pair(found->second, port);
   }
 
-  /// A node without descriptors has as many results as its readers need.
+  /// Whether node `at` has this output. A node without descriptors gains as many outputs as its readers need.
   bool has_port(std::size_t at, int port, int line) {
     if (std::cmp_less(port, results[at])) return true;
     if (!node(at).op.ports[ge_output].empty()) return false;
@@ -110,7 +110,7 @@ class ge_wiring {
     return std::nullopt;
   }
 
-  /// Depth first from each node in turn, which leaves a sorted file as it is.
+  /// Fills `order` topologically. It searches depth first from each node in turn, so a sorted file keeps its order.
   void sort() {
     enum mark : std::uint8_t { unseen, open, done };
     std::vector<mark> marks(data.size());
