@@ -64,16 +64,18 @@ inline inferred infer_ge_transpose(const op_call& call) {
 [[gnu::cold]] inline void define_conv3d_ops(ir::op_set& ops) {
   for (const std::string_view name :
        {"Conv3DBackpropInput", "Conv3DBackpropInputV2", "Conv3DBackpropFilter", "Conv3DBackpropFilterV2"}) {
-    declare made(ops, name.data());  // NOLINT(bugprone-suspicious-stringview-data-usage): a literal
+    op_builder made(name);
     made.in_ge().with({"strides", "pads", "padding"}).with("dilations", integers(5, 1)).with("groups", 1);
     made.with("data_format", "NDHWC").infer(3, infer_conv3d_backprop, true);
     made.evaluate(evaluate_conv3d_backprop).cost(conv3d_backprop_cost);
     if (name.ends_with("V2")) made.with("enable_hf32", false);
     if (name.starts_with("Conv3DBackpropFilter")) made.with("from_depthwise", false);
+    ops.define(made);
   }
-  declare(ops, "ge::Transpose").in_ge("Transpose").infer(2, infer_ge_transpose).evaluate([](const evaluation& e) {
-    return transposed(e, e.wholes(1));
-  });
+  ops.define(
+      op_builder("ge::Transpose").in_ge("Transpose").infer(2, infer_ge_transpose).evaluate([](const evaluation& e) {
+        return transposed(e, e.wholes(1));
+      }));
 }
 
 }  // namespace npufuse::detail::op_defs

@@ -67,15 +67,15 @@ inline spelled spell_add_norm(const op_call& call, ir::graph& into, std::span<co
 }
 
 [[gnu::cold]] inline void define_fused_ascend_ops(ir::op_set& ops) {
-  declare(ops, "SoftmaxGradExt")
-      .in_ge()
-      .with("axes", 1)
-      .with("keep_dims", true)
-      .infer(3, like_input, true)
-      .evaluate(evaluate_softmax_grad_ext)
-      .body(spell_softmax_grad_ext);
+  ops.define(op_builder("SoftmaxGradExt")
+                 .in_ge()
+                 .with("axes", 1)
+                 .with("keep_dims", true)
+                 .infer(3, like_input, true)
+                 .evaluate(evaluate_softmax_grad_ext)
+                 .body(spell_softmax_grad_ext));
   for (const char* name : {"AddLayerNormalization", "AddRMSNormalization"}) {
-    with_norm_attributes({ops, name}).infer(3, infer_add_norm).evaluate(evaluate_add_norm).body(spell_add_norm);
+    ops.define(norm_op(name).infer(3, infer_add_norm).evaluate(evaluate_add_norm).body(spell_add_norm));
   }
 }
 

@@ -151,12 +151,17 @@ inline spelled spell_upsample_grad(const op_call& call, ir::graph& into, std::sp
 }
 
 [[gnu::cold]] inline void define_upsample_ops(ir::op_set& ops) {
-  const auto resampling = [](declare&& made) -> declare& {
-    return made.in_ge().with({"output_size"}).with("scales_h", 0.0).with("scales_w", 0.0).infer(1, infer_upsample);
+  const auto resampling = [](const char* name) -> op_builder {
+    return op_builder(name)
+        .in_ge()
+        .with({"output_size"})
+        .with("scales_h", 0.0)
+        .with("scales_w", 0.0)
+        .infer(1, infer_upsample);
   };
-  resampling({ops, "UpsampleNearest"}).with("exact_mode", false).evaluate(evaluate_upsample).body(spell_upsample);
+  ops.define(resampling("UpsampleNearest").with("exact_mode", false).evaluate(evaluate_upsample).body(spell_upsample));
   for (const char* name : {"UpsampleNearest2dGrad", "UpsampleNearestExact2dGrad"}) {
-    resampling({ops, name}).with({"input_size"}).evaluate(evaluate_upsample_grad).body(spell_upsample_grad);
+    ops.define(resampling(name).with({"input_size"}).evaluate(evaluate_upsample_grad).body(spell_upsample_grad));
   }
 }
 

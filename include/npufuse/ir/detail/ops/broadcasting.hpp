@@ -9,7 +9,7 @@
 #include <string_view>
 #include <utility>
 
-#include <npufuse/ir/detail/ops/declare.hpp>
+#include <npufuse/ir/detail/ops/op_builder.hpp>
 
 namespace npufuse::detail::op_defs {
 
@@ -278,17 +278,19 @@ inline std::optional<terms> propagate_where(const op_call& call) {
     const std::string_view name = op.name;
     const bool is_variadic = name == "Max" || name == "Min" || name == "Sum";
     const auto infer = op.what >= operation::equal ? infer_comparison : name == "Pow" ? infer_power : infer_arithmetic;
-    declare made(ops, op.name, op.since);
+    op_builder made(op.name, op.since);
     made.infer(is_variadic ? 1 : 2, infer).evaluate(evaluate_binary).propagate(propagate_binary);
     made.definition().has_one_element_type = infer == infer_arithmetic;
     if (op.ge_name != nullptr) made.in_ge(op.ge_name);
     if (name == "Mod") made.with("fmod", 0);
+    ops.define(made);
   }
-  for (const char* name : {"BitwiseAnd", "BitwiseOr", "BitwiseXor"}) declare(ops, name, 18).infer(2, infer_arithmetic);
-  declare(ops, "BitShift", 11).with({"direction"}).infer(2, infer_arithmetic);
-  declare(ops, "Mean", 1).infer(1, infer_arithmetic);
-  declare(ops, "PRelu", 1).infer(2, like_input);
-  declare(ops, "Where", 9).infer(3, infer_where).evaluate(evaluate_where).propagate(propagate_where);
+  for (const char* name : {"BitwiseAnd", "BitwiseOr", "BitwiseXor"})
+    ops.define(op_builder(name, 18).infer(2, infer_arithmetic));
+  ops.define(op_builder("BitShift", 11).with({"direction"}).infer(2, infer_arithmetic));
+  ops.define(op_builder("Mean", 1).infer(1, infer_arithmetic));
+  ops.define(op_builder("PRelu", 1).infer(2, like_input));
+  ops.define(op_builder("Where", 9).infer(3, infer_where).evaluate(evaluate_where).propagate(propagate_where));
 }
 
 }  // namespace npufuse::detail::op_defs

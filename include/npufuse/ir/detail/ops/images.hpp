@@ -10,7 +10,7 @@
 #include <utility>
 #include <vector>
 
-#include <npufuse/ir/detail/ops/declare.hpp>
+#include <npufuse/ir/detail/ops/op_builder.hpp>
 
 namespace npufuse::detail::op_defs {
 
@@ -150,48 +150,48 @@ inline bool upgrade_roi_align(int opset, std::vector<named_attribute>& attribute
 }
 
 [[gnu::cold]] inline void define_image_ops(ir::op_set& ops) {
-  declare(ops, "Resize", 10)
-      .with("mode", "nearest")
-      .with("coordinate_transformation_mode", "half_pixel")
-      .with("nearest_mode", "round_prefer_floor")
-      .with("keep_aspect_ratio_policy", "stretch")
-      .with("cubic_coeff_a", -0.75)
-      .with("extrapolation_value", 0.0)
-      .with("exclude_outside", 0)
-      .with("antialias", 0)
-      .with({"axes"})
-      .upgrade([](int opset, std::vector<named_attribute>&) { return opset > 10; })
-      .infer(1, infer_resize)
-      .evaluate(evaluate_resize);
-  declare(ops, "Resize-10").with("mode", "nearest").infer(2, infer_resize).evaluate(evaluate_resize);
-  declare(ops, "Upsample", 7)
-      .with("mode", "nearest")
-      .promotes("scales", 1, 9)
-      .infer(2, infer_resize)
-      .evaluate(evaluate_resize);
-  declare(ops, "DepthToSpace", 1).with({"blocksize"}).with("mode", "DCR").infer(1, infer_block_move);
-  declare(ops, "SpaceToDepth", 1).with({"blocksize"}).infer(1, infer_block_move);
-  declare(ops, "GridSample", 16)
-      .with("mode", "linear")
-      .with("padding_mode", "zeros")
-      .with("align_corners", 0)
-      .upgrade(upgrade_grid_sample)
-      .infer(2, infer_grid_sample);
-  declare(ops, "RoiAlign", 10)
-      .with("coordinate_transformation_mode", "half_pixel")
-      .with("mode", "avg")
-      .with("output_height", 1)
-      .with("output_width", 1)
-      .with("sampling_ratio", 0)
-      .with("spatial_scale", 1.0)
-      .upgrade(upgrade_roi_align)
-      .infer(3, [](const op_call& call) {
-        return shaped(call, dims{extent_of(call, 1, 0), extent_of(call, 0, 1), integer(call, "output_height"),
-                                 integer(call, "output_width")});
-      });
-  declare(ops, "NonMaxSuppression", 10).with("center_point_box", 0).infer(2, [](const op_call&) {
+  ops.define(op_builder("Resize", 10)
+                 .with("mode", "nearest")
+                 .with("coordinate_transformation_mode", "half_pixel")
+                 .with("nearest_mode", "round_prefer_floor")
+                 .with("keep_aspect_ratio_policy", "stretch")
+                 .with("cubic_coeff_a", -0.75)
+                 .with("extrapolation_value", 0.0)
+                 .with("exclude_outside", 0)
+                 .with("antialias", 0)
+                 .with({"axes"})
+                 .upgrade([](int opset, std::vector<named_attribute>&) { return opset > 10; })
+                 .infer(1, infer_resize)
+                 .evaluate(evaluate_resize));
+  ops.define(op_builder("Resize-10").with("mode", "nearest").infer(2, infer_resize).evaluate(evaluate_resize));
+  ops.define(op_builder("Upsample", 7)
+                 .with("mode", "nearest")
+                 .promotes("scales", 1, 9)
+                 .infer(2, infer_resize)
+                 .evaluate(evaluate_resize));
+  ops.define(op_builder("DepthToSpace", 1).with({"blocksize"}).with("mode", "DCR").infer(1, infer_block_move));
+  ops.define(op_builder("SpaceToDepth", 1).with({"blocksize"}).infer(1, infer_block_move));
+  ops.define(op_builder("GridSample", 16)
+                 .with("mode", "linear")
+                 .with("padding_mode", "zeros")
+                 .with("align_corners", 0)
+                 .upgrade(upgrade_grid_sample)
+                 .infer(2, infer_grid_sample));
+  ops.define(op_builder("RoiAlign", 10)
+                 .with("coordinate_transformation_mode", "half_pixel")
+                 .with("mode", "avg")
+                 .with("output_height", 1)
+                 .with("output_width", 1)
+                 .with("sampling_ratio", 0)
+                 .with("spatial_scale", 1.0)
+                 .upgrade(upgrade_roi_align)
+                 .infer(3, [](const op_call& call) {
+                   return shaped(call, dims{extent_of(call, 1, 0), extent_of(call, 0, 1),
+                                            integer(call, "output_height"), integer(call, "output_width")});
+                 }));
+  ops.define(op_builder("NonMaxSuppression", 10).with("center_point_box", 0).infer(2, [](const op_call&) {
     return typed(element_type::int64, dims{dim{}, 3});
-  });
+  }));
 }
 
 }  // namespace npufuse::detail::op_defs

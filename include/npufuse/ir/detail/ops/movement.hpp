@@ -289,35 +289,39 @@ inline evaluated evaluate_pad(const evaluation& e) {
 }
 
 [[gnu::cold]] inline void define_movement_ops(ir::op_set& ops) {
-  declare(ops, "Transpose", 1).with({"perm"}).infer(1, infer_transpose).evaluate([](const evaluation& e) {
+  ops.define(op_builder("Transpose", 1).with({"perm"}).infer(1, infer_transpose).evaluate([](const evaluation& e) {
     return transposed(e, perm_of(e.call, e.shape().size()));
-  });
-  declare(ops, "Concat", 1).with({"axis"}).infer(1, infer_concat).evaluate(evaluate_concat).propagate(propagate_concat);
-  declare(ops, "Split", 1)
-      .with("axis", 0)
-      .with({"num_outputs"})
-      .promotes("split", 1, 13)
-      .infer(1, infer_split)
-      .evaluate(evaluate_split);
-  declare(ops, "Slice", 1)
-      .promotes("starts", 1, 10)
-      .promotes("ends", 2, 10)
-      .promotes("axes", 3, 10)
-      .infer(3, infer_slice)
-      .evaluate(evaluate_slice)
-      .propagate(propagate_slice);
-  declare(ops, "Gather", 1)
-      .with("axis", 0)
-      .infer(2, infer_gather)
-      .evaluate(evaluate_gather)
-      .propagate(propagate_gather);
-  declare(ops, "Tile", 1).infer(2, infer_tile).evaluate(evaluate_tile);
-  declare(ops, "Pad", 1)
-      .with("mode", "constant")
-      .promotes("pads", 1, 11)
-      .promotes("value", 2, 11)
-      .infer(2, infer_pad)
-      .evaluate(evaluate_pad);
+  }));
+  ops.define(op_builder("Concat", 1)
+                 .with({"axis"})
+                 .infer(1, infer_concat)
+                 .evaluate(evaluate_concat)
+                 .propagate(propagate_concat));
+  ops.define(op_builder("Split", 1)
+                 .with("axis", 0)
+                 .with({"num_outputs"})
+                 .promotes("split", 1, 13)
+                 .infer(1, infer_split)
+                 .evaluate(evaluate_split));
+  ops.define(op_builder("Slice", 1)
+                 .promotes("starts", 1, 10)
+                 .promotes("ends", 2, 10)
+                 .promotes("axes", 3, 10)
+                 .infer(3, infer_slice)
+                 .evaluate(evaluate_slice)
+                 .propagate(propagate_slice));
+  ops.define(op_builder("Gather", 1)
+                 .with("axis", 0)
+                 .infer(2, infer_gather)
+                 .evaluate(evaluate_gather)
+                 .propagate(propagate_gather));
+  ops.define(op_builder("Tile", 1).infer(2, infer_tile).evaluate(evaluate_tile));
+  ops.define(op_builder("Pad", 1)
+                 .with("mode", "constant")
+                 .promotes("pads", 1, 11)
+                 .promotes("value", 2, 11)
+                 .infer(2, infer_pad)
+                 .evaluate(evaluate_pad));
 }
 
 }  // namespace npufuse::detail::op_defs

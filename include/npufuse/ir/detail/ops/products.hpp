@@ -123,29 +123,29 @@ inline inferred infer_einsum(const op_call& call) {
 }
 
 [[gnu::cold]] inline void define_product_ops(ir::op_set& ops) {
-  declare(ops, "MatMul", 1)
-      .infer(2, infer_matmul)
-      .evaluate(evaluate_matmul)
-      .cost([](const op_call& call, std::span<const tensor_type> results) {
-        return volume(results[0]) * volume(call.type(0), call.type(0).rank().value_or(1) - 1);
-      });
-  declare(ops, "Gemm", 1)
-      .with("alpha", 1.0)
-      .with("beta", 1.0)
-      .with("transA", 0)
-      .with("transB", 0)
-      .infer(2, infer_gemm)
-      .evaluate(evaluate_gemm)
-      .cost([](const op_call& call, std::span<const tensor_type> results) {
-        return volume(call.type(0)) * volume(results[0], 1);
-      });
-  declare(ops, "Einsum", 12).with({"equation"}).infer(1, infer_einsum);
-  declare(ops, "MatMulInteger", 10).infer(2, [](const op_call& call) {
+  ops.define(op_builder("MatMul", 1)
+                 .infer(2, infer_matmul)
+                 .evaluate(evaluate_matmul)
+                 .cost([](const op_call& call, std::span<const tensor_type> results) {
+                   return volume(results[0]) * volume(call.type(0), call.type(0).rank().value_or(1) - 1);
+                 }));
+  ops.define(op_builder("Gemm", 1)
+                 .with("alpha", 1.0)
+                 .with("beta", 1.0)
+                 .with("transA", 0)
+                 .with("transB", 0)
+                 .infer(2, infer_gemm)
+                 .evaluate(evaluate_gemm)
+                 .cost([](const op_call& call, std::span<const tensor_type> results) {
+                   return volume(call.type(0)) * volume(results[0], 1);
+                 }));
+  ops.define(op_builder("Einsum", 12).with({"equation"}).infer(1, infer_einsum));
+  ops.define(op_builder("MatMulInteger", 10).infer(2, [](const op_call& call) {
     return matrix_product(call, element_type::int32, 1);
-  });
-  declare(ops, "QLinearMatMul", 10).infer(8, [](const op_call& call) {
+  }));
+  ops.define(op_builder("QLinearMatMul", 10).infer(8, [](const op_call& call) {
     return matrix_product(call, call.type(7).element, 3);
-  });
+  }));
 }
 
 }  // namespace npufuse::detail::op_defs

@@ -172,49 +172,64 @@ inline evaluated batch_norm(const evaluation& e, batch_norm_form form) {
   for (const char* name : {"ReduceSum", "ReduceMean", "ReduceMax", "ReduceMin", "ReduceProd", "ReduceL1", "ReduceL2",
                            "ReduceLogSum", "ReduceLogSumExp", "ReduceSumSquare"}) {
     const bool is_sum = std::string_view(name) == "ReduceSum";
-    declare made(ops, name, 1);
+    op_builder made(name, 1);
     made.with("noop_with_empty_axes", 0).with("keepdims", 1).promotes("axes", 1, is_sum ? 13 : 18);
     made.infer(1, infer_reduction).evaluate(evaluate_reduction);
     if (is_sum || std::string_view(name) == "ReduceMean") {
       made.in_ge().last().ge_name = "keep_dims";
       made.last().ge_fallback = false;
     }
+    ops.define(made);
   }
   for (const char* name : {"ArgMax", "ArgMin"}) {
-    declare(ops, name, 1).with("axis", 0).with("keepdims", 1).with("select_last_index", 0).infer(1, infer_arg_extreme);
+    ops.define(op_builder(name, 1)
+                   .with("axis", 0)
+                   .with("keepdims", 1)
+                   .with("select_last_index", 0)
+                   .infer(1, infer_arg_extreme));
   }
   for (const char* name : {"Softmax", "LogSoftmax", "Hardmax"}) {
-    declare made(ops, name, 1);
+    op_builder made(name, 1);
     made.with("axis", -1).with("flatten", 0).last().internal = true;
     made.upgrade(upgrade_softmax).infer(1, infer_along_axis).evaluate(name[0] == 'H' ? nullptr : evaluate_softmax);
+    ops.define(made);
   }
-  declare(ops, "BatchNormalization", 1)
-      .with("epsilon", 1e-5)
-      .with("momentum", 0.9)
-      .with("training_mode", 0)
-      .with("spatial", 1)
-      .upgrade([](int, std::vector<named_attribute>& given) { return find_attribute(given, "spatial").as_int() != 0; })
-      .infer(5, infer_batch_norm)
-      .evaluate([](const evaluation& e) {
-        // Before opset 14, asking for the statistics was what turned training on.
-        return batch_norm(e,
-                          {flag(e.call, "training_mode") || e.call.results > 1, 1 - real(e.call, "momentum"), false});
-      });
-  declare(ops, "InstanceNormalization", 1).with("epsilon", 1e-5).infer(3, like_input);
-  declare(ops, "GroupNormalization", 18)
-      .with("epsilon", 1e-5)
-      .with("stash_type", 1)
-      .with({"num_groups"})
-      .upgrade([](int opset, std::vector<named_attribute>&) { return opset >= 21; })  // scale was one for each group
-      .infer(3, like_input);
+  ops.define(op_builder("BatchNormalization", 1)
+                 .with("epsilon", 1e-5)
+                 .with("momentum", 0.9)
+                 .with("training_mode", 0)
+                 .with("spatial", 1)
+                 .upgrade([](int, std::vector<named_attribute>& given) {
+                   return find_attribute(given, "spatial").as_int() != 0;
+                 })
+                 .infer(5, infer_batch_norm)
+                 .evaluate([](const evaluation& e) {
+                   // Before opset 14, asking for the statistics was what turned training on.
+                   return batch_norm(
+                       e, {flag(e.call, "training_mode") || e.call.results > 1, 1 - real(e.call, "momentum"), false});
+                 }));
+  ops.define(op_builder("InstanceNormalization", 1).with("epsilon", 1e-5).infer(3, like_input));
+  ops.define(op_builder("GroupNormalization", 18)
+                 .with("epsilon", 1e-5)
+                 .with("stash_type", 1)
+                 .with({"num_groups"})
+                 .upgrade([](int opset, std::vector<named_attribute>&) {
+                   return opset >= 21;
+                 })  // scale was one for each group
+                 .infer(3, like_input));
   for (const char* name : {"GroupNormalization-18", "GroupNormalization-19", "GroupNormalization-20"}) {
-    declare(ops, name).with("epsilon", 1e-5).with({"num_groups"}).infer(3, like_input);
+    ops.define(op_builder(name).with("epsilon", 1e-5).with({"num_groups"}).infer(3, like_input));
   }
-  declare(ops, "LpNormalization", 1).with("axis", -1).with("p", 2).infer(1, infer_along_axis);
-  declare(ops, "MeanVarianceNormalization", 9).with("axes", integers{0, 2, 3}).infer(1, like_input);
-  declare(ops, "LRN", 1).with("alpha", 1e-4).with("beta", 0.75).with("bias", 1.0).with({"size"}).infer(1, like_input);
-  declare(ops, "CumSum", 11).with("exclusive", 0).with("reverse", 0).infer(2, like_input);
-  declare(ops, "CumProd", 26).with("exclusive", 0).with("reverse", 0).infer(2, like_input);
+  ops.define(op_builder("LpNormalization", 1).with("axis", -1).with("p", 2).infer(1, infer_along_axis));
+  ops.define(op_builder("MeanVarianceNormalization", 9).with("axes", integers{0, 2, 3}).infer(1, like_input));
+  ops.define(op_builder("LRN", 1)
+                 .with("alpha", 1e-4)
+                 .with("beta", 0.75)
+                 .with("bias", 1.0)
+                 .with({"size"})
+                 .infer(1, like_input));
+  ops.define(op_builder("CumSum", 11).with("exclusive", 0).with("reverse", 0).infer(2, like_input));
+  ops.define(op_builder("CumProd", 26).with("exclusive", 0).with("reverse", 0).infer(2, like_input));
 }
 
 }  // namespace npufuse::detail::op_defs

@@ -10,7 +10,7 @@
 #include <utility>
 #include <vector>
 
-#include <npufuse/ir/detail/ops/declare.hpp>
+#include <npufuse/ir/detail/ops/op_builder.hpp>
 
 namespace npufuse::detail::op_defs {
 
@@ -202,43 +202,47 @@ inline evaluated evaluate_constant(const evaluation& e) {
 }
 
 [[gnu::cold]] inline void define_shape_ops(ir::op_set& ops) {
-  declare(ops, "Constant", 1).in_ge().with({"value"}).infer(0, infer_constant).evaluate(evaluate_constant);
-  declare(ops, "Const").in_ge().with({"value"}).infer(0, infer_constant).evaluate(evaluate_constant);
-  declare(ops, "Identity", 1).in_ge().infer(1, like_input).evaluate(keep_bytes).propagate(keep_terms);
-  declare(ops, "Shape", 1)
-      .with("start", 0)
-      .with({"end"})
-      .infer(1, infer_shape)
-      .evaluate(evaluate_shape)
-      .propagate(propagate_shape);
-  declare(ops, "Size", 1)
-      .infer(1, [](const op_call&) { return typed(element_type::int64, dims{}); })
-      .evaluate([](const evaluation& e) { return e.give(integers{e.input(0).size()}); })
-      .propagate([](const op_call& call) -> std::optional<terms> {
-        return terms{call.type(0).shape ? dim_algebra{call.facts}.product(*call.type(0).shape) : dim{}};
-      });
-  declare(ops, "Reshape", 1)
-      .with("allowzero", 0)
-      .promotes("shape", 1, 5)
-      .infer(2, infer_reshape)
-      .evaluate(keep_bytes)
-      .propagate(keep_terms);
-  declare(ops, "Flatten", 1).with("axis", 1).infer(1, infer_flatten).evaluate(keep_bytes);
-  declare(ops, "Squeeze", 1).promotes("axes", 1, 13).infer(1, infer_squeeze).evaluate(keep_bytes).propagate(keep_terms);
-  declare(ops, "Unsqueeze", 1)
-      .promotes("axes", 1, 13)
-      .infer(2, infer_unsqueeze)
-      .evaluate(keep_bytes)
-      .propagate(keep_terms);
-  declare(ops, "Expand", 8).infer(2, infer_expand).evaluate([](const evaluation& e) {
+  ops.define(op_builder("Constant", 1).in_ge().with({"value"}).infer(0, infer_constant).evaluate(evaluate_constant));
+  ops.define(op_builder("Const").in_ge().with({"value"}).infer(0, infer_constant).evaluate(evaluate_constant));
+  ops.define(op_builder("Identity", 1).in_ge().infer(1, like_input).evaluate(keep_bytes).propagate(keep_terms));
+  ops.define(op_builder("Shape", 1)
+                 .with("start", 0)
+                 .with({"end"})
+                 .infer(1, infer_shape)
+                 .evaluate(evaluate_shape)
+                 .propagate(propagate_shape));
+  ops.define(op_builder("Size", 1)
+                 .infer(1, [](const op_call&) { return typed(element_type::int64, dims{}); })
+                 .evaluate([](const evaluation& e) { return e.give(integers{e.input(0).size()}); })
+                 .propagate([](const op_call& call) -> std::optional<terms> {
+                   return terms{call.type(0).shape ? dim_algebra{call.facts}.product(*call.type(0).shape) : dim{}};
+                 }));
+  ops.define(op_builder("Reshape", 1)
+                 .with("allowzero", 0)
+                 .promotes("shape", 1, 5)
+                 .infer(2, infer_reshape)
+                 .evaluate(keep_bytes)
+                 .propagate(keep_terms));
+  ops.define(op_builder("Flatten", 1).with("axis", 1).infer(1, infer_flatten).evaluate(keep_bytes));
+  ops.define(op_builder("Squeeze", 1)
+                 .promotes("axes", 1, 13)
+                 .infer(1, infer_squeeze)
+                 .evaluate(keep_bytes)
+                 .propagate(keep_terms));
+  ops.define(op_builder("Unsqueeze", 1)
+                 .promotes("axes", 1, 13)
+                 .infer(2, infer_unsqueeze)
+                 .evaluate(keep_bytes)
+                 .propagate(keep_terms));
+  ops.define(op_builder("Expand", 8).infer(2, infer_expand).evaluate([](const evaluation& e) {
     return e.give_picked(spread(e.input(0).shape(), e.shape()));
-  });
-  declare(ops, "ConstantOfShape", 9)
-      .with({"value"})
-      .infer(1, [](const op_call& call) { return typed(fill_of(call).element(), dims_of(call, 0)); })
-      .evaluate(evaluate_fill)
-      .propagate(propagate_fill);
-  declare(ops, "Range", 11).infer(3, infer_range).evaluate(evaluate_range);
+  }));
+  ops.define(op_builder("ConstantOfShape", 9)
+                 .with({"value"})
+                 .infer(1, [](const op_call& call) { return typed(fill_of(call).element(), dims_of(call, 0)); })
+                 .evaluate(evaluate_fill)
+                 .propagate(propagate_fill));
+  ops.define(op_builder("Range", 11).infer(3, infer_range).evaluate(evaluate_range));
 }
 
 }  // namespace npufuse::detail::op_defs

@@ -8,7 +8,7 @@
 #include <utility>
 #include <vector>
 
-#include <npufuse/ir/detail/ops/declare.hpp>
+#include <npufuse/ir/detail/ops/op_builder.hpp>
 #include <npufuse/ir/graph.hpp>
 
 namespace npufuse::detail::op_defs {

@@ -8,7 +8,7 @@
 #include <limits>
 #include <optional>
 
-#include <npufuse/ir/detail/ops/declare.hpp>
+#include <npufuse/ir/detail/ops/op_builder.hpp>
 
 namespace npufuse::detail::op_defs {
 
@@ -135,37 +135,41 @@ inline inferred infer_predicate(const op_call& call) { return typed(element_type
 
 [[gnu::cold]] inline void define_unary_ops(ir::op_set& ops) {
   for (const unary_op& op : unary_ops) {
-    declare made(ops, op.name, op.since);
+    op_builder made(op.name, op.since);
     made.infer(1, like_input).evaluate(evaluate_unary);
     if (op.in_ge) made.in_ge();
     for (const auto& declared : op.attributes) {
       if (declared.name != nullptr) made.with(declared.name, declared.fallback);
     }
+    ops.define(made);
   }
-  declare(ops, "BitwiseNot", 18).infer(1, like_input);
-  declare(ops, "Clip", 1).promotes("min", 1, 11).promotes("max", 2, 11).infer(1, infer_clip).evaluate(evaluate_clip);
-  declare(ops, "IsNaN", 9).infer(1, infer_predicate).evaluate([](const evaluation& e) {
+  ops.define(op_builder("BitwiseNot", 18).infer(1, like_input));
+  ops.define(
+      op_builder("Clip", 1).promotes("min", 1, 11).promotes("max", 2, 11).infer(1, infer_clip).evaluate(evaluate_clip));
+  ops.define(op_builder("IsNaN", 9).infer(1, infer_predicate).evaluate([](const evaluation& e) {
     return map_reals(e, [](double x, double, double) { return std::isnan(x) ? 1.0 : 0.0; });
-  });
-  declare(ops, "IsInf", 10)
-      .with("detect_negative", 1)
-      .with("detect_positive", 1)
-      .infer(1, infer_predicate)
-      .evaluate([](const evaluation& e) {
-        return map_reals(e, [](double x, double low, double high) { return !std::isinf(x) ? 0 : x < 0 ? low : high; });
-      });
-  declare(ops, "Cast", 1)
-      .with({"to"})
-      .with("saturate", 1)
-      .with("round_mode", "up")
-      .infer(1, [](const op_call& call) { return typed(element_in(call, "to"), call.type(0).shape); })
-      .evaluate(evaluate_cast)
-      .propagate(propagate_cast);
-  declare(ops, "CastLike", 15)
-      .with("saturate", 1)
-      .with("round_mode", "up")
-      .infer(2, [](const op_call& call) { return typed(call.type(1).element, call.type(0).shape); })
-      .evaluate(evaluate_cast);
+  }));
+  ops.define(op_builder("IsInf", 10)
+                 .with("detect_negative", 1)
+                 .with("detect_positive", 1)
+                 .infer(1, infer_predicate)
+                 .evaluate([](const evaluation& e) {
+                   return map_reals(e, [](double x, double low, double high) {
+                     return !std::isinf(x) ? 0 : x < 0 ? low : high;
+                   });
+                 }));
+  ops.define(op_builder("Cast", 1)
+                 .with({"to"})
+                 .with("saturate", 1)
+                 .with("round_mode", "up")
+                 .infer(1, [](const op_call& call) { return typed(element_in(call, "to"), call.type(0).shape); })
+                 .evaluate(evaluate_cast)
+                 .propagate(propagate_cast));
+  ops.define(op_builder("CastLike", 15)
+                 .with("saturate", 1)
+                 .with("round_mode", "up")
+                 .infer(2, [](const op_call& call) { return typed(call.type(1).element, call.type(0).shape); })
+                 .evaluate(evaluate_cast));
 }
 
 }  // namespace npufuse::detail::op_defs

@@ -206,38 +206,38 @@ inline inferred infer_global_pool(const op_call& call) {
 }
 
 [[gnu::cold]] inline void define_window_ops(ir::op_set& ops) {
-  const auto sliding = [](declare&& made) -> declare& {
-    return made.with({"kernel_shape", "strides", "dilations", "pads"}).with("auto_pad", "NOTSET");
+  const auto sliding = [](const char* name, int since) -> op_builder {
+    return op_builder(name, since).with({"kernel_shape", "strides", "dilations", "pads"}).with("auto_pad", "NOTSET");
   };
-  sliding({ops, "Conv", 1})
-      .with("group", 1)
-      .infer(2, infer_conv)
-      .evaluate(evaluate_conv)
-      .cost([](const op_call& call, std::span<const tensor_type> results) {
-        return volume(results[0]) * volume(call.type(1), 1);
-      });
-  sliding({ops, "ConvTranspose", 1})
-      .with("group", 1)
-      .with({"output_padding", "output_shape"})
-      .infer(2, infer_conv)
-      .evaluate(evaluate_conv)
-      .cost([](const op_call& call, std::span<const tensor_type>) {
-        return volume(call.type(0)) * volume(call.type(1), 1);
-      });
-  sliding({ops, "ConvInteger", 10}).with("group", 1).infer(2, [](const op_call& call) {
+  ops.define(sliding("Conv", 1)
+                 .with("group", 1)
+                 .infer(2, infer_conv)
+                 .evaluate(evaluate_conv)
+                 .cost([](const op_call& call, std::span<const tensor_type> results) {
+                   return volume(results[0]) * volume(call.type(1), 1);
+                 }));
+  ops.define(sliding("ConvTranspose", 1)
+                 .with("group", 1)
+                 .with({"output_padding", "output_shape"})
+                 .infer(2, infer_conv)
+                 .evaluate(evaluate_conv)
+                 .cost([](const op_call& call, std::span<const tensor_type>) {
+                   return volume(call.type(0)) * volume(call.type(1), 1);
+                 }));
+  ops.define(sliding("ConvInteger", 10).with("group", 1).infer(2, [](const op_call& call) {
     return convolved(call, element_type::int32, call.type(0), call.type(1), false);
-  });
-  sliding({ops, "QLinearConv", 10}).with("group", 1).infer(8, [](const op_call& call) {
+  }));
+  ops.define(sliding("QLinearConv", 10).with("group", 1).infer(8, [](const op_call& call) {
     return convolved(call, call.type(7).element, call.type(0), call.type(3), false);
-  });
-  sliding({ops, "MaxPool", 1}).with("ceil_mode", 0).with("storage_order", 0).infer(1, infer_pool);
-  sliding({ops, "AveragePool", 1}).with("ceil_mode", 0).with("count_include_pad", 0).infer(1, infer_pool);
-  sliding({ops, "LpPool", 1}).with("ceil_mode", 0).with("p", 2).infer(1, infer_pool);
-  declare(ops, "GlobalAveragePool", 1).infer(1, infer_global_pool).evaluate([](const evaluation& e) {
+  }));
+  ops.define(sliding("MaxPool", 1).with("ceil_mode", 0).with("storage_order", 0).infer(1, infer_pool));
+  ops.define(sliding("AveragePool", 1).with("ceil_mode", 0).with("count_include_pad", 0).infer(1, infer_pool));
+  ops.define(sliding("LpPool", 1).with("ceil_mode", 0).with("p", 2).infer(1, infer_pool));
+  ops.define(op_builder("GlobalAveragePool", 1).infer(1, infer_global_pool).evaluate([](const evaluation& e) {
     return e.give(groups(e.input(0).shape(), 2, e.shape().size()).means(e.reals(0)));
-  });
-  declare(ops, "GlobalMaxPool", 1).infer(1, infer_global_pool);
-  declare(ops, "GlobalLpPool", 1).with("p", 2).infer(1, infer_global_pool);
+  }));
+  ops.define(op_builder("GlobalMaxPool", 1).infer(1, infer_global_pool));
+  ops.define(op_builder("GlobalLpPool", 1).with("p", 2).infer(1, infer_global_pool));
 }
 
 }  // namespace npufuse::detail::op_defs

@@ -57,19 +57,24 @@ inline spelled spell_hard_swish(const op_call& call, ir::graph& into, std::span<
 }
 
 [[gnu::cold]] inline void define_activation_ops(ir::op_set& ops) {
-  declare(ops, "Gelu", 20).with("approximate", "none").infer(1, infer_gelu).evaluate(evaluate_gelu).body(spell_gelu);
-  declare(ops, "Swish", 24).with("alpha", 1.0).infer(1, like_input).body(spell_swish).evaluate([](const evaluation& e) {
-    return map_reals(e, [](double x, double alpha, double) { return x * sigmoid(alpha * x); });
-  });
-  declare(ops, "HardSwish", 14).infer(1, like_input).body(spell_hard_swish).evaluate([](const evaluation& e) {
+  ops.define(
+      op_builder("Gelu", 20).with("approximate", "none").infer(1, infer_gelu).evaluate(evaluate_gelu).body(spell_gelu));
+  ops.define(op_builder("Swish", 24)
+                 .with("alpha", 1.0)
+                 .infer(1, like_input)
+                 .body(spell_swish)
+                 .evaluate([](const evaluation& e) {
+                   return map_reals(e, [](double x, double alpha, double) { return x * sigmoid(alpha * x); });
+                 }));
+  ops.define(op_builder("HardSwish", 14).infer(1, like_input).body(spell_hard_swish).evaluate([](const evaluation& e) {
     return map_reals(e, [](double x, double, double) { return x * std::clamp(x / 6 + 0.5, 0.0, 1.0); });
-  });
-  declare(ops, "Expm1").in_ge().infer(1, like_input).evaluate([](const evaluation& e) {
+  }));
+  ops.define(op_builder("Expm1").in_ge().infer(1, like_input).evaluate([](const evaluation& e) {
     return map_reals(e, [](double x, double, double) { return std::expm1(x); });
-  });
-  declare(ops, "Erfc").in_ge().infer(1, like_input).evaluate([](const evaluation& e) {
+  }));
+  ops.define(op_builder("Erfc").in_ge().infer(1, like_input).evaluate([](const evaluation& e) {
     return map_reals(e, [](double x, double, double) { return std::erfc(x); });
-  });
+  }));
 }
 
 }  // namespace npufuse::detail::op_defs

@@ -109,18 +109,18 @@ inline spelled spell_attention(const op_call& call, ir::graph& into, std::span<c
 }
 
 [[gnu::cold]] inline void define_attention_op(ir::op_set& ops) {
-  declare(ops, "Attention", 23)
-      .with({"scale", "softmax_precision", "q_num_heads", "kv_num_heads"})
-      .with("is_causal", 0)
-      .with("qk_matmul_output_mode", 0)
-      .with("softcap", 0.0)
-      .infer(3, infer_attention)
-      .evaluate(evaluate_attention)
-      .body(spell_attention)
-      .cost([](const op_call& call, std::span<const tensor_type> results) {
-        return (volume(call.type(0)) + volume(results[0])) * volume(call.type(1), 2) /
-               std::max(1.0, volume(call.type(1), 3));
-      });
+  ops.define(op_builder("Attention", 23)
+                 .with({"scale", "softmax_precision", "q_num_heads", "kv_num_heads"})
+                 .with("is_causal", 0)
+                 .with("qk_matmul_output_mode", 0)
+                 .with("softcap", 0.0)
+                 .infer(3, infer_attention)
+                 .evaluate(evaluate_attention)
+                 .body(spell_attention)
+                 .cost([](const op_call& call, std::span<const tensor_type> results) {
+                   return (volume(call.type(0)) + volume(results[0])) * volume(call.type(1), 2) /
+                          std::max(1.0, volume(call.type(1), 3));
+                 }));
 }
 
 }  // namespace npufuse::detail::op_defs

@@ -88,13 +88,14 @@ inline spelled spell_norm(const op_call& call, ir::graph& into, std::span<const 
   return give({y, stash.from(op, mean), stash.from(op, op("Reciprocal", {deviation}))});
 }
 
-inline declare& with_norm_attributes(declare&& made) {
-  return made.with("axis", -1).with("epsilon", 1e-5).with("stash_type", 1);
+/// An op with the attributes of ONNX's LayerNormalization.
+inline op_builder norm_op(const char* name, int onnx_since = 0) {
+  return op_builder(name, onnx_since).with("axis", -1).with("epsilon", 1e-5).with("stash_type", 1);
 }
 
 [[gnu::cold]] inline void define_norm_ops(ir::op_set& ops) {
-  with_norm_attributes({ops, "LayerNormalization", 17}).infer(2, infer_norm).evaluate(evaluate_norm).body(spell_norm);
-  with_norm_attributes({ops, "RMSNormalization", 23}).infer(2, infer_norm).evaluate(evaluate_norm).body(spell_norm);
+  ops.define(norm_op("LayerNormalization", 17).infer(2, infer_norm).evaluate(evaluate_norm).body(spell_norm));
+  ops.define(norm_op("RMSNormalization", 23).infer(2, infer_norm).evaluate(evaluate_norm).body(spell_norm));
 }
 
 }  // namespace npufuse::detail::op_defs

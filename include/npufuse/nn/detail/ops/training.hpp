@@ -95,30 +95,30 @@ inline inferred infer_torch_batch_norm(const op_call& call) {
 }
 
 [[gnu::cold]] inline void define_training_ops(ir::op_set& ops) {
-  declare(ops, "GeluGrad").with("approximate", "none").infer(2, infer_gelu_grad).evaluate(evaluate_gelu_grad);
-  declare(ops, "SoftmaxGrad")
-      .with("axis", -1)
-      .with({"to"})
-      .infer(2, infer_softmax_grad)
-      .evaluate(evaluate_softmax_grad);
-  declare(ops, "ConvolutionBackward")
-      .with({"strides", "pads", "dilations", "output_padding"})
-      .with("group", 1)
-      .with("transposed", false)
-      .with("output_mask", integers{1, 1, 1})
-      .infer(3, infer_convolution_backward)
-      .evaluate(evaluate_convolution_backward)
-      .cost([](const op_call& call, std::span<const tensor_type>) {
-        return 2 * volume(call.type(flag(call, "transposed") ? 1 : 0)) * volume(call.type(2), 1);
-      });
-  declare(ops, "BatchNorm")
-      .with("training", false)
-      .with("momentum", 0.1)
-      .with("epsilon", 1e-5)
-      .infer(1, infer_torch_batch_norm)
-      .evaluate([](const evaluation& e) {
-        return batch_norm(e, {flag(e.call, "training"), real(e.call, "momentum"), true});
-      });
+  ops.define(op_builder("GeluGrad").with("approximate", "none").infer(2, infer_gelu_grad).evaluate(evaluate_gelu_grad));
+  ops.define(op_builder("SoftmaxGrad")
+                 .with("axis", -1)
+                 .with({"to"})
+                 .infer(2, infer_softmax_grad)
+                 .evaluate(evaluate_softmax_grad));
+  ops.define(op_builder("ConvolutionBackward")
+                 .with({"strides", "pads", "dilations", "output_padding"})
+                 .with("group", 1)
+                 .with("transposed", false)
+                 .with("output_mask", integers{1, 1, 1})
+                 .infer(3, infer_convolution_backward)
+                 .evaluate(evaluate_convolution_backward)
+                 .cost([](const op_call& call, std::span<const tensor_type>) {
+                   return 2 * volume(call.type(flag(call, "transposed") ? 1 : 0)) * volume(call.type(2), 1);
+                 }));
+  ops.define(op_builder("BatchNorm")
+                 .with("training", false)
+                 .with("momentum", 0.1)
+                 .with("epsilon", 1e-5)
+                 .infer(1, infer_torch_batch_norm)
+                 .evaluate([](const evaluation& e) {
+                   return batch_norm(e, {flag(e.call, "training"), real(e.call, "momentum"), true});
+                 }));
 }
 
 }  // namespace npufuse::detail::op_defs

@@ -1,6 +1,6 @@
 // A short way to write op definitions, which also makes the checks that all of them need.
 //
-//   declare(ops, "Flatten", 1).with("axis", 1).infer(1, infer_flatten).evaluate(keep_bytes);
+//   ops.define(op_builder("Flatten", 1).with("axis", 1).infer(1, infer_flatten).evaluate(keep_bytes));
 #pragma once
 
 #include <cstddef>
@@ -50,49 +50,46 @@ inline result<evaluation> prepare(const op_call& call) {
   return ready;
 }
 
-/// Defines the op when it goes out of scope. Its members are not inlined, which keeps the tables quick to compile.
-class declare {
+/// Builds an `op_definition`, and converts to it. Its members are not inlined, which keeps the tables quick to compile.
+class op_builder {
  public:
   using infer_function = inferred (*)(const op_call&);
   using evaluate_function = evaluated (*)(const evaluation&);
   using body_function = result<std::vector<ir::value>> (*)(const op_call&, ir::graph&, std::span<const ir::value>);
 
-  [[gnu::noinline]] declare(ir::op_set& ops, const char* name, int onnx_since = 0) : ops_(ops), made_{name} {
-    made_.onnx_since = onnx_since;
-  }
-  declare(const declare&) = delete;
-  declare& operator=(const declare&) = delete;
-  [[gnu::noinline]] ~declare() { ops_.define(std::move(made_)); }
+  [[gnu::noinline]] explicit op_builder(std::string_view name, int onnx_since = 0)
+      : made_{.name = std::string(name), .onnx_since = onnx_since} {}
+  [[gnu::noinline]] operator ir::op_definition() const { return made_; }
 
   /// Attributes that have no default.
-  [[gnu::noinline]] declare& with(std::initializer_list<const char*> names) {
+  [[gnu::noinline]] op_builder& with(std::initializer_list<const char*> names) {
     for (const char* name : names) add(name, {});
     return *this;
   }
-  [[gnu::noinline]] declare& with(const char* name, int fallback) { return add(name, fallback); }
-  [[gnu::noinline]] declare& with(const char* name, bool fallback) { return add(name, fallback); }
-  [[gnu::noinline]] declare& with(const char* name, double fallback) { return add(name, fallback); }
-  [[gnu::noinline]] declare& with(const char* name, const char* fallback) { return add(name, fallback); }
-  [[gnu::noinline]] declare& with(const char* name, integers fallback) { return add(name, std::move(fallback)); }
+  [[gnu::noinline]] op_builder& with(const char* name, int fallback) { return add(name, fallback); }
+  [[gnu::noinline]] op_builder& with(const char* name, bool fallback) { return add(name, fallback); }
+  [[gnu::noinline]] op_builder& with(const char* name, double fallback) { return add(name, fallback); }
+  [[gnu::noinline]] op_builder& with(const char* name, const char* fallback) { return add(name, fallback); }
+  [[gnu::noinline]] op_builder& with(const char* name, integers fallback) { return add(name, std::move(fallback)); }
   /// The attribute that was declared last.
   ir::attribute_definition& last() { return made_.attributes.back(); }
 
-  [[gnu::noinline]] declare& promotes(const char* name, std::size_t input, int since) {
+  [[gnu::noinline]] op_builder& promotes(const char* name, std::size_t input, int since) {
     made_.promoted.push_back({name, input, since});
     return *this;
   }
-  [[gnu::noinline]] declare& upgrade(bool (*edit)(int, std::vector<named_attribute>&)) {
+  [[gnu::noinline]] op_builder& upgrade(bool (*edit)(int, std::vector<named_attribute>&)) {
     made_.upgrade = edit;
     return *this;
   }
   /// GE has the op, under the same name unless another is given.
-  [[gnu::noinline]] declare& in_ge(const char* name = nullptr) {
+  [[gnu::noinline]] op_builder& in_ge(const char* name = nullptr) {
     made_.ge_name = name != nullptr ? name : made_.name;
     return *this;
   }
 
   /// `function` sees its first `required` inputs present, and no unreadable attribute unless it `needs_none`.
-  [[gnu::noinline]] declare& infer(std::size_t required, infer_function function, bool needs_none = false) {
+  [[gnu::noinline]] op_builder& infer(std::size_t required, infer_function function, bool needs_none = false) {
     made_.infer = [=](const op_call& call) -> inferred {
       for (std::size_t i = 0; i < required; ++i) {
         if (!call.has(i)) return invalid(call, "a required input is absent");
@@ -103,7 +100,7 @@ class declare {
     };
     return *this;
   }
-  [[gnu::noinline]] declare& evaluate(evaluate_function function) {
+  [[gnu::noinline]] op_builder& evaluate(evaluate_function function) {
     if (function == nullptr) return *this;
     made_.evaluate = [=](const op_call& call) -> evaluated {
       auto ready = prepare(call);
@@ -116,27 +113,27 @@ class declare {
     };
     return *this;
   }
-  [[gnu::noinline]] declare& propagate(std::optional<terms> (*function)(const op_call&)) {
+  [[gnu::noinline]] op_builder& propagate(std::optional<terms> (*function)(const op_call&)) {
     made_.propagate = function;
     return *this;
   }
-  [[gnu::noinline]] declare& cost(double (*function)(const op_call&, std::span<const tensor_type>)) {
+  [[gnu::noinline]] op_builder& cost(double (*function)(const op_call&, std::span<const tensor_type>)) {
     made_.cost = function;
     return *this;
   }
-  [[gnu::noinline]] declare& body(body_function function) {
+  [[gnu::noinline]] op_builder& body(body_function function) {
     made_.body = function;
     return *this;
   }
+  /// For the fields that few ops set.
   ir::op_definition& definition() { return made_; }
 
  private:
-  [[gnu::noinline]] declare& add(const char* name, attribute fallback) {
+  [[gnu::noinline]] op_builder& add(const char* name, attribute fallback) {
     made_.attributes.push_back({name, std::move(fallback)});
     return *this;
   }
 
-  ir::op_set& ops_;
   ir::op_definition made_;
 };
 
