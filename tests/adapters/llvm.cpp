@@ -99,7 +99,7 @@ TEST_CASE("factoring finds all four orders, and drops nsw and nuw") {
   const std::string second = GENERATE("%x, %z", "%z, %x");
   const source ir(function_of(
       "i32", "%p = mul nsw T " + first + "\n%q = mul nsw T " + second + "\n%s = add nuw nsw T %p, %q\nret T %s"));
-  CHECK(std::ranges::distance(nf::matches(nf::llvm_block(ir.function.front(), {integers}), factor.written)) == 1);
+  CHECK(std::ranges::distance(nf::matches(nf::llvm_block(ir.function.front(), {integers}), factor.expr)) == 1);
   nf::rewrite_function(ir.function, factor, {integers});
   CHECK(ir.body() == "%1 = add i32 %y, %z; %s = mul i32 %x, %1; ret i32 %s");
 }

@@ -37,7 +37,7 @@ void check_factoring(G& graph, const nf::value_t<G>& x) {
   const auto found = nf::matches(graph, factored);
   REQUIRE(std::ranges::distance(found) == 1);
   CHECK((found.front()[a] == x));
-  CHECK(nf::matches(graph, factor.written).empty());
+  CHECK(nf::matches(graph, factor.expr).empty());
 }
 
 }  // namespace

@@ -104,7 +104,7 @@ found_roots one_by_one(const G& graph, auto id) {
   found_roots found;
   std::size_t place = 0;
   const auto search = [&](const auto& one) {
-    for (const auto& m : nf::matches(graph, one.written)) found.emplace_back(place, id(m.root()));
+    for (const auto& m : nf::matches(graph, one.expr)) found.emplace_back(place, id(m.root()));
     ++place;
   };
   sifted.rules.apply([&](const auto&... each) { (search(each), ...); });
