@@ -11,7 +11,7 @@
 
 #include <npufuse/adapters/mlir.hpp>
 #include <npufuse/adapters/tosa.hpp>
-#include <npufuse/ascend/softmax_grad.hpp>
+#include <npufuse/ascend/passes/softmax_grad.hpp>
 
 namespace nf = npufuse;
 

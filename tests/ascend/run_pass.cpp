@@ -2,6 +2,7 @@
 
 #include "ascend/run_pass.hpp"
 
+#include <algorithm>
 #include <cmath>
 #include <random>
 #include <vector>
@@ -12,6 +13,7 @@
 
 #include "parts/ops.hpp"
 #include "parts/passes.hpp"
+#include "support/graph_text.hpp"
 
 namespace nf = npufuse;
 
@@ -43,6 +45,14 @@ std::string support::run_pass(std::string_view name, nf::ir::graph& g, const nf:
   CHECK(to_string(g) == after);
   if (first.applied != 0) return "applied " + std::to_string(first.applied);
   return first.declined.empty() ? "no match" : first.declined.begin()->first;
+}
+
+std::string support::checked_outcome(std::string_view name, const std::string& text, std::string_view soc) {
+  graph_text t(text);
+  const std::string found = run_pass(name, t.g, on(soc));
+  const auto is_static = [&](nf::ir::value input) { return t.g.type_of(input).static_shape().has_value(); };
+  if (found == "applied 1" && std::ranges::all_of(t.g.inputs(), is_static)) check_same_results(graph_text(text).g, t.g);
+  return found;
 }
 
 std::string support::op_list(const nf::ir::graph& g) {

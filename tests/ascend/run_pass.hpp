@@ -15,6 +15,9 @@ npufuse::ascend::settings on(std::string_view soc, bool cann_compatible = false)
 /// that the graph stays valid, that it changes only if the pass says so, and that a second run changes nothing.
 std::string run_pass(std::string_view name, npufuse::ir::graph& g, const npufuse::ascend::settings& target);
 
+/// `run_pass` on a `graph_text`. If that makes one rewrite and the shapes are static, it also compares the numbers.
+std::string checked_outcome(std::string_view name, const std::string& text, std::string_view soc = "Ascend910B");
+
 /// The ops in order, separated by spaces.
 std::string op_list(const npufuse::ir::graph& g);
 

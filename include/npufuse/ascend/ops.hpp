@@ -7,9 +7,7 @@
 
 #include <memory>
 
-#include <npufuse/ascend/detail/ops/conv3d.hpp>
-#include <npufuse/ascend/detail/ops/fused.hpp>
-#include <npufuse/ascend/detail/ops/upsample.hpp>
+#include <npufuse/ascend/detail/pass_list.hpp>
 #include <npufuse/ir/standard_ops.hpp>
 #include <npufuse/nn/ops.hpp>
 
@@ -17,9 +15,9 @@ namespace npufuse::ascend {
 
 /// Their bodies use the standard ops and those of `nn::define_ops`.
 inline void define_ops(ir::op_set& ops) {
-  npufuse::detail::op_defs::define_fused_ascend_ops(ops);
-  npufuse::detail::op_defs::define_conv3d_ops(ops);
-  npufuse::detail::op_defs::define_upsample_ops(ops);
+  npufuse::detail::for_each_ascend_pass([&]<npufuse::detail::ascend_pass Pass>(Pass) {
+    if constexpr (requires { Pass::define_ops; }) Pass::define_ops(ops);
+  });
 }
 
 /// A new set of the standard, neural-network and Ascend ops.

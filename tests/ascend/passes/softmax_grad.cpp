@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include <npufuse/ascend/softmax_grad.hpp>
+#include <npufuse/ascend/passes/softmax_grad.hpp>
 #include <npufuse/ir/traits.hpp>
 
 #include "ascend/run_pass.hpp"

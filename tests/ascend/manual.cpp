@@ -1,0 +1,115 @@
+// The manual's tables of passes and of kernels, against the list of passes.
+#include "support/catch.hpp"
+
+#include <algorithm>
+#include <cstddef>
+#include <fstream>
+#include <set>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <npufuse/ascend/op_support.hpp>
+
+namespace {
+
+namespace nf = npufuse;
+using names = std::set<std::string>;
+using row = std::vector<std::string>;
+
+/// The cells of the first table under `heading`, starting with its row of titles.
+std::vector<row> table_in(const std::string& page, std::string_view heading) {
+  std::ifstream file(NPUFUSE_TEST_DATA "/../../docs/" + page);
+  std::string line;
+  while (std::getline(file, line) && line != heading) continue;
+  std::vector<row> rows;
+  while (std::getline(file, line) && (rows.empty() || line.starts_with('|'))) {
+    if (!line.starts_with("| ")) continue;
+    row& cells = rows.emplace_back();
+    for (std::size_t at = 0, next = 0; (next = line.find(" |", at)) != std::string::npos; at = next + 1)
+      cells.push_back(line.substr(at + 2, next - at - 2));
+  }
+  REQUIRE(rows.size() > 1);
+  return rows;
+}
+
+/// The words of a cell that stand in backquotes.
+names quoted_in(const std::string& cell) {
+  names found;
+  for (std::size_t open = 0, close = 0; (open = cell.find('`', close)) != std::string::npos; ++close) {
+    close = cell.find('`', open + 1);
+    REQUIRE(close != std::string::npos);
+    found.insert(cell.substr(open + 1, close - open - 1));
+  }
+  return found;
+}
+
+names socs_that_run(std::string_view op) {
+  names found;
+  for (const nf::ascend::soc& chip : nf::ascend::known_socs()) {
+    if (nf::ascend::can_run(chip, op)) found.emplace(chip.short_name);
+  }
+  return found;
+}
+
+/// How the table of kernels words what `chip` can do with `op`.
+std::string support_cell(const nf::ascend::soc& chip, const std::string& op) {
+  if (!nf::ascend::can_run(chip, op)) return nf::ascend::why_unsupported(chip, op) ? "no" : "not known";
+  const auto runs = [&](nf::element_type element) { return nf::ascend::can_run(chip, op, element); };
+  const bool has_floats = std::ranges::all_of(nf::detail::device_floats, runs);
+  std::string listed;
+  for (int number = 1; number < 256; ++number) {
+    const auto element = static_cast<nf::element_type>(number);
+    if (runs(element) && !(has_floats && nf::detail::is_device_float(element)))
+      listed.append(listed.empty() ? "" : ", ").append(to_string(element));
+  }
+  if (!has_floats) return listed;
+  return listed.empty() ? "yes" : "yes, and " + listed;
+}
+
+}  // namespace
+
+TEST_CASE("The manual lists each Ascend pass with its stage, its origin and its SoCs") {
+  const auto& listed = nf::detail::ascend_pass_facts;
+  const std::vector<row> rows = table_in("ascend.md", "## The passes");
+  REQUIRE(rows[0] == row{"Pass", "Stage", "In CANN", "SoC"});
+  CHECK(rows.size() - 1 == listed.size());
+  for (const nf::detail::pass_facts& facts : listed) {
+    const std::string name(facts.name);
+    CAPTURE(name);
+    const auto found = std::ranges::find_if(rows, [&](const row& cells) { return quoted_in(cells[0]) == names{name}; });
+    REQUIRE(found != rows.end());
+    const row& cells = *found;
+    CHECK(quoted_in(cells.at(1)) == names{std::string(to_string(facts.stage))});
+    CHECK(cells.at(2) == (facts.family == nf::detail::pass_family::cann ? "yes" : "no"));
+    if (facts.support.empty()) {
+      CHECK(cells.at(3) == (facts.family == nf::detail::pass_family::transfer ? "not needed" : "any"));
+    } else {
+      CHECK(quoted_in(cells.at(3)) == socs_that_run(facts.support[0].op));
+    }
+  }
+}
+
+TEST_CASE("The manual says of each op what each SoC can do with it") {
+  const std::vector<row> rows = table_in("devices.md", "## Op support");
+  const row& titles = rows[0];
+  REQUIRE(titles.back() == "Others");
+  names documented;
+  for (std::size_t i = 1; i < rows.size(); ++i) {
+    for (const std::string& op : quoted_in(rows[i][0])) {
+      documented.insert(op);
+      for (const nf::ascend::soc& chip : nf::ascend::known_socs()) {
+        const std::string family(chip.short_name);
+        CAPTURE(op, family);
+        std::size_t column = 1;
+        while (column + 1 < titles.size() && !quoted_in(titles[column]).contains(family)) ++column;
+        CHECK(rows[i].at(column) == support_cell(chip, op));
+      }
+    }
+  }
+  names listed;
+  for (const nf::detail::pass_facts& facts : nf::detail::ascend_pass_facts) {
+    for (const nf::detail::op_support& kernel : facts.support) listed.emplace(kernel.op);
+  }
+  CHECK(documented == listed);
+}
