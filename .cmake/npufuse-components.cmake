@@ -1,9 +1,13 @@
-# What the optional components io, mlir and llvm need. Both the build and the installed package use this file.
+# What the optional components need. Both the build and the installed package use this file.
 
 # Sets npufuse_<component>_FOUND. Further arguments (REQUIRED, QUIET) go to find_package.
 macro(npufuse_find_component component)
   set(npufuse_${component}_FOUND FALSE)
-  if("${component}" STREQUAL "io")
+  if("${component}" STREQUAL "compiled")
+    set(npufuse_compiled_FOUND TRUE)
+  elseif("${component}" STREQUAL "compiled_io")
+    set(npufuse_compiled_io_FOUND ${npufuse_io_FOUND})
+  elseif("${component}" STREQUAL "io")
     # Only protobuf's own package file knows that recent versions need Abseil; Debian ships none.
     find_package(Protobuf QUIET CONFIG)
     if(NOT Protobuf_FOUND)
@@ -52,4 +56,23 @@ function(npufuse_link_component component target)
     endif()
     target_link_libraries(${target} INTERFACE LLVM)
   endif()
+endfunction()
+
+# Defines npufuse::compiled or npufuse::compiled_io: a static library of the sources under `include_dir`, built with the
+# project's own compiler and flags, and only if something links it.
+function(npufuse_add_compiled component include_dir)
+  file(GLOB sources CONFIGURE_DEPENDS "${include_dir}/npufuse/compiled/src/*.cpp")
+  if(component STREQUAL "compiled_io")
+    list(FILTER sources INCLUDE REGEX "/io_[^/]*$")
+    set(libraries npufuse::compiled npufuse::io)
+  else()
+    list(FILTER sources EXCLUDE REGEX "/io_[^/]*$")
+    set(libraries npufuse::npufuse)
+  endif()
+  add_library(npufuse_${component} STATIC EXCLUDE_FROM_ALL ${sources})
+  add_library(npufuse::${component} ALIAS npufuse_${component})
+  target_link_libraries(npufuse_${component} PUBLIC ${libraries})
+  # A run's time goes to reading and writing ONNX, inference and the engine. The rest compiles much sooner at -O1.
+  list(FILTER sources EXCLUDE REGEX "/(io_onnx|ops|engine)[.]cpp$")
+  set_source_files_properties(${sources} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O1>)
 endfunction()

@@ -13,7 +13,7 @@ foreach(source IN LISTS sources)
   # The linker takes benchmark_main only for a program that has no main of its own.
   target_link_libraries(bench_${name} PRIVATE npufuse::npufuse benchmark::benchmark_main)
   if(name MATCHES "^(rewriting|shapes)$")  # which read a model
-    target_link_libraries(bench_${name} PRIVATE npufuse_opt_parts)
+    target_link_libraries(bench_${name} PRIVATE npufuse::compiled_io)
   endif()
   if(host)
     target_link_libraries(bench_${name} PRIVATE npufuse::${host})

@@ -5,8 +5,9 @@
 #include <memory>
 #include <vector>
 
+#include <npufuse/compiled/io.hpp>
+
 #include "built_in.hpp"
-#include "parts/files.hpp"
 
 namespace bench {
 
@@ -22,7 +23,8 @@ inline test_case synthetic(std::size_t size) {
 
 /// The ops and edges of a real model that has ten softmax gradients, over and over.
 inline test_case repeated_model(std::size_t size) {
-  const auto file = opt::load(NPUFUSE_TEST_DATA "/onnx/attention_backward_mixed.onnx", std::make_shared<ir::op_set>());
+  const auto file =
+      npufuse::compiled::load(NPUFUSE_TEST_DATA "/onnx/attention_backward_mixed.onnx", std::make_shared<ir::op_set>());
   if (!file) std::abort();
   const ir::graph& model = (*file)->graph();
   test_case made;

@@ -1,10 +1,10 @@
 // One call tests a rule: each rewrite that it would make is evaluated against the nodes that it replaces.
 #include <iostream>
 
+#include <npufuse/compiled/ops.hpp>
+#include <npufuse/compiled/passes.hpp>
 #include <npufuse/pattern.hpp>
 #include <npufuse/verify/check_rules.hpp>
-
-#include "parts/ops.hpp"
 
 namespace nf = npufuse;
 
@@ -17,7 +17,7 @@ constexpr auto right = nf::rule<"NegatedDifference">(Neg(Sub(x, y))).to(Sub(y, x
 constexpr auto wrong = nf::rule<"ForgotToSwap">(Neg(Sub(x, y))).to(Sub(x, y));
 
 int main() {
-  nf::ir::graph graph(opt::ops());
+  nf::ir::graph graph(nf::compiled::ops());
   const nf::tensor_type rows{nf::element_type::float16, nf::dims{graph.symbolic_dim("batch"), 8}};
   const auto difference = graph.add("Sub", {graph.add_input("a", rows), graph.add_input("b", rows)});
   graph.set_name(difference, "difference");

@@ -5,9 +5,8 @@
 
 #include <npufuse/ascend/device_mapping.hpp>
 #include <npufuse/ascend/drivers.hpp>
-
-#include "parts/decompositions.hpp"
-#include "parts/ops.hpp"
+#include <npufuse/compiled/ops.hpp>
+#include <npufuse/compiled/passes.hpp>
 
 namespace nf = npufuse;
 namespace ascend = npufuse::ascend;
@@ -26,12 +25,12 @@ int main() {
   std::cout << "cuda:1 is " << ascend::map_device_name("cuda:1") << ", and nccl is "
             << ascend::map_collective_backend("nccl") << '\n';
 
-  nf::ir::graph model(opt::ops());
+  nf::ir::graph model(nf::compiled::ops());
   const auto x = model.add_input("x", {nf::element_type::float16, nf::dims{8}});
   model.add_output(model.add("Expm1", {model.add("Gelu", {x})}));
-  opt::infer_types(model);
+  nf::compiled::infer_types(model);
 
-  const auto registry = opt::decompositions();  // ascend::decompositions<nf::ir::graph, ascend::settings>()
+  const auto registry = nf::compiled::decompositions();  // ascend::decompositions<nf::ir::graph, ascend::settings>()
   for (const char* backend : {"triton", "mlir_dvm", "mlir"}) {
     const auto table = registry.table_for(backend);
     nf::ir::graph graph = model;

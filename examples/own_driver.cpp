@@ -1,9 +1,9 @@
-// A driver of one's own: CANN's passes, and one more pass that clears the way for them.
+// A driver of one's own: CANN's passes, and one more pass that clears the way for them. Link npufuse::compiled.
 #include <iostream>
 
-#include <npufuse/ascend/cann_passes.hpp>
+#include <npufuse/compiled/passes.hpp>
 #include <npufuse/ir/print.hpp>
-#include <npufuse/ir/traits.hpp>
+#include <npufuse/pattern.hpp>
 
 namespace nf = npufuse;
 using nf::ascend::settings;
@@ -13,7 +13,7 @@ constexpr auto x = nf::var<"x">;
 constexpr auto Neg = nf::op<"Neg">;
 constexpr auto double_negation = nf::rule<"DoubleNegation">(Neg(Neg(x))).to(x);
 
-/// A softmax gradient that two negations hide. To read a file instead, see `io::load`.
+/// A softmax gradient that two negations hide. To read a file instead, see `compiled::load`.
 graph make_graph() {
   graph g;
   const nf::tensor_type scores{nf::element_type::float16, nf::dims{2, 32, 128}};
@@ -30,8 +30,8 @@ graph make_graph() {
 int main() {
   graph g = make_graph();
 
-  nf::pipeline<graph, settings> passes;
-  nf::ascend::add_cann_passes(passes);
+  nf::compiled::pipeline passes;
+  nf::compiled::add_cann_passes(passes);
   passes.add(nf::make_pass<graph, settings>({"DoubleNegationPass", nf::stage::before_infer_shape}, double_negation));
   const nf::pipeline_report done = passes.run(g, {.soc = *nf::ascend::parse_soc("Ascend950")});
 

@@ -2,6 +2,7 @@
 #include <array>
 #include <iostream>
 
+#include <npufuse/compiled/passes.hpp>
 #include <npufuse/ir/traits.hpp>
 #include <npufuse/pattern.hpp>
 

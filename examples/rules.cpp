@@ -2,6 +2,7 @@
 #include <cmath>
 #include <iostream>
 
+#include <npufuse/compiled/passes.hpp>
 #include <npufuse/ir/print.hpp>
 #include <npufuse/ir/traits.hpp>
 #include <npufuse/rewrite.hpp>

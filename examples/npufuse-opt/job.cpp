@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include <npufuse/ascend/op_support.hpp>
+#include <npufuse/compiled/ops.hpp>
+#include <npufuse/compiled/verify.hpp>
 
-#include "parts/verify.hpp"
 #include "progress.hpp"
 
 namespace opt {
@@ -17,7 +17,7 @@ void count_unsupported(const nf::ir::graph& graph, const nf::ascend::soc& chip,
   for (const nf::ir::node node : graph.nodes()) {
     if (graph.outputs(node).size() != 0) {
       const nf::element_type element = graph.type_of(graph.outputs(node)[0]).element;
-      if (const auto why = nf::ascend::why_unsupported(chip, graph.op_name(node), element)) ++counts[*why];
+      if (const auto why = nf::compiled::why_unsupported(chip, graph.op_name(node), element)) ++counts[*why];
     }
     for (const auto& body : graph.bodies(node)) count_unsupported(*body, chip, counts);
   }
@@ -27,7 +27,7 @@ void count_unsupported(const nf::ir::graph& graph, const nf::ascend::soc& chip,
 std::size_t left_to_cann(const job& work, const nf::ir::graph& graph, const nf::pipeline_report& done) {
   const auto declined = [&](const nf::pass_info& pass) {
     const auto ran = std::ranges::find(done.passes, pass.name, &nf::pass_report::name);
-    return work.known.family_of(pass.name) == family::cann && ran != done.passes.end() && !ran->declined.empty();
+    return family_of(pass.name) == family::cann && ran != done.passes.end() && !ran->declined.empty();
   };
   if (std::ranges::none_of(work.known.passes().passes(), declined, [](const auto& pass) { return pass.info; }))
     return 0;
@@ -44,7 +44,7 @@ std::vector<std::string> notes_on(const job& work, const nf::io::document& file,
   const options& chosen = work.chosen;
   if (!work.target.soc) {
     const auto skipped = std::ranges::count_if(work.known.names(), [&](const std::string& pass) {
-      return work.known.needs_soc(pass) && work.known.is_selected(pass, chosen, work.switches);
+      return needs_soc(pass) && is_selected(pass, chosen, work.switches);
     });
     if (skipped != 0) {
       notes.push_back(std::to_string(skipped) + (skipped == 1 ? " Ascend pass" : " Ascend passes") +
@@ -80,12 +80,12 @@ findings job::run(nf::io::document& file) const {
   const progress_line progress;
   nf::pipeline_options<nf::ir::graph> how{.max_rewrites = chosen.max_rewrites, .explain = chosen.explain.value_or("")};
   how.enabled = [&](const nf::pass_info& pass) {
-    return known.is_selected(pass.name, chosen, switches) && (target.soc || !known.needs_soc(pass.name));
+    return is_selected(pass.name, chosen, switches) && (target.soc || !needs_soc(pass.name));
   };
   how.on_pass = [&](const nf::pass_info& pass) { progress.show(pass.name); };
   if (chosen.verify) {
     how.check = [&, &checks = found.checks.emplace(),
-                 check = make_checker()](const nf::proposal<nf::ir::graph>& rewrite) {
+                 check = nf::compiled::make_checker()](const nf::proposal<nf::ir::graph>& rewrite) {
       progress.show("Verifying " + std::string(rewrite.rule) + "; " + std::to_string(checks.passed) + " passed");
       return checks.add(check(rewrite));
     };

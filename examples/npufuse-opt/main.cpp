@@ -6,13 +6,12 @@
 #include <iostream>
 #include <new>
 
+#include <npufuse/compiled/io.hpp>
+#include <npufuse/compiled/ops.hpp>
 #include <npufuse/core/detail/suggest.hpp>
 #include <npufuse/ir/dot.hpp>
 
 #include "job.hpp"
-#include "parts/files.hpp"
-#include "parts/ge.hpp"
-#include "parts/ops.hpp"
 #include "progress.hpp"
 
 namespace opt {
@@ -37,10 +36,10 @@ void list_passes(const catalogue& known) {
   std::size_t width = 0;
   for (const std::string& name : known.names()) width = std::max(width, name.size());
   for (const auto& pass : known.passes().passes()) {
-    const family kind = known.family_of(pass.info.name);
+    const family kind = family_of(pass.info.name);
     std::cout << std::left << std::setw(static_cast<int>(width) + 2) << pass.info.name << std::setw(26)
               << to_string(pass.info.stage) << pass.info.summary;
-    if (known.needs_soc(pass.info.name)) std::cout << " (needs --soc)";
+    if (needs_soc(pass.info.name)) std::cout << " (needs --soc)";
     if (kind == family::transfer) std::cout << " (only if named)";
     if (kind == family::decomposition) std::cout << " (needs --backend)";
     std::cout << '\n';
@@ -50,7 +49,7 @@ void list_passes(const catalogue& known) {
 nf::result<nf::io::fusion_switches> read_switches(const std::string& path, const catalogue& known) {
   const auto text = nf::io::read_file(path);
   if (!text) return text.error();
-  auto switches = parse_fusion_switches(*text);
+  auto switches = nf::compiled::parse_fusion_switches(*text);
   if (!switches) return nf::error{nf::printable(path) + ": " + switches.error().message};
   for (const std::string& warning : switches->warnings) tell("warning: " + nf::printable(path) + ": " + warning);
   const std::vector<std::string> names = known.names();
@@ -65,7 +64,7 @@ nf::result<nf::io::fusion_switches> read_switches(const std::string& path, const
 nf::io::loaded read_input(const options& chosen) {
   const progress_line progress;
   progress.show("Reading");
-  nf::io::loaded file = load(chosen.input, ops(), {.assume_level_1 = chosen.level_1_dump});
+  nf::io::loaded file = nf::compiled::load(chosen.input, nf::compiled::ops(), {.assume_level_1 = chosen.level_1_dump});
   if (file && chosen.level_1_dump && (*file)->format_name() == "ONNX")
     return nf::error{nf::printable(chosen.input) + ": is not a GE dump, as --level-1-dump says"};
   return file;
@@ -79,7 +78,7 @@ nf::result<> write_reports(const options& chosen, const nf::io::document& file, 
     if (auto written = nf::io::write_file(*chosen.dot, nf::ir::to_dot(file.graph())); !written) return written;
   }
   if (!chosen.fusion_result) return {};
-  return nf::io::write_file(*chosen.fusion_result, fusion_result_json(found.run.passes));
+  return nf::io::write_file(*chosen.fusion_result, nf::compiled::fusion_result_json(found.run.passes));
 }
 
 nf::result<> save(const nf::io::document& file, const std::string& path) {

@@ -5,31 +5,29 @@
 #include <string>
 #include <vector>
 
+#include <npufuse/compiled/passes.hpp>
+#include <npufuse/compiled/verify.hpp>
 #include <npufuse/pattern.hpp>
 #include <npufuse/verify/tally.hpp>
-
-#include "parts/decompositions.hpp"
-#include "parts/passes.hpp"
-#include "parts/verify.hpp"
 
 namespace {
 
 using namespace support::golden;
 using support::graph_text;
 using names = std::vector<std::string>;
-using table = opt::decomposition_registry::table;
+using table = npufuse::decomposition_table<npufuse::ir::graph, npufuse::ascend::settings>;
 
 table table_of(const char* backend, bool fast_gelu = false) {
-  auto found = opt::decompositions(fast_gelu).table_for(backend);
+  auto found = npufuse::compiled::decompositions(fast_gelu).table_for(backend);
   REQUIRE(found);
   return *std::move(found);
 }
 
 /// Every rewrite must pass the numerical check. Gives their number.
 std::size_t decompose(const table& rules, ir::graph& g) {
-  opt::infer_types(g);
+  npufuse::compiled::infer_types(g);
   verify::tally checks;
-  const opt::checker check = opt::make_checker();
+  const npufuse::compiled::checker check = npufuse::compiled::make_checker();
   const auto done = rules.apply(g, {}, {.check = [&](const auto& rewrite) { return checks.add(check(rewrite)); }});
   if (!done) FAIL(done.error().message);
   CHECK(checks.failed == names{});
@@ -88,7 +86,7 @@ TEST_CASE("what a decomposition makes is decomposed in turn, and a cycle is an e
 }
 
 TEST_CASE("each back end has a table of its own") {
-  auto registry = opt::decompositions();
+  auto registry = npufuse::compiled::decompositions();
   const auto listed = [&](const char* backend) { return registry.table_for(backend)->names(); };
   CHECK(listed("triton") == names{"erfc.default", "expm1.default"});
   CHECK(table_of("triton", true).names() == names{"erfc.default", "expm1.default", "gelu.default"});
@@ -180,9 +178,9 @@ TEST_CASE("a node that PyTorch would refuse is an error, and a declined one is n
 }
 
 TEST_CASE("a fusion does not put together again what was decomposed") {
-  opt::pipeline passes(opt::infer_types);
-  REQUIRE(opt::add_decomposition_pass(passes, "mlir_dvm", false));
-  opt::add_fusion_passes(passes);
+  npufuse::compiled::pipeline passes(npufuse::compiled::infer_types);
+  REQUIRE(npufuse::compiled::add_decomposition_pass(passes, "mlir_dvm", false));
+  npufuse::compiled::add_fusion_passes(passes);
   graph_text t("x = f32[4]; d = Div x f32[]=1.41421356; e = Erf d; a = Add e f32[]=1; m = Mul x a; Mul m f32[]=0.5");
   const pipeline_report first = passes.run(t.g);
   CHECK(!first.failure);

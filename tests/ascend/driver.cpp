@@ -4,11 +4,11 @@
 #include <string>
 #include <vector>
 
+#include <npufuse/compiled/io.hpp>
+#include <npufuse/compiled/ops.hpp>
 #include <npufuse/ir/graph.hpp>
 
 #include "ascend/run_pass.hpp"
-#include "parts/files.hpp"
-#include "parts/ops.hpp"
 #include "support/ge_dump.hpp"
 #include "support/run.hpp"
 
@@ -35,7 +35,7 @@ struct optimised {
     INFO(done.err);
     REQUIRE(done.status == 0);
     summary = done.out;
-    auto loaded = opt::load(folder.path("out"), opt::ops());
+    auto loaded = nf::compiled::load(folder.path("out"), nf::compiled::ops());
     REQUIRE((loaded ? "" : loaded.error().message) == "");
     output = std::move(*loaded);
   }
@@ -208,7 +208,7 @@ TEST_CASE("Each softmax gradient of the exported models goes to the pass that ow
       {"/onnx/attention_backward_torch.onnx", {"no match", "no match", "applied 12"}},
   };
   for (const auto& row : rows) {
-    const auto loaded = opt::load(std::string(NPUFUSE_TEST_DATA) + row.model, opt::ops());
+    const auto loaded = nf::compiled::load(std::string(NPUFUSE_TEST_DATA) + row.model, nf::compiled::ops());
     REQUIRE(loaded);
     nf::ir::graph& g = (*loaded)->graph();
     CHECK(support::run_pass("SoftmaxGradExtAnyOrderFusionPass", g, support::on("Ascend910_93")) ==

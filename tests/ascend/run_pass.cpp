@@ -7,12 +7,12 @@
 #include <random>
 #include <vector>
 
+#include <npufuse/compiled/ops.hpp>
+#include <npufuse/compiled/passes.hpp>
 #include <npufuse/ir/print.hpp>
 #include <npufuse/ir/validate.hpp>
 #include <npufuse/verify/evaluate.hpp>
 
-#include "parts/ops.hpp"
-#include "parts/passes.hpp"
 #include "support/graph_text.hpp"
 
 namespace nf = npufuse;
@@ -24,17 +24,17 @@ nf::ascend::settings support::on(std::string_view soc, bool cann_compatible) {
 }
 
 std::string support::run_pass(std::string_view name, nf::ir::graph& g, const nf::ascend::settings& target) {
-  opt::pipeline passes(opt::infer_types);
-  opt::add_cann_passes(passes);
-  opt::add_ascend_passes(passes);
-  opt::add_transfer_pass(passes);
+  nf::compiled::pipeline passes(nf::compiled::infer_types);
+  nf::compiled::add_cann_passes(passes);
+  nf::compiled::add_ascend_passes(passes);
+  nf::compiled::add_transfer_pass(passes);
   const auto run = [&] {
     const auto done = passes.run(g, target, {.enabled = [&](const nf::pass_info& pass) { return pass.name == name; }});
     REQUIRE(done.passes.size() == 1);
     REQUIRE(!done.failure);
     return done.passes[0];
   };
-  opt::infer_types(g);
+  nf::compiled::infer_types(g);
   const std::string before = to_string(g);
   const nf::pass_report first = run();
   const auto valid = nf::ir::validate(g);

@@ -9,9 +9,9 @@
 #include <utility>
 #include <vector>
 
+#include <npufuse/compiled/io.hpp>
+#include <npufuse/compiled/passes.hpp>
 #include <npufuse/ir/validate.hpp>
-
-#include "parts/ge.hpp"
 
 namespace {
 
@@ -44,12 +44,12 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   const auto ops = std::make_shared<ir::op_set>();
   ops->define({.name = "Mul", .attributes = {{"ours", true, "theirs", false}, {"text", ""}}, .ge_name = "Mul"});
   const std::string_view text(reinterpret_cast<const char*>(data), size);
-  const auto dump = opt::is_ge_dump(text) ? opt::read_ge_dump(text, ops) : npufuse::error{};
+  const auto dump = npufuse::compiled::is_ge_dump(text) ? npufuse::compiled::read_ge_dump(text, ops) : npufuse::error{};
   if (!dump) return 0;
   must(ir::validate((*dump)->graph()));
   const std::string saved = must((*dump)->serialize());
-  if (must(must(opt::read_ge_dump(saved, ops))->serialize()) != saved) std::abort();
+  if (must(must(npufuse::compiled::read_ge_dump(saved, ops))->serialize()) != saved) std::abort();
   renew((*dump)->graph());
-  must(opt::read_ge_dump(must((*dump)->serialize()), ops));
+  must(npufuse::compiled::read_ge_dump(must((*dump)->serialize()), ops));
   return 0;
 }

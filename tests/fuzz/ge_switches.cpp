@@ -4,16 +4,16 @@
 #include <cstdlib>
 #include <vector>
 
-#include "parts/ge.hpp"
+#include <npufuse/compiled/io.hpp>
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
-  const auto switches = opt::parse_fusion_switches({reinterpret_cast<const char*>(data), size});
+  const auto switches = npufuse::compiled::parse_fusion_switches({reinterpret_cast<const char*>(data), size});
   if (!switches) {
     if (npufuse::printable(switches.error().message) != switches.error().message) std::abort();
     return 0;
   }
   std::vector<npufuse::pass_report> counts;
   for (const auto& [name, on] : switches->passes) counts.push_back({{name, 1, on ? 1U : 0U}});
-  opt::fusion_result_json(counts);
+  npufuse::compiled::fusion_result_json(counts);
   return 0;
 }

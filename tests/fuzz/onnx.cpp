@@ -5,14 +5,14 @@
 #include <cstdlib>
 #include <string>
 
+#include <npufuse/compiled/ops.hpp>
 #include <npufuse/io/onnx.hpp>
 #include <npufuse/ir/validate.hpp>
 
-#include "parts/ops.hpp"
 #include "require.hpp"
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
-  static const auto ops = opt::ops();
+  static const auto ops = npufuse::compiled::ops();
   const auto first = npufuse::io::read_onnx({reinterpret_cast<const char*>(data), size}, ops);
   if (!first) return 0;
   const npufuse::ir::graph& g = (*first)->graph();

@@ -4,37 +4,37 @@
 #include <cstdint>
 #include <string_view>
 
+#include <npufuse/compiled/io.hpp>
+#include <npufuse/compiled/ops.hpp>
+#include <npufuse/compiled/passes.hpp>
 #include <npufuse/ir/dot.hpp>
 #include <npufuse/ir/validate.hpp>
 
-#include "parts/ge.hpp"
-#include "parts/onnx.hpp"
-#include "parts/ops.hpp"
-#include "parts/passes.hpp"
 #include "require.hpp"
 
 namespace {
 
 npufuse::io::loaded read(std::string_view bytes) {
-  static const auto ops = opt::ops();
-  return opt::is_ge_dump(bytes) ? opt::read_ge_dump(bytes, ops) : opt::read_onnx(bytes, ops);
+  static const auto ops = npufuse::compiled::ops();
+  return npufuse::compiled::is_ge_dump(bytes) ? npufuse::compiled::read_ge_dump(bytes, ops)
+                                              : npufuse::compiled::read_onnx(bytes, ops);
 }
 
-opt::pipeline all_passes() {
-  opt::pipeline passes(opt::infer_types);
-  opt::add_cann_passes(passes);
-  opt::add_cleanup_passes(passes);
-  opt::add_fusion_passes(passes);
-  opt::add_ascend_passes(passes);
-  opt::add_transfer_pass(passes);
-  require(opt::add_decomposition_pass(passes, "mlir_dvm", false));
+npufuse::compiled::pipeline all_passes() {
+  npufuse::compiled::pipeline passes(npufuse::compiled::infer_types);
+  npufuse::compiled::add_cann_passes(passes);
+  npufuse::compiled::add_cleanup_passes(passes);
+  npufuse::compiled::add_fusion_passes(passes);
+  npufuse::compiled::add_ascend_passes(passes);
+  npufuse::compiled::add_transfer_pass(passes);
+  require(npufuse::compiled::add_decomposition_pass(passes, "mlir_dvm", false));
   return passes;
 }
 
 }  // namespace
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
-  static const opt::pipeline passes = all_passes();
+  static const npufuse::compiled::pipeline passes = all_passes();
   const auto file = read({reinterpret_cast<const char*>(data), size});
   if (!file) return 0;
   // The input's length picks the settings, so that a model needs no header to be a seed.

@@ -8,11 +8,12 @@
 #include <google/protobuf/text_format.h>
 #include <onnx/onnx_pb.h>
 
+#include <npufuse/compiled/io.hpp>
+#include <npufuse/compiled/passes.hpp>
 #include <npufuse/ir/print.hpp>
 #include <npufuse/ir/traits.hpp>
 #include <npufuse/ir/validate.hpp>
 
-#include "parts/ge.hpp"
 #include "support/ge_dump.hpp"
 
 namespace {
@@ -40,8 +41,8 @@ std::shared_ptr<const ir::op_set> few_ops() {
 }
 
 std::unique_ptr<io::document> read(const std::string& text, bool assume_level_1 = false) {
-  REQUIRE(opt::is_ge_dump(text));
-  auto dump = opt::read_ge_dump(text, few_ops(), {.assume_level_1 = assume_level_1});
+  REQUIRE(npufuse::compiled::is_ge_dump(text));
+  auto dump = npufuse::compiled::read_ge_dump(text, few_ops(), {.assume_level_1 = assume_level_1});
   if (!dump) FAIL(dump.error());
   const auto valid = ir::validate((*dump)->graph());
   if (!valid) FAIL(valid.error());
@@ -341,12 +342,12 @@ TEST_CASE("a malformed GE dump is refused with the line and the cause") {
       {R"(graph { node { op_type: "ge:A" attribute { name: "input_desc_0" s: "{" } } })", "JSON object"},
   };
   for (const auto& [text, cause] : cases) {
-    const auto dump = opt::read_ge_dump(text, few_ops());
+    const auto dump = npufuse::compiled::read_ge_dump(text, few_ops());
     const std::string message = dump ? "accepted" : dump.error().message;
     CAPTURE(cause, message);
     CHECK((message.starts_with("line ") && holds(message, cause)));
   }
-  CHECK(opt::read_ge_dump("ir_version: 6", nullptr).error().message == "the dump holds no graph");
+  CHECK(npufuse::compiled::read_ge_dump("ir_version: 6", nullptr).error().message == "the dump holds no graph");
   for (const char* other : {"", "\x08\x07\x12graph {", "{\"graph\": 1}", "a graph of words"})
-    CHECK(!opt::is_ge_dump(other));
+    CHECK(!npufuse::compiled::is_ge_dump(other));
 }

@@ -4,7 +4,7 @@
 #include <utility>
 #include <vector>
 
-#include "parts/ge.hpp"
+#include <npufuse/compiled/io.hpp>
 
 TEST_CASE("both forms of the switch file give the same switches") {
   const std::string json =
@@ -13,7 +13,7 @@ TEST_CASE("both forms of the switch file give the same switches") {
   for (const std::string& text : {json, "\xef\xbb\xbf\r\n" + json + "\r\n\r\n", std::string("A:on\nB:off\nALL:off"),
                                   std::string("\xef\xbb\xbf"
                                               "A : on \r\n\r\n# note\r\nB:on\r\nB:off # why\r\nALL:off\r\n")}) {
-    const auto switches = opt::parse_fusion_switches(text);
+    const auto switches = npufuse::compiled::parse_fusion_switches(text);
     REQUIRE(switches);
     CHECK(switches->warnings.empty());
     CHECK(switches->passes == decltype(switches->passes){{"A", true}, {"B", false}});
@@ -24,8 +24,8 @@ TEST_CASE("both forms of the switch file give the same switches") {
 TEST_CASE("a pass that the switch file does not name is on") {
   for (const char* text :
        {"# none", "// none\n{}", R"({"Switch": {}})", R"({"Switch": {"UBFusion": {"ALL": "off"}}})", "B:off"}) {
-    CHECK(opt::parse_fusion_switches(text)->enabled("A"));
-    CHECK(opt::parse_fusion_switches(text)->warnings.empty());
+    CHECK(npufuse::compiled::parse_fusion_switches(text)->enabled("A"));
+    CHECK(npufuse::compiled::parse_fusion_switches(text)->warnings.empty());
   }
 }
 
@@ -38,7 +38,7 @@ TEST_CASE("switches in a misspelt or misplaced section get a warning") {
       {R"({"A": "off", "B": "off"})", "A"},
   };
   for (const auto& [text, key] : cases) {
-    CHECK(opt::parse_fusion_switches(text)->warnings ==
+    CHECK(npufuse::compiled::parse_fusion_switches(text)->warnings ==
           std::vector{'"' + key + R"(" is passed over; switches belong in {"Switch": {"GraphFusion": {...}}})"});
   }
 }
@@ -56,7 +56,7 @@ TEST_CASE("a bad switch file is refused with the cause") {
       {std::string("\xff\xfe{\0}\0", 6), "UTF-16"},
   };
   for (const auto& [text, cause] : cases) {
-    const auto switches = opt::parse_fusion_switches(text);
+    const auto switches = npufuse::compiled::parse_fusion_switches(text);
     const std::string message = switches ? "accepted" : switches.error().message;
     CAPTURE(message);
     CHECK(message.find(cause) != std::string::npos);
@@ -64,9 +64,9 @@ TEST_CASE("a bad switch file is refused with the cause") {
 }
 
 TEST_CASE("fusion_result.json has sorted keys and counts as strings") {
-  CHECK(opt::fusion_result_json({}) == "{}\n");
+  CHECK(npufuse::compiled::fusion_result_json({}) == "{}\n");
   const std::vector<npufuse::pass_report> passes{{{"Z", 1, 1}}, {{"A\"", 0, 0}}, {{"Z", 2, 0}}};
-  CHECK(opt::fusion_result_json(passes) == R"({
+  CHECK(npufuse::compiled::fusion_result_json(passes) == R"({
     "session_and_graph_id_0_0": {
         "graph_fusion": {
             "A\"": {

@@ -19,7 +19,7 @@ namespace {
 
 struct opened {
   explicit opened(const std::string& bytes, const std::shared_ptr<const ir::op_set>& known = ops())
-      : file(checked(opt::read_onnx(bytes, known))), g(file->graph()) {
+      : file(checked(npufuse::compiled::read_onnx(bytes, known))), g(file->graph()) {
     checked(ir::validate(g));
   }
 

@@ -9,8 +9,9 @@
 #include <string>
 #include <vector>
 
-#include "parts/onnx.hpp"
-#include "parts/ops.hpp"
+#include <npufuse/compiled/io.hpp>
+#include <npufuse/compiled/ops.hpp>
+
 #include "support/catch.hpp"
 
 namespace onnx_test {
@@ -135,7 +136,7 @@ void check_refused(const nf::result<T>& outcome, const std::string& cause) {
 }
 
 inline const std::shared_ptr<const nf::ir::op_set>& ops() {
-  static const auto shared = opt::ops();
+  static const auto shared = nf::compiled::ops();
   return shared;
 }
 

@@ -37,8 +37,9 @@ model shaped(const std::string& nodes, const std::string& input, const std::stri
 }
 
 struct inferred {
-  explicit inferred(const model& source) : file(checked(opt::read_onnx(source.bytes(), ops()))), g(file->graph()) {
-    opt::infer_types(g);
+  explicit inferred(const model& source)
+      : file(checked(npufuse::compiled::read_onnx(source.bytes(), ops()))), g(file->graph()) {
+    npufuse::compiled::infer_types(g);
   }
 
   /// As rules and folding see it; "*" for an unknown rank.

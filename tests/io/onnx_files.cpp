@@ -9,8 +9,9 @@
 #include <filesystem>
 #include <string>
 
+#include <npufuse/compiled/io.hpp>
+
 #include "onnx_builder.hpp"
-#include "parts/files.hpp"
 #include "support/ge_dump.hpp"
 #include "support/run.hpp"
 
@@ -63,7 +64,7 @@ std::string external_model(const std::string& location, const std::string& offse
 }
 
 void check_weights(const std::string& path) {
-  const auto file = checked(opt::load(path, ops()));
+  const auto file = checked(npufuse::compiled::load(path, ops()));
   for (const char* name : {"w", "tied", "c"}) {
     CHECK(file->graph().constant_of(value_named(file->graph(), name))->numbers() == std::vector<double>{1, 2});
   }
@@ -83,7 +84,7 @@ std::string nested(int depth) {
 
 TEST_CASE("onnx: a malformed graph is refused with the place and the cause") {
   const auto refused = [](const model& source, const char* cause) {
-    check_refused(opt::read_onnx(source.bytes(), ops()), cause);
+    check_refused(npufuse::compiled::read_onnx(source.bytes(), ops()), cause);
   };
   refused({"x", "Add x b : a; Neg a : b", "b"}, R"(Neg node "n_b": is part of a cycle through the value "a")");
   refused({"x", "Neg \x1b[2J : y", "y"}, R"(Neg node "n_y": reads the undefined value "\x1b[2J")");
@@ -126,7 +127,7 @@ TEST_CASE("onnx: a fault in a function or a body is named with its place") {
     *function.mutable_node() = model("", nodes, "").graph().node();
     return source;
   };
-  const auto read = [](const model& source) { return opt::read_onnx(source.bytes(), ops()); };
+  const auto read = [](const model& source) { return npufuse::compiled::read_onnx(source.bytes(), ops()); };
   const model sound = with_function("Neg t : b; Abs a : t");
   CHECK(checked(checked(read(sound))->serialize()) == sound.bytes());
   check_refused(read(with_function("Neg x : b")), R"(function "F": Neg node "n_b": reads the undefined value "x")");
@@ -147,12 +148,13 @@ TEST_CASE("onnx: a fault in a function or a body is named with its place") {
 }
 
 TEST_CASE("onnx: limits") {
-  CHECK(checked(checked(opt::read_onnx(nested(64), ops()))->serialize()) == nested(64));
-  for (const int depth : {65, 300}) check_refused(opt::read_onnx(nested(depth), ops()), "deeper than the limit of 64");
+  CHECK(checked(checked(npufuse::compiled::read_onnx(nested(64), ops()))->serialize()) == nested(64));
+  for (const int depth : {65, 300})
+    check_refused(npufuse::compiled::read_onnx(nested(depth), ops()), "deeper than the limit of 64");
   const model wide("x", "If x : y", "y");
   AttributeProto& bodies = add_attribute(wide.node(0), "bodies", AttributeProto::GRAPHS);
   for (int i = 0; i <= 50'000; ++i) bodies.add_graphs();
-  check_refused(opt::read_onnx(wide.bytes(), ops()), "more bodies than the limit of 50000");
+  check_refused(npufuse::compiled::read_onnx(wide.bytes(), ops()), "more bodies than the limit of 50000");
   const scratch_folder folder;
   check_refused(io::read_file(folder.put("five", "12345"), 4), "larger than the limit of 4 bytes");
   check_refused(io::read_file("/dev/zero", 100'000), "larger than the limit");
@@ -162,18 +164,18 @@ TEST_CASE("load tells the format by content, and hands its options to a dump") {
   const scratch_folder folder;
   const support::ge_dump bare{{support::ge_data("x", {.shape = {2}})}};
   const std::string dump = folder.put("dump.onnx", bare.onnx_style(2));
-  CHECK(checked(opt::load(dump, ops()))->format_name() == "GE ONNX-style dump");
-  CHECK(checked(opt::load(dump, ops()))->lost_data());
-  CHECK_FALSE(checked(opt::load(dump, ops(), {.assume_level_1 = true}))->lost_data());
+  CHECK(checked(npufuse::compiled::load(dump, ops()))->format_name() == "GE ONNX-style dump");
+  CHECK(checked(npufuse::compiled::load(dump, ops()))->lost_data());
+  CHECK_FALSE(checked(npufuse::compiled::load(dump, ops(), {.assume_level_1 = true}))->lost_data());
   const std::string binary = folder.put("model.pbtxt", model("x", "Relu x : y", "y").bytes());
-  CHECK(checked(opt::load(binary, ops(), {.assume_level_1 = true}))->format_name() == "ONNX");
+  CHECK(checked(npufuse::compiled::load(binary, ops(), {.assume_level_1 = true}))->format_name() == "ONNX");
 }
 
 TEST_CASE("onnx: a file that is no model is named, with what it is") {
   const scratch_folder folder;
   const std::string whole = model("x", "Relu x : y", "y").bytes();
   const auto refused = [&](const std::string& bytes, const std::string& cause) {
-    check_refused(opt::load(folder.put("m.onnx", bytes), ops()), folder / "m.onnx: " + cause);
+    check_refused(npufuse::compiled::load(folder.put("m.onnx", bytes), ops()), folder / "m.onnx: " + cause);
   };
   refused("", "is empty");
   refused("version https://git-lfs.github.com/spec/v1\n", "is a Git LFS pointer");
@@ -193,10 +195,11 @@ TEST_CASE("onnx: a file that is no model is named, with what it is") {
   refused(std::string("\x10\0\0\0\0\0\0\0{\"a\":", 13), "is a safetensors file");
   refused("Not found\n", "is text");
   refused(whole.substr(0, 20), "is truncated or damaged: the field at byte 2 needs");
-  for (std::size_t size = 1; size < whole.size(); ++size) CHECK_FALSE(opt::read_onnx(whole.substr(0, size), ops()));
-  check_refused(opt::load(folder / "none", ops()), "none: cannot be read: No such file");
-  check_refused(opt::load(folder.root, ops()), "is a folder");
-  CHECK(checked(opt::load(folder.put("m.txt", whole), ops()))->format_name() == "ONNX");
+  for (std::size_t size = 1; size < whole.size(); ++size)
+    CHECK_FALSE(npufuse::compiled::read_onnx(whole.substr(0, size), ops()));
+  check_refused(npufuse::compiled::load(folder / "none", ops()), "none: cannot be read: No such file");
+  check_refused(npufuse::compiled::load(folder.root, ops()), "is a folder");
+  CHECK(checked(npufuse::compiled::load(folder.put("m.txt", whole), ops()))->format_name() == "ONNX");
 }
 
 TEST_CASE("onnx: bad external data is refused") {
@@ -206,7 +209,7 @@ TEST_CASE("onnx: bad external data is refused") {
   folder.put("m/pointer", "version https://git-lfs.github.com/spec/v1\n");
   fs::create_symlink("../outside", folder / "m/link");
   const auto refused = [&](const std::string& location, const std::string& offset, const std::string& cause) {
-    check_refused(opt::load(folder.put("m/m.onnx", external_model(location, offset)), ops()),
+    check_refused(npufuse::compiled::load(folder.put("m/m.onnx", external_model(location, offset)), ops()),
                   "m.onnx: initializer \"w\": external data \"" + location + "\": " + cause);
   };
   refused("none", "0", "is missing");
@@ -218,7 +221,7 @@ TEST_CASE("onnx: bad external data is refused") {
   refused("../outside", "0", "leaves the model's folder");
   refused(folder / "outside", "0", "leaves the model's folder");
   refused("link", "0", "leaves the model's folder through a symbolic link");
-  check_refused(opt::read_onnx(external_model("data"), ops()), "was not read from a file");
+  check_refused(npufuse::compiled::read_onnx(external_model("data"), ops()), "was not read from a file");
 }
 
 TEST_CASE("onnx: no output of the driver replaces the input's external data") {
@@ -244,7 +247,7 @@ TEST_CASE("onnx: a saved model finds its external data") {
   for (const char* name : {"in", "out"}) fs::create_directory(folder / name);
   if (linked) fs::create_symlink("../blobs/1", folder / "in/m.onnx");
   if (linked) fs::create_symlink("../blobs/2", folder / "in/data");
-  const auto file = checked(opt::load(folder / "in/m.onnx", ops()));
+  const auto file = checked(npufuse::compiled::load(folder / "in/m.onnx", ops()));
   nf::ir::graph& g = file->graph();
 
   SECTION("in another folder, with one copy of tied weights") {
@@ -275,7 +278,7 @@ TEST_CASE("onnx: a saved model finds its external data") {
     checked(file->save(folder / "in/m.onnx"));
     check_weights(folder / "in/m.onnx");
     CHECK(fs::file_size(folder / "in/m.onnx") < 1000);
-    const auto again = checked(opt::load(folder / "in/m.onnx", ops()));
+    const auto again = checked(npufuse::compiled::load(folder / "in/m.onnx", ops()));
     CHECK(*again->graph().constant_of(value_named(again->graph(), "nf0")) == large);
   }
   SECTION("never over that data") {

@@ -131,10 +131,10 @@ TEST_CASE("inference gives each op its types, and a second run changes nothing")
   for (const auto& [text, expected] : typed_rows) {
     INFO(text);
     graph_text t(text);
-    opt::infer_types(t.g);
+    compiled::infer_types(t.g);
     CHECK(t.output_types() == expected);
     const tensor_type first = t.g.type_of(t.g.outputs()[0]);
-    opt::infer_types(t.g);
+    compiled::infer_types(t.g);
     CHECK(t.g.type_of(t.g.outputs()[0]) == first);
   }
 }
@@ -146,7 +146,7 @@ TEST_CASE("an invalid use of an op gets no type, and an error that names the cau
     const auto outputs = verify::evaluate(t.g, t.random_inputs());
     REQUIRE(!outputs);
     CHECK(outputs.error().message == expected);
-    opt::infer_types(t.g);
+    compiled::infer_types(t.g);
     CHECK(t.output_types() == "any[*]");
   }
 }
@@ -155,7 +155,7 @@ TEST_CASE("symbols prove dims equal only where they are") {
   graph_text t(
       "a = f32[?]; b = f32[?]; r = Relu a; p = Add a b; q = Mul b r; s = Sub p a; c = Concat a b axis=0;"
       "d = Concat b a axis=0");
-  opt::infer_types(t.g);
+  compiled::infer_types(t.g);
   const auto same = [&](const char* a, const char* b) {
     return provably_equal(t.g.type_of(t.values[a]).shape, t.g.type_of(t.values[b]).shape);
   };
@@ -168,7 +168,7 @@ TEST_CASE("inference keeps what is declared, and guesses nothing from what canno
   t.g.set_type(t.values["r"], {element_type::unknown, dims{t.g.symbolic_dim("rows"), dim{}}});
   t.g.set_type(t.values["n"], {element_type::float16, dims{7}});
   t.g.set_attribute({t.values["k"].id}, "keepdims", attribute::unknown());
-  opt::infer_types(t.g);
+  compiled::infer_types(t.g);
   CHECK(t.show(t.values["r"]) == "f32[rows,3]");
   CHECK(t.show(t.values["n"]) == "f16[7]");
   CHECK(t.show(t.values["k"]) == "any[*]");
@@ -188,7 +188,7 @@ TEST_CASE("inference reads no large constant") {
   const ir::value table = t.g.add_constant(tensor(element_type::int64, {1000}, storage));
   const ir::value one = t.g.add("Gather", {table, t.g.add_constant(tensor::scalar(element_type::int64, 3))});
   t.g.add("Reshape", {t.values["y"], table});
-  opt::infer_types(t.g);
+  compiled::infer_types(t.g);
   CHECK(t.show(one) == "i64[]");
   CHECK(storage->reads == 0);
 }
@@ -200,7 +200,7 @@ TEST_CASE("a loop-carried shape is kept only where the body keeps it") {
   const ir::node growing = add_loop(t.g, t.values["x"], "Concat", &growing_body);
   const ir::node opaque = add_loop(t.g, t.values["x"], "Mystery");
   for (int run = 0; run < 2; ++run) {
-    opt::infer_types(t.g);
+    compiled::infer_types(t.g);
     CHECK(t.show(t.g.outputs(steady)[0]) == "f32[n,3]");
     CHECK(t.show(t.g.outputs(steady)[1]) == "f32[?,?,3]");
     CHECK(t.show(t.g.outputs(growing)[0]) == "f32[?,3]");
@@ -226,7 +226,7 @@ TEST_CASE("types flow through If and Scan") {
   body.add_output(sum);
   body.add_output(sum);
 
-  opt::infer_types(t.g);
+  compiled::infer_types(t.g);
   CHECK(t.show(t.g.outputs(choice)[0]) == "f32[n,?]");
   CHECK(t.show(t.g.outputs(scan)[0]) == "f32[2,3]");
   CHECK(t.show(t.g.outputs(scan)[1]) == "f32[2,3,n]");
@@ -295,7 +295,7 @@ TEST_CASE("on random and mostly invalid uses of every op, what is inferred agree
         if (random() % 3 == 0) g.set_attribute(n, declared.name, random() % 2 == 0 ? attribute(list) : number());
       }
       for (const ir::value output : g.outputs(n)) g.add_output(output);
-      opt::infer_types(g);
+      compiled::infer_types(g);
       const auto outputs = verify::evaluate(g, inputs, {.max_cost = 1e5});
       for (std::size_t i = 0; outputs && i < outputs->size(); ++i, ++evaluated) {
         if (contradict(g.type_of(g.outputs()[i]), (*outputs)[i].type()) || !(*outputs)[i].bytes()) FAIL("result " << i);

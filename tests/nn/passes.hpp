@@ -8,11 +8,11 @@
 #include <string>
 #include <vector>
 
+#include <npufuse/compiled/passes.hpp>
 #include <npufuse/ir/print.hpp>
 #include <npufuse/ir/validate.hpp>
 #include <npufuse/verify/evaluate.hpp>
 
-#include "parts/passes.hpp"
 #include "support/catch.hpp"
 #include "support/graph_text.hpp"
 
@@ -20,11 +20,11 @@ namespace portable {
 
 namespace nf = npufuse;
 
-inline const opt::pipeline& passes() {
-  static const opt::pipeline all = [] {
-    opt::pipeline made(opt::infer_types);
-    opt::add_cleanup_passes(made);
-    opt::add_fusion_passes(made);
+inline const nf::compiled::pipeline& passes() {
+  static const nf::compiled::pipeline all = [] {
+    nf::compiled::pipeline made(nf::compiled::infer_types);
+    nf::compiled::add_cleanup_passes(made);
+    nf::compiled::add_fusion_passes(made);
     return made;
   }();
   return all;

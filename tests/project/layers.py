@@ -21,6 +21,7 @@ ARROWS: dict[str, list[str]] = {
     "adapters": ["rewrite"],
     "nn": ["pass", "ir"],
     "ascend": ["nn"],
+    "compiled": ["ascend", "verify", "io"],
 }
 UMBRELLAS = {"pattern.hpp": "match", "rewrite.hpp": "pass"}
 ONLY_IN = {"google": "io", "onnx": "io", "nlohmann": "io", "llvm": "adapters", "mlir": "adapters"}
@@ -46,10 +47,12 @@ def faults(header: str) -> Iterator[str]:
             yield f"includes {included} by a relative path"
         elif top == "npufuse" and module_of(rest) not in reach(module):
             yield f"includes {included}, but {module} may not depend on {module_of(rest)}"
+        elif module == "compiled" and rest.startswith(("io/", "compiled/io")) and "/io" not in header:
+            yield f"includes {included}, which only the sources of compiled_io may"
         elif ONLY_IN.get(top, module) != module:
             yield f"includes {included}, which only {ONLY_IN[top]} may"
 
 
 if __name__ == "__main__":
-    headers = sorted(path.relative_to(LIBRARY).as_posix() for path in LIBRARY.rglob("*.hpp"))
+    headers = sorted(path.relative_to(LIBRARY).as_posix() for path in LIBRARY.rglob("*.[ch]pp"))
     sys.exit("\n".join(f"{header} {fault}" for header in headers for fault in faults(header)) or None)

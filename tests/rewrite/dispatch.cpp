@@ -4,6 +4,7 @@
 
 #include <random>
 
+#include <npufuse/compiled/passes.hpp>
 #include <npufuse/ir/traits.hpp>
 #include <npufuse/rewrite.hpp>
 

@@ -1,5 +1,6 @@
 #include "test_rules.hpp"
 
+#include <npufuse/compiled/passes.hpp>
 #include <npufuse/rewrite.hpp>
 
 namespace test_rules {

@@ -15,9 +15,8 @@
 #include <string>
 #include <vector>
 
+#include <npufuse/compiled/ops.hpp>
 #include <npufuse/ir/graph.hpp>
-
-#include "parts/ops.hpp"
 
 namespace support {
 
@@ -32,7 +31,7 @@ inline std::vector<std::string> split(const std::string& text, char separator) {
 }
 
 inline const std::shared_ptr<const npufuse::ir::op_set>& all_ops() {
-  static const auto ops = opt::ops();
+  static const auto ops = npufuse::compiled::ops();
   return ops;
 }
 

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include <npufuse/compiled/passes.hpp>
 #include <npufuse/pattern.hpp>
 #include <npufuse/verify/check_rules.hpp>
 
@@ -61,7 +62,7 @@ nf::verify::rule_check check(std::string original, std::string replacement, cons
     while (text->find("T[") != std::string::npos) text->replace(text->find("T["), 1, element);
   }
   graph_text before(original);
-  opt::infer_types(before.g);
+  nf::compiled::infer_types(before.g);
   return nf::verify::check_rules(
       before.g, claimed,
       claim{graph_text("a = any[*]; b = any[*]; c = any[*]; " + replacement), spans_two, error_bound});
@@ -168,7 +169,7 @@ TEST_CASE("a mismatch names the rule, the nodes and the worst element") {
 TEST_CASE("one proposal gets one of three verdicts") {
   const auto outcome_of = [](const std::string& replacement) {
     graph_text before("Abs f32[8]");
-    opt::infer_types(before.g);
+    nf::compiled::infer_types(before.g);
     std::vector<nf::verify::outcome> found;
     const auto note = [&](const nf::proposal<nf::ir::graph>& offered) -> nf::result<> {
       found.push_back(nf::verify::check_rewrite(offered).outcome);
@@ -255,7 +256,7 @@ TEST_CASE("a rewrite that repeats one that passed is not evaluated again") {
       const nf::ir::value by = g.add_constant(nf::tensor::scalar(nf::element_type::float32, factor));
       g.add_output(g.add("Neg", {g.add("Mul", {x, by})}));
     }
-    opt::infer_types(g);
+    nf::compiled::infer_types(g);
     evaluations = 0;
     return nf::verify::check_rules(g, drop);
   };

@@ -206,7 +206,7 @@ TEST_CASE("the Conv3D gradient ops give PyTorch's values in the layouts that the
 
 TEST_CASE("a user's op is defined in one place") {
   // clang-format off
-  auto ops = std::make_shared<ir::op_set>(*opt::ops());
+  auto ops = std::make_shared<ir::op_set>(*compiled::ops());
   ops->define({
       .name = "Scale",
       .attributes = {{"factor", 2.0}},
@@ -222,7 +222,7 @@ TEST_CASE("a user's op is defined in one place") {
   // clang-format on
   ir::graph g(ops);
   g.add_output(g.add("Neg", {g.add("Scale", {g.add_input("x", {element_type::float32, dims{}})})}));
-  opt::infer_types(g);
+  compiled::infer_types(g);
   CHECK(to_string(g.type_of(g.outputs()[0])) == "float32[]");
   CHECK(outputs_of(g, {tensor::scalar(element_type::float32, 3)})[0].number() == -6);
 }

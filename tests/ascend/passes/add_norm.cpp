@@ -46,5 +46,6 @@ TEST_CASE("A residual Add fuses with its norm, and the sum stays available") {
   CHECK(checked_outcome(pass, sum + "LayerNormalization sum early") == "fusing would make a cycle");
   CHECK(checked_outcome(pass, sum + "LayerNormalization sum sum") == "the replacement reads what it replaces");
   CHECK(checked_outcome(pass, sum + "y,mean = LayerNormalization sum f32[4]") == "an inner value escapes");
-  CHECK(checked_outcome(pass, sum + "y = RMSNormalization sum f32[4]; z = RMSNormalization sum f32[4]; Mul y z") == fused);
+  CHECK(checked_outcome(pass, sum + "y = RMSNormalization sum f32[4]; z = RMSNormalization sum f32[4]; Mul y z") ==
+        fused);
 }

@@ -51,7 +51,7 @@ struct convolution {
         of_filter() ? g.add(op, {first, size, second}, attributes) : g.add(op, {size, first, second}, attributes);
     g.set_type(made, y.type(element));
     g.add_output(made, "y");
-    opt::infer_types(g);
+    nf::compiled::infer_types(g);
     return g;
   }
   std::string run(nf::ir::graph& g) const { return support::run_pass(op + "ToV2FusionPass", g, target); }
@@ -116,7 +116,7 @@ std::string form(const convolution& c) {
   for (const auto n : g.nodes()) {
     if (g.op_name(n) != "Constant") bare.set_type({n.id}, {});
   }
-  opt::infer_types(bare);
+  nf::compiled::infer_types(bare);
   for (const auto n : g.nodes()) {
     const nf::tensor_type& type = g.type_of({n.id});
     CHECK(bare.type_of({n.id}).shape == type.shape);

@@ -285,7 +285,7 @@ TEST_CASE("The softmax gradient among other nodes") {
 TEST_CASE("SoftmaxGradExt has the type of grad") {  // scenarios 19 to 21
   for (const std::string type : {"f16[2,32,128]", "f32[1,64,256,512]", "f16[*]", "bf16[n,8]"}) {
     graph_text t("x = " + type + "; SoftmaxGradExt x x x axes=-1");
-    opt::infer_types(t.g);
+    nf::compiled::infer_types(t.g);
     CHECK(t.output_types() == type);
   }
 }

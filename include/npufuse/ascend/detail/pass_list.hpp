@@ -3,7 +3,9 @@
 
 #include <array>
 #include <concepts>
+#include <cstddef>
 #include <tuple>
+#include <utility>
 
 #include <npufuse/ascend/detail/pass_facts.hpp>
 #include <npufuse/ascend/passes/add_norm.hpp>
@@ -31,10 +33,12 @@ using ascend_pass_list = std::tuple<
     // clang-format on
     >;
 
-/// Calls `visit` with a value of each pass's type, in the list's order.
-template <std::invocable<transfer_pass> Visit>
+/// Calls `visit` with a value of each pass's type, for the places in the list from `First` up to `End`.
+template <std::size_t First = 0, std::size_t End = std::tuple_size_v<ascend_pass_list>, std::move_constructible Visit>
 void for_each_ascend_pass(Visit visit) {
-  std::apply([&](ascend_pass auto... each) { (visit(each), ...); }, ascend_pass_list{});
+  [&]<std::size_t... I>(std::index_sequence<I...>) {
+    (visit(std::tuple_element_t<First + I, ascend_pass_list>{}), ...);
+  }(std::make_index_sequence<End - First>{});
 }
 
 inline constexpr std::array ascend_pass_facts =

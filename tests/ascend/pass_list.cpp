@@ -1,4 +1,4 @@
-// The manual's tables of passes and of kernels, against the list of passes.
+// The compiled passes and the manual's tables, against the list of passes.
 #include "support/catch.hpp"
 
 #include <algorithm>
@@ -7,9 +7,12 @@
 #include <set>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include <npufuse/ascend/op_support.hpp>
+#include <npufuse/compiled/ops.hpp>
+#include <npufuse/compiled/passes.hpp>
 
 namespace {
 
@@ -68,6 +71,37 @@ std::string support_cell(const nf::ascend::soc& chip, const std::string& op) {
 }
 
 }  // namespace
+
+TEST_CASE("Each family's function adds its passes, by stage and then in the list's order") {
+  using nf::detail::pass_family;
+  for (const auto& [family, add] : {std::pair{pass_family::cann, &nf::compiled::add_cann_passes},
+                                    std::pair{pass_family::ascend, &nf::compiled::add_ascend_passes},
+                                    std::pair{pass_family::transfer, &nf::compiled::add_transfer_pass}}) {
+    auto listed = nf::detail::ascend_pass_facts;
+    std::ranges::stable_sort(listed, {}, &nf::detail::pass_facts::stage);
+    std::vector<std::string> expected;
+    for (const nf::detail::pass_facts& facts : listed) {
+      if (facts.family == family) expected.emplace_back(facts.name);
+    }
+    nf::compiled::pipeline passes;
+    add(passes);
+    std::vector<std::string> added;
+    for (const auto& pass : passes.passes()) added.push_back(pass.info.name);
+    CHECK(added == expected);
+  }
+}
+
+TEST_CASE("Each op that has a kernel is defined") {
+  const auto ops = nf::compiled::ops();
+  for (const nf::detail::pass_facts& facts : nf::detail::ascend_pass_facts) {
+    for (const nf::detail::op_support& kernel : facts.support) {
+      CAPTURE(kernel.op);
+      CHECK(ops->find(kernel.op) != nullptr);
+      CHECK(nf::compiled::can_run(*nf::ascend::parse_soc(kernel.socs[0]), kernel.op, kernel.elements[0]));
+    }
+  }
+  CHECK(!nf::compiled::can_run({}, "SoftmaxGradExt"));
+}
 
 TEST_CASE("The manual lists each Ascend pass with its stage, its origin and its SoCs") {
   const auto& listed = nf::detail::ascend_pass_facts;
