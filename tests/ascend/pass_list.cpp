@@ -11,6 +11,7 @@
 #include <vector>
 
 #include <npufuse/ascend/op_support.hpp>
+#include <npufuse/ascend/settings.hpp>
 #include <npufuse/compiled/ops.hpp>
 #include <npufuse/compiled/passes.hpp>
 
@@ -19,6 +20,10 @@ namespace {
 namespace nf = npufuse;
 using names = std::set<std::string>;
 using row = std::vector<std::string>;
+
+static_assert(nf::ascend::settings{.soc = nf::ascend::soc{"Ascend950"}}.has_kernel("SoftmaxGradExt"));
+static_assert(!nf::ascend::settings{.soc = nf::ascend::soc{"Ascend910B"}}.has_kernel("SoftmaxGradExt"));
+static_assert(!nf::ascend::settings{}.has_kernel("SoftmaxGradExt"));
 
 /// The cells of the first table under `heading`, starting with its row of titles.
 std::vector<row> table_in(const std::string& page, std::string_view heading) {
