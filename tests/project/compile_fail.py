@@ -1,7 +1,8 @@
 """Usage: compile_fail.py FILE COMPILER [FLAG...]
 
 Passes if FILE fails to compile, and the first error holds `npufuse:` and the text of the file's `// expect:` line.
-A file may hold several `#if CASE == n` blocks, each with an expect line; each is compiled by itself.
+With several expect lines, each of the others must be in an `npufuse:` error of its own.
+A file may hold several `#if CASE == n` blocks, each with its expect lines; each is compiled by itself.
 """
 
 import os
@@ -11,26 +12,32 @@ import sys
 from pathlib import Path
 
 
-def fault(command: list[str], expected: str) -> str | None:
+def fault(command: list[str], expected: list[str]) -> str | None:
+    if not expected:
+        return "there is no expect line"
     run = subprocess.run(command, capture_output=True, text=True, env={**os.environ, "LC_ALL": "C"}, check=False)
-    first = re.search(r"\berror: .*", run.stderr)
-    if run.returncode == 0 or first is None:
+    errors: list[str] = re.findall(r"\berror: .*", run.stderr)
+    if run.returncode == 0 or not errors:
         return "the compiler reported no error"
-    if not re.search(r"npufuse:(?!:)", first[0]) or expected not in first[0]:
-        return f'the first error should hold "npufuse:" and "{expected}", but is\n  {first[0]}'
+    ours = [error for error in errors if re.search(r"npufuse:(?!:)", error)]
+    if errors[0] not in ours or not any(text in errors[0] for text in expected):
+        return f'the first error should hold "npufuse:" and "{expected[0]}", but is\n  {errors[0]}'
+    for text in expected:
+        found = next((error for error in ours if text in error), None)
+        if found is None:
+            return f'no error holds "npufuse:" and "{text}"'
+        ours.remove(found)
     return None
 
 
 def main(file: str, compiler: list[str]) -> int:
     source = Path(file).read_text(encoding="utf-8")
-    cases = re.findall(r"^#\s*(?:el)?if CASE == (\d+)", source, re.MULTILINE) or ["0"]
-    expected = re.findall(r"// expect: *(.*\S)", source)
-    if len(cases) != len(expected):
-        print(f"{file}: {len(cases)} cases, but {len(expected)} expect lines")
-        return 1
+    _, *blocks = re.split(r"^#\s*(?:el)?if CASE == (\d+)", source, flags=re.MULTILINE)
+    cases = list(zip(blocks[::2], blocks[1::2], strict=True)) or [("0", source)]
     status = 0
-    for case, text in zip(cases, expected, strict=True):
-        if found := fault([*compiler, "-fsyntax-only", f"-DCASE={case}", file], text):
+    for case, block in cases:
+        expected = re.findall(r"// expect: *(.*\S)", block)
+        if found := fault([*compiler, "-fsyntax-only", f"-DCASE={case}", file], expected):
             print(f"{file}, case {case}: {found}")
             status = 1
     return status

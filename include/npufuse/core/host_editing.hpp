@@ -46,17 +46,43 @@ struct operand_info {
   const tensor* constant = nullptr;
 };
 
+/// A rewrite that is about to be made; defined in rewrite/options.hpp.
+template <class G>
+struct proposal;
+
+namespace detail {
+
+// Single members of the concepts below, so that a compile error can name the one at fault.
+
+template <class G>
+concept can_create = requires(G& graph, const new_node<node_t<G>, value_t<G>>& made) {
+  { graph_traits<G>::create(graph, made) } -> std::convertible_to<std::optional<node_t<G>>>;
+};
+
+template <class G>
+concept can_move_uses = requires(G& graph, value_t<G> value) { graph_traits<G>::replace(graph, value, value); };
+
+template <class G>
+concept can_erase = requires(G& graph, node_t<G> node) { graph_traits<G>::erase(graph, node); };
+
+template <class G>
+concept compares_places = requires(const G& graph, node_t<G> node) {
+  { graph_traits<G>::precedes(graph, node, node) } -> std::convertible_to<bool>;
+};
+
+template <class G>
+concept gives_next_node = requires(const G& graph, node_t<G> node) {
+  { graph_traits<G>::next_node(graph, node) } -> std::convertible_to<std::optional<node_t<G>>>;
+};
+
+}  // namespace detail
+
 /// `create` adds a node and returns it; it may return a `std::optional` instead, empty if the host cannot build that
 /// node. `replace` moves every use of one value to another, graph outputs and nested bodies included. `erase` removes a
 /// node whose results are unused, with its control edges.
 template <class G>
-concept host_with_editing =
-    host_with_users<G> && host_with_hash<G> &&
-    requires(G& graph, node_t<G> node, value_t<G> value, const new_node<node_t<G>, value_t<G>>& made) {
-      { graph_traits<G>::create(graph, made) } -> std::convertible_to<std::optional<node_t<G>>>;
-      graph_traits<G>::replace(graph, value, value);
-      graph_traits<G>::erase(graph, node);
-    };
+concept host_with_editing = host_with_users<G> && host_with_hash<G> && detail::can_create<G> &&
+                            detail::can_move_uses<G> && detail::can_erase<G>;
 
 /// `create_constant` returns a value that holds the tensor, or an empty `std::optional` if the host cannot.
 template <class G>
@@ -79,16 +105,12 @@ concept host_with_order =
 /// `precedes` compares places in that order, also straight after an edit. Without it the engine numbers the nodes
 /// itself, once, when a rewrite first needs a cycle search.
 template <class G>
-concept host_with_precedence = host_with_order<G> && requires(const G& graph, node_t<G> node) {
-  { graph_traits<G>::precedes(graph, node, node) } -> std::convertible_to<bool>;
-};
+concept host_with_precedence = host_with_order<G> && detail::compares_places<G>;
 
 /// `next_node` gives the node after this one in that order, if any, also straight after an edit. It lets the engine
 /// rewrite while it walks a linked list of nodes; listing the roots first would read the list twice.
 template <class G>
-concept host_with_next_node = host_with_order<G> && requires(const G& graph, node_t<G> node) {
-  { graph_traits<G>::next_node(graph, node) } -> std::convertible_to<std::optional<node_t<G>>>;
-};
+concept host_with_next_node = host_with_order<G> && detail::gives_next_node<G>;
 
 /// `is_erased` can be asked of any node that the graph ever had, which saves the engine a table of its own.
 template <class G>
@@ -123,5 +145,11 @@ concept host_with_inference =
         graph_traits<G>::infer(graph, op, inputs, attributes, results)
       } -> std::same_as<result<std::vector<tensor_type>>>;
     };
+
+/// `veto` returns why the host forbids a rewrite, or an empty string. The report counts the match under that reason.
+template <class G>
+concept host_with_veto = host<G> && requires(const G& graph, const proposal<G>& proposed) {
+  { graph_traits<G>::veto(graph, proposed) } -> std::convertible_to<std::string_view>;
+};
 
 }  // namespace npufuse

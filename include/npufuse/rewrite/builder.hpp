@@ -23,11 +23,11 @@
 
 namespace npufuse {
 
-template <host G>
+template <class G>
 class builder;
 
 /// A value that is in the graph, a result of a staged node, or an absent input.
-template <host G>
+template <class G>
 class operand {
  public:
   /// An absent input.
@@ -87,7 +87,7 @@ class operand {
 };
 
 /// A node that a rule has asked for, as a `proposal` shows it.
-template <host G>
+template <class G>
 struct staged_node {
   struct staged_result {
     std::optional<tensor_type> type;
@@ -123,7 +123,7 @@ class transaction;
 
 }  // namespace detail
 
-template <host G>
+template <class G>
 class builder {
  public:
   /// Stages a node, and returns its result 0. Absent attributes are left out.

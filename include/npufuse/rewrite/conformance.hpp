@@ -17,6 +17,7 @@ namespace npufuse {
 /// Checks the traits that read the graph, and reports each broken promise once. `ops` names ops that the graph has.
 template <host G>
 std::vector<broken_promise> check_reading(const G& graph, const std::vector<std::string_view>& ops = {}) {
+  static_assert(detail::check_host<G>());
   return detail::reading_audit<G>(graph).run(ops);
 }
 
@@ -25,6 +26,7 @@ std::vector<broken_promise> check_reading(const G& graph, const std::vector<std:
 template <class Graph>
   requires host_with_editing<std::remove_reference_t<Graph>>
 std::vector<broken_promise> check_editing(Graph&& graph, std::string_view op) {
+  static_assert(detail::check_editable<std::remove_reference_t<Graph>>());
   return detail::editing_audit<std::remove_reference_t<Graph>>(graph, op).run();
 }
 

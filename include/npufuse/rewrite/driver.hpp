@@ -17,17 +17,6 @@ namespace npufuse {
 
 namespace detail {
 
-template <class G>
-constexpr bool check_editable() {
-  if constexpr (check_host<G>()) {
-    static_assert(
-        host_with_editing<G>,
-        "npufuse: to be rewritten, the host must meet host_with_editing: give its graph_traits users, is_output, "
-        "create, replace and erase, and hash if std::hash does not take its nodes");
-  }
-  return host_with_editing<G>;
-}
-
 /// Rewrites the whole graph, or only at `root`.
 template <host_with_editing G>
 report run_rules(G& graph, const rule_table<G>& table, const rewrite_options<G>& options, const void* context,

@@ -14,7 +14,10 @@
 namespace npufuse {
 
 /// A rewrite that has passed the engine's checks and is about to be made.
-template <host G>
+///
+/// This and the types in it do not require `host<G>`: a `veto` names them inside the traits, where members that return
+/// `auto` have no type yet, so the concept would fail.
+template <class G>
 struct proposal {
   const G& graph;
   std::string_view rule;
@@ -25,12 +28,6 @@ struct proposal {
   std::span<const staged_node<G>> staged;
   /// One for each replaced value.
   std::span<const operand<G>> results;
-};
-
-/// `veto` returns why the host forbids a rewrite, or an empty string. The report counts the match under that reason.
-template <class G>
-concept host_with_veto = host<G> && requires(const G& graph, const proposal<G>& proposed) {
-  { graph_traits<G>::veto(graph, proposed) } -> std::convertible_to<std::string_view>;
 };
 
 enum class direction : std::uint8_t {

@@ -6,6 +6,7 @@
 #include <type_traits>
 #include <vector>
 
+#include <npufuse/core/detail/host_checks.hpp>
 #include <npufuse/match/detail/inlined/choice_steps.hpp>
 #include <npufuse/match/detail/inlined/further_root_step.hpp>
 #include <npufuse/match/detail/inlined/repeat_steps.hpp>
@@ -39,16 +40,7 @@ inline constexpr bool needs_scratch =
     plan_of<P>.searches ||
     std::any_of(outline_of<P>.parts, outline_of<P>.parts + P::size, [](const part& one) { return one.reads_users; });
 
-/// The compile-time checks of every public entry point. If one returns false the caller instantiates nothing more, so
-/// one mistake gives one error.
-template <class G>
-constexpr bool check_host() {
-  static_assert(host<G>,
-                "npufuse: the graph does not meet the concept host; specialise npufuse::graph_traits for it with node, "
-                "value, op_id, find_op, op, nodes, inputs, outputs and producer");
-  return host<G>;
-}
-
+/// If this returns false the caller instantiates nothing more, so one mistake gives one error.
 template <class P>
 constexpr bool check_pattern() {
   static_assert(pattern<P>, "npufuse: this is not a pattern; an op needs its operands, as in Neg(x)");

@@ -10,6 +10,7 @@
 #include <string_view>
 #include <utility>
 
+#include <npufuse/core/detail/host_checks.hpp>
 #include <npufuse/match/explain.hpp>
 #include <npufuse/rewrite/detail/edit/cycle_search.hpp>
 #include <npufuse/rewrite/detail/edit/refusal.hpp>
@@ -24,8 +25,7 @@ class transaction {
   using traits = graph_traits<G>;
   using node = node_t<G>;
   using value = value_t<G>;
-  static_assert(host_with_new_control_edges<G> || !host_with_control_edges<G>,
-                "npufuse: a host with control edges must meet host_with_new_control_edges to be rewritten");
+  static_assert(check_editable<G>());  // for passes and adapters, which do not go through `rewrite`
 
  public:
   [[gnu::cold]] explicit transaction(G& graph) : graph_(graph), matched_(graph), staging_(graph) {}
@@ -369,7 +369,8 @@ bool transaction<G>::check_staged(std::span<const operand<G>> results,
     return refuse(refusal_kind::invalid, [] { return "an absent operand"; });
   if (!mark_kept_nodes() || !check_types() || !check_host()) return false;
   if constexpr (host_with_veto<G>) {
-    if (const std::string_view reason = traits::veto(graph_, propose()); !reason.empty()) return decline(reason);
+    const auto& answer = traits::veto(graph_, propose());  // it may own its text
+    if (const std::string_view reason = answer; !reason.empty()) return decline(reason);
   }
   if (!find_place()) return false;
   if (!check) return true;
