@@ -9,7 +9,7 @@ include("${CMAKE_CURRENT_LIST_DIR}/npufuse-targets.cmake")
 include("${CMAKE_CURRENT_LIST_DIR}/npufuse-components.cmake")
 
 set(npufuse_components ${npufuse_FIND_COMPONENTS})
-if("compiled_io" IN_LIST npufuse_components)
+if(npufuse_components MATCHES "compiled_io")
   list(PREPEND npufuse_components io compiled)
   list(REMOVE_DUPLICATES npufuse_components)
 endif()
