@@ -21,6 +21,7 @@
 
 #include <npufuse/core/result.hpp>
 #include <npufuse/core/text.hpp>
+#include <npufuse/io/detail/held_signals.hpp>
 
 namespace npufuse::detail {
 
@@ -111,11 +112,13 @@ inline std::string_view foreign_format(std::string_view bytes) {
   return {};
 }
 
-/// A file that appears whole at `commit`, or not at all. It is written beside its target under a temporary name.
-/// An earlier file keeps its permissions, a symbolic link is written through, and a device or pipe is written directly.
+/// A file that appears whole at `commit`, or not at all. It is written beside its target, with no name if the file
+/// system allows that. From the moment it has a temporary name, signals that would end the process are held. An earlier
+/// file keeps its permissions, a symbolic link is written through, and a device or pipe is written directly.
 class output_file {
  public:
-  output_file() = default;
+  /// `signals` must outlive it. Files that belong together share one.
+  explicit output_file(held_signals& signals) : signals_(signals) {}
   output_file(const output_file&) = delete;
   output_file& operator=(const output_file&) = delete;
   ~output_file() {
@@ -153,6 +156,7 @@ class output_file {
 
   result<> write(std::string_view bytes) {
     while (!bytes.empty()) {
+      if (signals_.any_pending()) return interrupted();
       const ssize_t count = ::write(file_.get(), bytes.data(), bytes.size());
       if (count < 0 && errno != EINTR) return failure();
       if (count > 0) bytes.remove_prefix(static_cast<std::size_t>(count));
@@ -160,10 +164,16 @@ class output_file {
     return {};
   }
 
-  /// Puts the bytes on disk, after which a full disk can no longer fail `commit`.
+  /// Puts the bytes on disk, which may take long.
+  result<> sync() {
+    if (::fsync(file_.get()) != 0 && errno != EINVAL) return failure();
+    return signals_.any_pending() ? interrupted() : result<>{};
+  }
+
+  /// Syncs the file and names it, after which a full disk can no longer fail `commit`.
   result<> finish() {
     if (!file_ || is_stream()) return {};
-    if (::fsync(file_.get()) != 0 && errno != EINVAL) return failure();
+    if (auto synced = sync(); !synced) return synced;
     const std::string self = descriptor_path();
     const auto link = [&](const char* name) {
       return ::linkat(AT_FDCWD, self.c_str(), AT_FDCWD, name, AT_SYMLINK_FOLLOW) == 0;
@@ -202,6 +212,7 @@ class output_file {
 
   template <std::predicate<const char*> Create>
   result<> name_temporary(Create create) {
+    signals_.hold();
     const std::string stem = folder_of(target_) + ".npufuse-" + std::to_string(::getpid()) + '-';
     for (int attempt = 0; temporary_.empty(); ++attempt) {
       const std::string name = stem + std::to_string(attempt);
@@ -214,6 +225,7 @@ class output_file {
   std::string descriptor_path() const { return "/proc/self/fd/" + std::to_string(file_.get()); }
 
   error failure() const { return system_error(path_, "cannot be written"); }
+  error interrupted() const { return file_error(path_, "was not written, because of a signal"); }
 
   /// The last link may point at nothing yet. `stat` has already refused a loop.
   static std::string follow_links(std::string path) {
@@ -224,6 +236,7 @@ class output_file {
     return path;
   }
 
+  held_signals& signals_;
   std::string path_;
   std::string target_;
   std::string temporary_;
@@ -259,7 +272,8 @@ inline result<std::string> read_file(const std::string& path, std::size_t limit 
 /// The file appears whole or not at all. An earlier one keeps its permissions, a symbolic link is written through, and
 /// a device or pipe is written directly.
 inline result<> write_file(const std::string& path, std::string_view bytes) {
-  detail::output_file file;
+  detail::held_signals signals;
+  detail::output_file file(signals);
   if (auto opened = file.open(path); !opened) return opened;
   if (auto written = file.write(bytes); !written) return written;
   return file.commit();

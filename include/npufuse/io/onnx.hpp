@@ -76,9 +76,10 @@ class onnx_document final : public io::document {
     if (keeps_data_in(path)) return file_error(path, "cannot be written: it holds the model's external data");
     model_draft draft(source_, false);
     if (const auto done = write_model(graph(), draft); !done) return file_error(path, done.error().message);
-    output_file file;
+    held_signals signals;
+    output_file file(signals);
     if (auto opened = file.open(path); !opened) return opened;
-    data_writer data(path);
+    data_writer data(path, signals);
     if (!file.is_stream() && (!source_.store->files.empty() || draft.model.ByteSizeLong() > max_file_size)) {
       if (auto done = place_data(draft, data); !done) return done;
     }

@@ -161,7 +161,7 @@ class data_files {
 /// input, of an earlier output or of another model, and the two files need not appear in the same instant.
 class data_writer {
  public:
-  explicit data_writer(std::string model_path) : model_path_(std::move(model_path)) {}
+  data_writer(std::string model_path, held_signals& signals) : model_path_(std::move(model_path)), file_(signals) {}
 
   /// Makes sure that the saved model finds `stored`: where it is if it can, and otherwise in a copy.
   result<> keep(TensorProto& stored, const data_range& from) {
@@ -215,7 +215,7 @@ class data_writer {
         pair.set_value(text);
       }
     }
-    return file_.finish();
+    return file_.sync();
   }
 
   result<> commit() { return placed_.empty() ? result<>{} : file_.commit_as(name_); }
