@@ -210,6 +210,76 @@ TEST_CASE("copied and moved graphs stand alone") {
   CHECK(fault_of(moved).empty());
 }
 
+TEST_CASE("the copy of a body has inputs for what the body captures") {
+  auto s = std::make_unique<sample>();
+  const ir::value inner = s->body->capture(s->x);
+  ir::graph& nested = s->body->add_body(s->body->add_node("Loop", {}), "body");
+  const ir::value innermost = nested.capture(inner);
+  nested.add_output(innermost);
+  const std::string whole = ir::to_string(s->g);
+
+  ir::graph copy;
+  switch (GENERATE(0, 1, 2)) {
+    case 0:
+      copy = *s->body;
+      break;
+    case 1:
+      copy = std::move(*s->body);
+      break;
+    default:
+      copy = s->g;
+      copy = std::move(*copy.bodies(s->branch)[0]);
+  }
+  CHECK(ir::to_string(s->g) == whole);
+  const ir::graph deepest = nested;
+  s.reset();
+
+  CHECK(fault_of(copy).empty());
+  CHECK(copy.parent() == nullptr);
+  REQUIRE(copy.inputs().size() == 2);
+  CHECK(copy.inputs()[1] == inner);
+  CHECK(copy.name(inner) == "x");
+  CHECK(copy.bodies().begin()->second[0]->outer_value(innermost) == inner);
+  CHECK(fault_of(deepest).empty());
+  CHECK(deepest.dim_name(deepest.type_of(innermost).shape->front()) == "batch");
+}
+
+TEST_CASE("a body that is assigned to stays with its holder, and lets go of what it captured") {
+  sample s;
+  ir::graph other;
+  other.add_output(other.add_constant(tensor::scalar(element_type::float32, 1)));
+  *s.body = other;
+  CHECK(fault_of(s.g).empty());
+  CHECK(s.body->holder() == s.branch);
+  CHECK(s.body->role() == "then");
+  CHECK(s.g.users(s.product).empty());
+}
+
+TEST_CASE("erasing a node beside very many control edges moves at most one of them") {
+  ir::graph g;
+  const ir::node first = g.add_node("First", {});
+  std::vector<ir::node> between;
+  while (between.size() < 200) between.push_back(g.add_node("Between", {}));
+  const ir::node last = g.add_node("Last", {});
+  for (const ir::node n : between) {
+    g.add_control_edge(first, n);
+    g.add_control_edge(n, last);
+    g.add_control_edge(n, last);
+  }
+  std::shuffle(between.begin(), between.end(), std::mt19937(5));
+  while (!between.empty()) {
+    const std::vector<ir::node> before(g.control_inputs(last).begin(), g.control_inputs(last).end());
+    g.erase(between.back());
+    between.pop_back();
+    CHECK(std::ranges::is_permutation(g.control_outputs(first), between));
+    REQUIRE(std::ranges::is_permutation(g.control_inputs(last), between));
+    std::size_t moved = 0;
+    for (std::size_t i = 0; i < between.size(); ++i) moved += before[i] != g.control_inputs(last)[i] ? 1U : 0U;
+    CHECK((moved <= 1 || between.size() < 32));
+  }
+  CHECK(fault_of(g).empty());
+}
+
 TEST_CASE("attributes fall back to their definition") {
   auto ops = std::make_shared<ir::op_set>();
   ops->define({.name = "Softmax", .attributes = {{"axis", -1}}});
@@ -231,6 +301,10 @@ TEST_CASE("origins reach through several rewrites") {
   CHECK(g.made_by(n[4]) == "Second");
   CHECK(g.made_by(n[0]).empty());
   CHECK(g.origins(n[4]) == std::vector{n[0], n[1], n[2]});
+  CHECK(g.origins(n[0]).empty());
+  CHECK(g.nearest_origins(n[4], 4).is_complete);
+  CHECK_FALSE(g.nearest_origins(n[4], 3).is_complete);
+  CHECK(g.nearest_origins(n[4], 3).nodes == std::vector{n[0], n[2]});
 }
 
 TEST_CASE("the order survives many insertions at one place") {

@@ -34,18 +34,18 @@ class graph : public detail::graph_data {
     // The ids below `first_op` mark slots that are not nodes, so they get names that no op can have.
     while (symbols_.size() < static_cast<std::uint32_t>(first_op)) intern(std::string(symbols_.size() + 1, '\0'));
   }
-  graph(const graph& other) : graph_data(other) {
-    for (const auto& [holder, bodies] : other.bodies_) {
-      for (const auto& body : bodies) bodies_[holder].push_back(std::make_unique<graph>(*body));
-    }
-    adopt_bodies();
+  /// The copy of a body is a graph of its own. The values that the body captures are further inputs of the copy.
+  graph(const graph& other) : graph(other, verbatim{}) {
+    if (other.parent_ != nullptr) detach_from(other);
   }
   graph(graph&& other) noexcept { *this = std::move(other); }
-  graph& operator=(const graph& other) { return *this = graph(other); }
+  graph& operator=(const graph& other) {
+    if (this != &other) take(graph(other));
+    return *this;
+  }
+  /// A body is copied, since its holder still needs it. A body that is assigned to keeps its holder and role.
   graph& operator=(graph&& other) noexcept {
-    bodies_ = std::move(other.bodies_);
-    graph_data::operator=(std::move(other));
-    adopt_bodies();
+    if (this != &other) other.parent_ != nullptr ? take(graph(other)) : take(std::move(other));
     return *this;
   }
   [[gnu::cold]] ~graph() = default;
@@ -101,13 +101,7 @@ class graph : public detail::graph_data {
   }
 
   void add_control_edge(node from, node to) {
-    const auto after = control_outputs(from);
-    const auto before = control_inputs(to);
-    const bool present = after.size() < before.size() ? std::ranges::find(after, to) != after.end()
-                                                      : std::ranges::find(before, from) != before.end();
-    if (present) return;
-    control_.edit(from.id).out.push_back(to);
-    control_.edit(to.id).in.push_back(from);
+    control_.add(from, to);
     set(from.id, has_control);
     set(to.id, has_control);
   }
@@ -180,10 +174,10 @@ class graph : public detail::graph_data {
   bool is_output(value v) const { return has(v.id, graph_output); }
 
   [[gnu::always_inline]] std::span<const node> control_inputs(node n) const {
-    return has(n.id, has_control) ? control_[n.id].in : std::span<const node>{};
+    return has(n.id, has_control) ? control_.inputs(n) : std::span<const node>{};
   }
   [[gnu::always_inline]] std::span<const node> control_outputs(node n) const {
-    return has(n.id, has_control) ? control_[n.id].out : std::span<const node>{};
+    return has(n.id, has_control) ? control_.outputs(n) : std::span<const node>{};
   }
 
   using body_list = std::vector<std::unique_ptr<graph>>;
@@ -331,26 +325,75 @@ class graph : public detail::graph_data {
     return record_ids_[n.id] == 0 ? std::string_view{} : symbols_[records_[record_ids_[n.id] - 1].rule];
   }
   /// The nodes, made by no rule and mostly erased, that this one stands for, through any number of rewrites.
-  std::vector<node> origins(node n) const {
-    std::vector<node> found;
-    std::unordered_set<node> seen;
-    for (std::vector<node> open{n}; !open.empty();) {
-      const node at = open.back();
-      open.pop_back();
-      if (record_ids_[at.id] == 0) {
-        if (at != n) found.push_back(at);
-        continue;
-      }
-      const rewrite_record& record = records_[record_ids_[at.id] - 1];
-      for (const node origin : std::span(origins_).subspan(record.first, record.count)) {
-        if (seen.insert(origin).second) open.push_back(origin);
+  std::vector<node> origins(node n) const { return nearest_origins(n, SIZE_MAX).nodes; }
+
+  struct origin_list {
+    std::vector<node> nodes;
+    bool is_complete = true;
+  };
+  /// The `origins` that are found in `most_steps`, each of which looks at one node that a rewrite matched. Many nodes
+  /// may each stand for very many others, so listing all origins of all nodes can take quadratic time.
+  origin_list nearest_origins(node n, std::size_t most_steps) const {
+    origin_list found;
+    std::unordered_set<std::uint32_t> opened{0, record_ids_[n.id]};
+    std::vector<std::uint32_t> open;
+    if (record_ids_[n.id] != 0) open.push_back(record_ids_[n.id]);
+    for (std::size_t next = 0; next < open.size() && found.is_complete; ++next) {
+      const rewrite_record& record = records_[open[next] - 1];
+      const std::size_t steps = std::min<std::size_t>(record.count, most_steps);
+      found.is_complete = steps == record.count;
+      most_steps -= steps;
+      for (const node origin : std::span(origins_).subspan(record.first, steps)) {
+        if (record_ids_[origin.id] == 0) found.nodes.push_back(origin);
+        if (opened.insert(record_ids_[origin.id]).second) open.push_back(record_ids_[origin.id]);
       }
     }
-    std::ranges::sort(found);
+    std::ranges::sort(found.nodes);
+    found.nodes.erase(std::unique(found.nodes.begin(), found.nodes.end()), found.nodes.end());
     return found;
   }
 
  private:
+  struct verbatim {};
+
+  /// A copy whose captures still refer to a parent, which it has yet to be given.
+  graph(const graph& other, verbatim /*tag*/) : graph_data(other) {
+    for (const auto& [holder, bodies] : other.bodies_) {
+      for (const auto& body : bodies) bodies_[holder].push_back(std::unique_ptr<graph>(new graph(*body, verbatim{})));
+    }
+    adopt_bodies();
+  }
+
+  /// Gives a verbatim copy of `body` all that the body takes from the graphs around it.
+  void detach_from(const graph& body) {
+    for (const auto& [inner, place] : std::exchange(captures_, {})) {
+      set(inner.id, captured, false);
+      inputs_.push_back(inner);
+      set_name(inner, body.name(inner));
+      set_type(inner, body.type_of(inner));
+    }
+    const graph* top = &body;
+    while (top->parent_ != nullptr) top = top->parent_;
+    dim_names_ = top->dim_names_;
+    capture_of_.clear();
+    holder_ = {};
+    role_.clear();
+  }
+
+  /// `other` is no body.
+  void take(graph&& other) {
+    release_captures();
+    other.holder_ = holder_;
+    other.role_ = std::move(role_);
+    bodies_ = std::move(other.bodies_);
+    graph_data::operator=(std::move(other));
+    adopt_bodies();
+  }
+
+  void release_captures() {
+    for (const auto& [inner, place] : captures_) parent_->rewire(place, {});
+  }
+
   const op_facts& facts(node n) const { return facts_[static_cast<std::size_t>(op(n))]; }
 
   [[gnu::noinline]] bool find_side_effects(node n) const {
@@ -383,15 +426,9 @@ class graph : public detail::graph_data {
   }
 
   [[gnu::noinline, gnu::cold]] void drop_edges_and_bodies(node doomed) {
-    if (has(doomed.id, has_control)) {
-      const control_edges edges = std::exchange(control_.edit(doomed.id), {});
-      for (const node from : edges.in) std::erase(control_.edit(from.id).out, doomed);
-      for (const node to : edges.out) std::erase(control_.edit(to.id).in, doomed);
-    }
+    if (has(doomed.id, has_control)) control_.remove_all_of(doomed);
     if (has(doomed.id, holds_bodies)) {
-      for (const auto& body : bodies(doomed)) {
-        for (const auto& [inner, place] : body->captures_) rewire(place, {});
-      }
+      for (const auto& body : bodies(doomed)) body->release_captures();
       bodies_.erase(doomed);
     }
   }

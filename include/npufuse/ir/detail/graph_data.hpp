@@ -11,6 +11,7 @@
 #include <utility>
 #include <vector>
 
+#include <npufuse/ir/detail/control_edges.hpp>
 #include <npufuse/ir/detail/tables.hpp>
 #include <npufuse/ir/detail/topology.hpp>
 #include <npufuse/ir/op_definition.hpp>
@@ -19,10 +20,6 @@ namespace npufuse::detail {
 
 class graph_data : public topology {
  protected:
-  struct control_edges {
-    std::vector<ir::node> in;
-    std::vector<ir::node> out;
-  };
   /// One rewrite: its rule, and where its matched nodes are in `origins_`.
   struct rewrite_record {
     std::uint32_t rule = 0;
@@ -54,7 +51,7 @@ class graph_data : public topology {
   item_column<std::string> value_names_;
   item_column<std::vector<named_attribute>> attributes_;
   item_column<std::vector<ir::symbol>> attribute_keys_;  // parallel to `attributes_`
-  item_column<control_edges> control_;
+  control_edges control_;
   id_column sources_;
 
   id_column record_ids_;  // index in `records_` plus one
