@@ -264,6 +264,19 @@ TEST_CASE("onnx: a new node says where it came from, under names that are free")
   CHECK(out.graph().value_info(0).name() == "nf0");
 }
 
+TEST_CASE("onnx: a new node counts its origins only if they are not very many") {
+  const int count = GENERATE(100, 1000);
+  model chain("v0", "", "v" + std::to_string(count));
+  std::string results;
+  for (int i = 1; i <= count; ++i) {
+    fill(chain.graph(), "", "Neg v" + std::to_string(i - 1) + " : v" + std::to_string(i), "");
+    results += " v" + std::to_string(i);
+  }
+  opened m(chain.bytes());
+  m.fuse(results, "Abs", {m["v0"]});
+  CHECK(m.saved().graph().node(0).doc_string().ends_with(count == 100 ? ", n_v64 and 36 more" : ", n_v64 and more"));
+}
+
 TEST_CASE("onnx: a clean-up that frees no node does not grow the file") {
   const model source("x", "Softsign x : a; Softsign a : y", "a y");
   opened m(source.bytes());

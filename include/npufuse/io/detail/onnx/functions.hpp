@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <concepts>
 #include <cstddef>
 #include <functional>
 #include <set>
@@ -159,6 +160,7 @@ class function_builder {
 class function_table {
  public:
   function_table(const model_source& source, ModelProto& out) : source_(source), out_(out) {
+    for (const auto& imported : out.opset_import()) imported_.insert(imported.domain());
     for (const FunctionProto& function : out.functions()) {
       if (!is_own_domain(function.domain())) continue;
       FunctionProto bare = function;
@@ -188,9 +190,7 @@ class function_table {
       } while (!taken_.insert(qualified(known->second, call.op_type())).second);
       function.set_domain(known->second);
       out_.add_functions()->CopyFrom(function);
-      const auto same = [&](const auto& imported) { return imported.domain() == function.domain(); };
-      if (std::ranges::none_of(out_.opset_import(), same))
-        add_import(*out_.mutable_opset_import(), function.domain(), 1);
+      if (imported_.insert(function.domain()).second) add_import(*out_.mutable_opset_import(), function.domain(), 1);
     }
     call.set_domain(known->second);
     return {};
@@ -210,21 +210,27 @@ class function_table {
     } calls;
     calls.walk(out_);
     std::unordered_set<std::string> emptied;
-    for (int i = out_.functions_size() - 1; i >= 0; --i) {
-      const FunctionProto& function = out_.functions(i);
+    erase_if(*out_.mutable_functions(), [&](const FunctionProto& function) {
       const std::string name = qualified(function.domain(), function.name());
       const bool unused = source_.called_functions.contains(name) && !calls.called.contains(name);
       (unused ? emptied : calls.domains).insert(function.domain());
-      if (unused) out_.mutable_functions()->DeleteSubrange(i, 1);
-    }
-    for (int i = out_.opset_import_size() - 1; i >= 0; --i) {
-      const std::string& domain = out_.opset_import(i).domain();
-      if (emptied.contains(domain) && !calls.domains.contains(domain))
-        out_.mutable_opset_import()->DeleteSubrange(i, 1);
-    }
+      return unused;
+    });
+    erase_if(*out_.mutable_opset_import(), [&](const auto& imported) {
+      return emptied.contains(imported.domain()) && !calls.domains.contains(imported.domain());
+    });
   }
 
  private:
+  template <std::default_initializable Message, std::predicate<const Message&> Unwanted>
+  static void erase_if(RepeatedPtrField<Message>& field, Unwanted is_unwanted) {
+    int kept = 0;
+    for (int i = 0; i < field.size(); ++i) {
+      if (!is_unwanted(field.Get(i))) field.SwapElements(i, kept++);
+    }
+    field.DeleteSubrange(kept, field.size() - kept);
+  }
+
   static void add_import(RepeatedPtrField<::ONNX_NAMESPACE::OperatorSetIdProto>& imports, const std::string& domain,
                          int version) {
     auto& entry = *imports.Add();
@@ -236,6 +242,7 @@ class function_table {
   ModelProto& out_;
   std::unordered_map<std::string, std::string> domain_of_body_;
   std::unordered_set<std::string> taken_;
+  std::unordered_set<std::string> imported_;
   std::unordered_map<std::string, int> variants_;
 };
 

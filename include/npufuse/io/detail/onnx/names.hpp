@@ -91,7 +91,8 @@ class node_labels {
     std::size_t count = 0;
     std::size_t freed = 0;
     const NodeProto* last = nullptr;
-    for (const ir::node origin : graph_.origins(n)) {
+    const auto origins = graph_.nearest_origins(n, max_origin_steps);
+    for (const ir::node origin : origins.nodes) {
       const NodeProto* const message = source_.record(graph_, origin).message;
       if (message == nullptr || message->op_type() == "Constant" || message->output().empty()) continue;
       const std::string_view name = message->name().empty() ? message->output(0) : message->name();
@@ -100,7 +101,11 @@ class node_labels {
       freed += message->ByteSizeLong();
       last = message;
     }
-    if (count > max_origins) note.append(" and ").append(std::to_string(count - max_origins)).append(" more");
+    if (!origins.is_complete) {
+      note.append(count == 0 ? "" : " and more");
+    } else if (count > max_origins) {
+      note.append(" and ").append(std::to_string(count - max_origins)).append(" more");
+    }
     out.set_name(unique_name(graph_.name(n), out.op_type()));
     if (!note.empty()) out.set_doc_string(note);
     // A clean-up leaves a node of the same kind, or an Identity. Its note must not grow the file.
@@ -114,6 +119,7 @@ class node_labels {
 
  private:
   static constexpr std::size_t max_origins = 64;
+  static constexpr std::size_t max_origin_steps = 256;
 
   std::string unique_name(std::string name, const std::string& type) {
     if (taken_.empty()) {
