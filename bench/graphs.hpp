@@ -76,6 +76,40 @@ inline test_case cycle_prone(std::size_t size) {
   return made;
 }
 
+/// A chain of Subs, and at the end of the graph the Div that pairs with each.
+inline test_case far_pairs(std::size_t size) {
+  test_case made{ir::graph(), size / 2};
+  const ir::value divisor = made.graph.add_input();
+  std::vector<ir::value> states{made.graph.add_input()};
+  while (states.size() <= made.rewrites) states.push_back(made.graph.add("Sub", {states.back(), states.back()}));
+  for (std::size_t i = 0; i < made.rewrites; ++i) made.graph.add_output(made.graph.add("Div", {states[i], divisor}));
+  return made;
+}
+
+/// A chain of Identities, each with one more user.
+inline test_case tapped_chain(std::size_t size) {
+  test_case made{ir::graph(), size / 2};
+  ir::value last = made.graph.add_input();
+  for (std::size_t i = 0; i < made.rewrites; ++i) {
+    last = made.graph.add("Identity", {last});
+    made.graph.add_output(made.graph.add("Neg", {last}));
+  }
+  return made;
+}
+
+/// Pairs of Relus that all wait for one node.
+inline test_case control_hub(std::size_t size) {
+  test_case made{ir::graph(), size / 2};
+  const ir::value x = made.graph.add_input();
+  const ir::node hub = made.graph.add_node("NoOp", {});
+  for (std::size_t i = 0; i < made.rewrites; ++i) {
+    const ir::value inner = made.graph.add("Relu", {x});
+    made.graph.add_control_edge(hub, {inner.id});
+    made.graph.add_output(made.graph.add("Relu", {inner}));
+  }
+  return made;
+}
+
 inline constexpr auto Relu = nf::op<"Relu">;
 
 }  // namespace bench

@@ -26,6 +26,9 @@ GRAPHS = {
     "chain": "one chain",
     "fan_out": "one value with a user in ten nodes",
     "cycle_prone": "two roots, half of the matches cyclic",
+    "far_pairs": "two roots, at opposite ends of the graph",
+    "tapped_chain": "a value forwarded backward along a chain",
+    "control_hub": "one node with a control edge to every match",
 }
 # By the suffix of a rule set's benchmark.
 OPS_PRESENT = {"": "the ops of one rule", "_every_op": "every op"}

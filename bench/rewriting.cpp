@@ -53,6 +53,7 @@ std::size_t linear_pass(const ir::graph& graph) {
 constexpr auto gradient = nf::associative<"Mul">(k, y, nf::op<"Sub">(g, nf::op<"ReduceSum">(Mul(g, y), nf::any)));
 constexpr auto fuse_gradient = nf::rule<"SoftmaxGrad">(gradient).to(nf::op<"Fused">(g, y, k));
 constexpr auto fuse_relus = nf::rule<"Relus">(Relu(Relu(y))).to(Relu(y));
+constexpr auto drop_identity = nf::rule<"Identity">(nf::op<"Identity">(y)).to(y);
 constexpr auto both = nf::named<"both">(nf::op<"SubDiv">(y, k));
 constexpr auto fuse_pair =
     nf::rule<"Pair">(nf::roots(nf::op<"Sub">(y, y), nf::op<"Div">(y, k))).to(nf::roots(both, nf::output<1>(both)));
@@ -143,6 +144,10 @@ void add_benchmarks() {
   add_growth("chain", chain, [](ir::graph& graph) { return nf::rewrite(graph, fuse_relus); });
   add_growth("fan_out", fan_out, [](ir::graph& graph) { return nf::rewrite(graph, fuse_relus); });
   add_growth("cycle_prone", cycle_prone, [](ir::graph& graph) { return nf::rewrite(graph, fuse_pair); });
+  add_growth("far_pairs", far_pairs, [](ir::graph& graph) { return nf::rewrite(graph, fuse_pair); });
+  add_growth("tapped_chain", tapped_chain,
+             [](ir::graph& graph) { return nf::rewrite(graph, drop_identity, {.order = nf::direction::backward}); });
+  add_growth("control_hub", control_hub, [](ir::graph& graph) { return nf::rewrite(graph, fuse_relus); });
 }
 
 }  // namespace

@@ -55,6 +55,50 @@ TEST_CASE("scale: long chains") {
   });
 }
 
+TEST_CASE("scale: a value that is forwarded along a chain, with a user at each link") {
+  is_linear("one node at a time", 600, [](plain_graph& g, int, int last) {
+    g.add("H", {last});
+    return g.add("Cast", {last});
+  });
+  is_linear("two at a time", 600, [](plain_graph& g, int x, int last) {
+    g.add("H", {last});
+    return g.add("Sub", {g.add("Add", {x, last}), x});
+  });
+}
+
+TEST_CASE("scale: a rewrite that waits because of its many users keeps its nodes, and is checked once") {
+  plain_graph plain;
+  const int x = plain.add_input("x");
+  const int relu = plain.add("Relu", {plain.add_input("y")});
+  const int cancelled = plain.add("Sub", {plain.add("Add", {x, relu}), x});  // `ReluAdd` matches the Add
+  for (int i = 0; i < 100; ++i) plain.add("H", {cancelled});
+  test_rules::built_in graph = support::to_ir(plain);
+  int checks = 0;
+  const auto count = [&](const auto& /*proposal*/) -> nf::result<> {
+    ++checks;
+    return {};
+  };
+  CHECK(test_rules::counts(test_rules::run(graph, {.order = nf::direction::backward, .check = count})) == "Cancel 1/1");
+  CHECK(checks == 1);
+}
+
+TEST_CASE("scale: matches whose roots lie far apart") {
+  const bool reversed = GENERATE(false, true);
+  const nf::direction order = GENERATE(nf::direction::forward, nf::direction::backward);
+  const auto work = [&](std::size_t count) {
+    plain_graph plain;
+    const int x = plain.add_input("x");
+    std::vector<int> states;
+    while (states.size() < count) states.push_back(plain.add("F", {states.empty() ? x : states.back()}));
+    if (reversed) std::ranges::reverse(states);
+    for (const int state : states) plain.add("G", {state, plain.add("H", {x})});
+    test_rules::minimal graph(std::move(plain));
+    CHECK(test_rules::run(graph, {.order = order}).applied() == count);
+    return graph.work;
+  };
+  CHECK(work(2400) < 5 * work(600));
+}
+
 TEST_CASE("scale: a value with many users") {
   is_linear("each with a partner", 600, [](plain_graph& g, int x, int last) {
     g.add("R", {x, x});

@@ -12,6 +12,7 @@
 
 #include <npufuse/rewrite/detail/attempt.hpp>
 #include <npufuse/rewrite/detail/dispatch.hpp>
+#include <npufuse/rewrite/detail/postponed_roots.hpp>
 #include <npufuse/rewrite/detail/retry_list.hpp>
 
 namespace npufuse::detail {
@@ -184,12 +185,22 @@ class worklist {
 
   void sweep() {
     attempt_.memory.candidate_cache.clear();
+    attempt_.work.may_postpone = revisiting_ || !host_with_order<G> || shared_.options.order != direction::forward;
     for (std::span<const node> rest = round_; !rest.empty() && !shared_.over(); rest = rest.subspan(1)) {
       if (in_order_ && dispatch_.lone_rule()) {
         apply(*dispatch_.lone_rule(), rest);
-      } else if (in_order_ || !retries_.erased_since(rest.front(), listed_at_)) {
+      } else if (in_order_ || (!retries_.erased_since(rest.front(), listed_at_) && !postponed_.delays(rest.front()))) {
         visit(rest.front());
       }
+    }
+    attempt_.work.may_postpone = false;
+    if (!postponed_.empty()) visit_postponed();
+  }
+
+  [[gnu::cold]] void visit_postponed() {
+    revisiting_ = true;
+    for (const node& root : postponed_.take(attempt_.work, retries_, listed_at_)) {
+      if (!shared_.over() && !retries_.erased_since(root, listed_at_)) visit(root);
     }
   }
 
@@ -236,6 +247,11 @@ class worklist {
   }
 
   [[gnu::noinline]] bool commit(std::size_t rule) {
+    if (attempt_.work.is_postponed()) {
+      postponed_.add(attempt_.work);
+      reset_attempt();
+      return true;
+    }
     // While a forward sweep makes only local rewrites, erased nodes lie behind it and affected roots ahead, so neither
     // needs tracking.
     in_order_ = in_order_ && attempt_.work.is_local();
@@ -317,6 +333,7 @@ class worklist {
   dispatcher<G> dispatch_;
   attempt_state<G> attempt_;
   retry_list<G> retries_;
+  postponed_roots<G> postponed_;
   std::vector<match_context<G>> contexts_;
   int height_ = 0;
   std::vector<const op_id_t<G>*> chained_;  // the ops in the wrappers of chains

@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 #include <npufuse/core/detail/node_order.hpp>
@@ -27,15 +28,47 @@ template <host G, std::invocable<value_t<G>> Visit>
   }
 }
 
+/// Asks `test` once for each data or control edge that leaves the node, until it says yes.
+template <host_with_users G, std::predicate<node_t<G>> Test>
+bool any_successor(const G& graph, const node_t<G>& node, Test test) {
+  auto&& outputs = graph_traits<G>::outputs(graph, node);
+  for (std::size_t i = 0; i < static_cast<std::size_t>(outputs.size()); ++i) {
+    for (const node_t<G> user : graph_traits<G>::users(graph, outputs[i])) {
+      if (test(user)) return true;
+    }
+  }
+  if constexpr (host_with_control_edges<G>) {
+    for (const node_t<G> later : graph_traits<G>::control_outputs(graph, node)) {
+      if (test(later)) return true;
+    }
+  }
+  return false;
+}
+
+/// The same for the producers of the node's inputs, and its control inputs. It misses what only a nested body reads.
+template <host G, std::predicate<node_t<G>> Test>
+bool any_predecessor(const G& graph, const node_t<G>& node, Test test) {
+  auto&& inputs = graph_traits<G>::inputs(graph, node);
+  for (std::size_t i = 0; i < static_cast<std::size_t>(inputs.size()); ++i) {
+    if (is_absent<G>(graph, inputs[i])) continue;
+    const std::optional<node_t<G>> source = graph_traits<G>::producer(graph, inputs[i]);
+    if (source && test(*source)) return true;
+  }
+  if constexpr (host_with_control_edges<G>) {
+    for (const node_t<G> earlier : graph_traits<G>::control_inputs(graph, node)) {
+      if (test(earlier)) return true;
+    }
+  }
+  return false;
+}
+
 /// Once for each data or control edge that leaves the node.
 template <host_with_users G, std::invocable<node_t<G>> Visit>
 void for_each_successor(const G& graph, const node_t<G>& node, Visit visit) {
-  for_each_output(graph, node, [&](const value_t<G>& value) {
-    for (const node_t<G> user : graph_traits<G>::users(graph, value)) visit(user);
+  any_successor(graph, node, [&](const node_t<G>& next) {
+    visit(next);
+    return false;
   });
-  if constexpr (host_with_control_edges<G>) {
-    for (const node_t<G> later : graph_traits<G>::control_outputs(graph, node)) visit(later);
-  }
 }
 
 template <host_with_editing G>

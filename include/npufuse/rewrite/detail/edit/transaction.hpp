@@ -12,6 +12,7 @@
 
 #include <npufuse/core/detail/host_checks.hpp>
 #include <npufuse/match/explain.hpp>
+#include <npufuse/pattern/guards.hpp>
 #include <npufuse/rewrite/detail/edit/cycle_search.hpp>
 #include <npufuse/rewrite/detail/edit/refusal.hpp>
 #include <npufuse/rewrite/detail/edit/staging.hpp>
@@ -28,15 +29,22 @@ class transaction {
   static_assert(check_editable<G>());  // for passes and adapters, which do not go through `rewrite`
 
  public:
-  [[gnu::cold]] explicit transaction(G& graph) : graph_(graph), matched_(graph), staging_(graph) {}
+  [[gnu::cold]] explicit transaction(G& graph)
+      : graph_(graph), matched_(graph), staging_(graph), search_(graph, order_, hoisting_, matched_) {}
 
   /// The refusal of the binding that passed the most checks. The caller clears it between roots.
   refusal refused;
   /// Whether refusals are put into words.
   bool explaining = false;
+  /// Whether `check_staged` may postpone a rewrite that forwards a value with many users; see postponed_roots.hpp.
+  bool may_postpone = false;
 
   builder<G>& stage() { return builder_; }
-  void forget_order() { order_.forget(); }
+  void forget_order() {
+    order_.forget();
+    hoisting_.forget();
+  }
+  bool precedes(const node& a, const node& b) { return order_.precedes(graph_, a, b); }
 
   void refuse_by_guard(std::size_t guards_passed, std::string_view label) {
     if (!refused.ranks_below(refusal_kind::guard, guards_passed)) return;
@@ -53,16 +61,27 @@ class transaction {
   /// Whether the approved rewrite has one root, no control edges, and reads only values computed before that root. It
   /// then needs no cycle search, and moves no node.
   bool is_local() const { return local_; }
+  /// Whether the approved rewrite is not to be committed now. The caller's `check` has not seen it then.
+  bool is_postponed() const { return postponed_; }
+  /// The matched nodes that the approved rewrite erases, the first root first.
+  std::span<const node> removed() const { return origins_.all(); }
 
   /// Calls `on_reader(node)` for each reader of a replaced value, and `on_erase(node)` before each node goes.
   template <std::invocable<node> OnReader, std::invocable<node> OnErase>
   bool commit(bool wants_readers, OnReader on_reader, OnErase on_erase) {
-    const node place = local_ ? origins_[0] : search_.last();
+    const node place = local_ ? origins_[0] : search_.place();
     if (!staging_.create(place, origins_.all(), matched_.replaced(), rule_->name))
       return refuse(refusal_kind::creation);
-    for (const auto& made : created()) order_.created(made.self, place);
+    for (const auto& made : created()) {
+      order_.created(made.self, place);
+      hoisting_.note_change(graph_, made.self);
+    }
     if (!local_) {
-      for (const node& displaced : search_.displaced()) order_.move_before(graph_, displaced, place);
+      const node behind = search_.goes_first() && !created().empty() ? created()[0].self : place;
+      for (const node& displaced : search_.displaced()) {
+        hoisting_.note_change(graph_, displaced);
+        order_.move_before(graph_, displaced, behind);
+      }
       // `place` survives and the replacement reads it, so move it ahead of the new nodes.
       if (!matched_.is_removed(place) && (!created().empty() || !search_.displaced().empty())) {
         order_.move_before(graph_, place, created().empty() ? search_.displaced()[0] : created()[0].self);
@@ -219,7 +238,8 @@ class transaction {
     for (const value& read : staging_.reads()) {
       if (const std::optional<node> source = traits::producer(graph_, read)) needs_.push_back(*source);
     }
-    if (!search_.run(graph_, order_, matched_, needs_.all())) {
+    const search_result found = search_.run(needs_.all());
+    if (found == search_result::cycle) {
       return refuse(refusal_kind::cycle, [&] {
         std::string text;
         for (const node& step : search_.path())
@@ -227,11 +247,18 @@ class transaction {
         return text + " -> the replacement";
       });
     }
-    for (const node& displaced : search_.displaced()) {
-      if (matched_.has_side_effects(displaced))
-        return refuse(refusal_kind::reorders, [&] { return describe_node(graph_, displaced); });
+    return found == search_result::placed ||
+           refuse(refusal_kind::reorders, [&] { return describe_node(graph_, search_.immovable()); });
+  }
+
+  /// Whether a result is that of an existing node, and takes over more than a few uses.
+  bool forwards_many_uses() const {
+    for (std::size_t i = 0; i < results_.size(); ++i) {
+      if (results_[i].existing() && traits::producer(graph_, *results_[i].existing()) &&
+          use_count(graph_, matched_.replaced()[i], few + 1) > few)
+        return true;
     }
-    return true;
+    return false;
   }
 
   void collect_control_edges() {
@@ -288,6 +315,7 @@ class transaction {
         }
         on_erase(one);
         order_.erased(one);
+        hoisting_.note_change(graph_, one);
         traits::erase(graph_, one);
       }
       to_erase_.shorten(left);
@@ -318,9 +346,11 @@ class transaction {
   builder<G> builder_;
   staging<G> staging_;
   topological_order<G> order_;
+  hoisting_limits<G> hoisting_;
   cycle_search<G> search_;
   std::span<const operand<G>> results_;
   bool local_ = false;
+  bool postponed_ = false;
   reused_list<node> origins_;  // the matched nodes to be erased, the first root first
   reused_list<node> before_;   // the outside nodes with a control edge into the match; `after_`: out of it
   reused_list<node> after_;
@@ -373,7 +403,8 @@ bool transaction<G>::check_staged(std::span<const operand<G>> results,
     if (const std::string_view reason = answer; !reason.empty()) return decline(reason);
   }
   if (!find_place()) return false;
-  if (!check) return true;
+  postponed_ = may_postpone && forwards_many_uses();
+  if (!check || postponed_) return true;
   const result<> verdict = check(propose());
   return verdict || refuse(refusal_kind::check, [&] { return printable(verdict.error().message); });
 }
