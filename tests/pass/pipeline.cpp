@@ -1,6 +1,7 @@
 // Stages, switches, repetition and limits. The passes here only count; tests/rewrite has one made of rules.
 #include "support/catch.hpp"
 
+#include <npufuse/ir/traits.hpp>
 #include <npufuse/pass/pipeline.hpp>
 
 #include "support/hosts.hpp"
@@ -109,6 +110,45 @@ TEST_CASE("pipeline: passes that undo each other are named") {
   const nf::pipeline_report report = s.run();
   CHECK(report.stopped == nf::stop_reason::did_not_settle);
   CHECK(report.failure.value().message == "these passes did not settle: A, B");
+}
+
+TEST_CASE("pipeline: passes go on for as long as they replace old nodes, and no longer") {
+  namespace ir = nf::ir;
+  const auto renames_one = [](const char* from, const char* to) {
+    const auto run = [=](ir::graph& g, const auto&, const auto&) {
+      const auto found = g.nodes_with_op(g.find_symbol(from));
+      if (found.size() == 0) return nf::report{};
+      g.erase(ir::node(*found.begin()));
+      g.add_node(to, {});
+      return nf::report{.rules = {{"rule", 1, 1}}};
+    };
+    return nf::pass<ir::graph>{{.name = from, .repeats = true}, run};
+  };
+  ir::graph top;
+  ir::graph& g = GENERATE(false, true) ? top.add_body(top.add_node("If", {}), "then") : top;
+  for (int i = 0; i < 100; ++i) g.add_node("Old", {});
+  g.add_node("Ping", {});
+  nf::pipeline<ir::graph> passes;
+  const auto add = [&](nf::pass<ir::graph> one) {
+    one.run = [&g, run = one.run](ir::graph&, const auto& context, const auto& options) {
+      return run(g, context, options);
+    };
+    passes.add(std::move(one));
+  };
+  add(renames_one("Old", "New"));
+
+  SECTION("one layer in each round") {
+    const nf::pipeline_report report = passes.run(top);
+    CHECK_FALSE(report.failure);
+    CHECK(report.passes[0].applied == 100);
+  }
+  SECTION("beside passes that undo each other") {
+    add(renames_one("Ping", "Pong"));
+    add(renames_one("Pong", "Ping"));
+    const nf::pipeline_report report = passes.run(top);
+    CHECK(report.failure.value().message == "these passes did not settle: Ping, Pong");
+    CHECK(report.passes[1].applied == 116);
+  }
 }
 
 TEST_CASE("pipeline: nothing runs after a pass that fails or does not settle") {

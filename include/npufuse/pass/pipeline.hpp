@@ -16,6 +16,7 @@
 #include <vector>
 
 #include <npufuse/core/detail/suggest.hpp>
+#include <npufuse/pass/detail/stage_progress.hpp>
 #include <npufuse/pass/pass.hpp>
 #include <npufuse/pass/pipeline_report.hpp>
 
@@ -93,8 +94,6 @@ class pipeline {
   }
 
  private:
-  static constexpr int most_rounds = 32;
-
   struct progress {
     G& graph;
     const Context& context;
@@ -122,7 +121,8 @@ class pipeline {
   void run_stage(const std::vector<const pass<G, Context>*>& stage, bool infers_types, progress& state) const {
     const std::size_t first_report = state.outcome.passes.size();
     std::vector<std::optional<std::size_t>> ran_at(stage.size());
-    for (int round = 0; state.going(); ++round) {
+    detail::stage_progress<G> watch;
+    for (std::size_t round = 0; state.going(); ++round) {
       std::string active;
       bool inferred = false;
       for (std::size_t i = 0; i < stage.size() && state.going(); ++i) {
@@ -138,7 +138,7 @@ class pipeline {
         if (state.applied != before) active.append(active.empty() ? "" : ", ").append(info.name);
       }
       if (active.empty()) return;
-      if (round == most_rounds && state.going()) {
+      if (state.going() && watch.is_stalled(state.graph, round)) {
         state.outcome.stopped = stop_reason::did_not_settle;
         state.outcome.failure = error{"these passes did not settle: " + active};
       }
