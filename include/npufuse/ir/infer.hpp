@@ -28,13 +28,6 @@ class type_inference {
     if (has_gaps(g)) run(g, nullptr);
   }
 
- private:
-  static constexpr std::size_t most_dims = 64;
-  static constexpr std::int64_t most_terms = 64;
-  // Each level of guessing at loop-carried shapes multiplies the work.
-  static constexpr int most_guessing_depth = 2;
-  static constexpr int most_guesses = 3;
-
   /// A graph or body, with the known elements of its small integer values.
   struct scope {
     ir::graph& g;
@@ -46,11 +39,6 @@ class type_inference {
       if (!captured.is_absent()) return outer->find(captured);
       return contents[v.id].empty() ? nullptr : &contents[v.id];
     }
-  };
-  struct change {
-    ir::graph* g;
-    ir::value v;
-    const tensor_type* before;
   };
 
   /// Between two stages of passes there mostly are none, and looking costs far less than inferring.
@@ -69,21 +57,38 @@ class type_inference {
     return false;
   }
 
+  /// Infers one node's results, for a caller that walks the graph in order and edits it on the way.
+  void step(scope& here, ir::node n) {
+    ir::graph& g = here.g;
+    const tensor* const constant = g.outputs(n).size() == 1 ? g.constant_of({n.id}) : nullptr;
+    if (constant != nullptr) {
+      if (!is_complete(g.type_of({n.id}))) learn(g, {n.id}, constant->type());
+      return;
+    }
+    if (is_settled(g, n)) return;
+    const std::vector<tensor_type> types = g.bodies(n).empty() ? infer_op(here, n) : infer_holder(here, n);
+    for (std::size_t i = 0; i < g.outputs(n).size(); ++i) {
+      learn(g, g.outputs(n)[i], i < types.size() ? types[i] : unknown_type);
+    }
+  }
+
+ private:
+  static constexpr std::size_t most_dims = 64;
+  static constexpr std::int64_t most_terms = 64;
+  // Each level of guessing at loop-carried shapes multiplies the work.
+  static constexpr int most_guessing_depth = 2;
+  static constexpr int most_guesses = 3;
+
+  struct change {
+    ir::graph* g;
+    ir::value v;
+    const tensor_type* before;
+  };
+
   void run(ir::graph& g, const scope* outer) {
     scope here{g, outer};
     for (const ir::value input : g.inputs()) learn(g, input, unknown_type);
-    for (const ir::node n : g.nodes()) {
-      const tensor* const constant = g.outputs(n).size() == 1 ? g.constant_of({n.id}) : nullptr;
-      if (constant != nullptr) {
-        if (!is_complete(g.type_of({n.id}))) learn(g, {n.id}, constant->type());
-        continue;
-      }
-      if (is_settled(g, n)) continue;
-      const std::vector<tensor_type> types = g.bodies(n).empty() ? infer_op(here, n) : infer_holder(here, n);
-      for (std::size_t i = 0; i < g.outputs(n).size(); ++i) {
-        learn(g, g.outputs(n)[i], i < types.size() ? types[i] : unknown_type);
-      }
-    }
+    for (const ir::node n : g.nodes()) step(here, n);
   }
 
   static bool is_complete(const tensor_type& type) {

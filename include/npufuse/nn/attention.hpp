@@ -11,6 +11,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <limits>
+#include <optional>
 #include <utility>
 
 #include <npufuse/nn/detail/common_ops.hpp>
@@ -38,7 +39,36 @@ inline constexpr auto v = var<"v">;
 inline constexpr auto masks = list<"masks">;
 inline constexpr auto axis = attr<"axis">;
 
-inline constexpr auto scores = chain<0>(Add(link, masks), score_scale(MatMul(q_scale(q), k_scale(kt))));
+/// The one node that reads `of`. None if several do, or if it is a graph output.
+template <host_with_users G>
+std::optional<node_t<G>> sole_reader(const G& graph, const value_t<G>& of) {
+  std::optional<node_t<G>> reader;
+  if (graph_traits<G>::is_output(graph, of)) return reader;
+  for (const node_t<G> user : graph_traits<G>::users(graph, of)) {
+    if (reader && !(*reader == user)) return std::nullopt;
+    reader = user;
+  }
+  return reader;
+}
+
+/// Whether the chain of masks may go on into `inner`. It goes from one Add to another only if neither sum has a second
+/// reader, for which the match would be refused anyway. Where each block adds its scores to those of the block before,
+/// every block would otherwise try a match with the product of every earlier one.
+template <host G>
+bool may_follow([[maybe_unused]] const G& graph, [[maybe_unused]] const value_t<G>& inner) {
+  if constexpr (host_with_users<G>) {
+    using traits = graph_traits<G>;
+    const std::optional<node_t<G>> source = traits::producer(graph, inner);
+    if (!source || !(traits::op(graph, *source) == traits::find_op(graph, "Add"))) return true;
+    const std::optional<node_t<G>> outer = sole_reader(graph, inner);
+    return outer && sole_reader(graph, traits::outputs(graph, *outer)[0]);
+  }
+  return true;
+}
+
+inline constexpr auto unmasked = where(link, "sums of masks that nothing else reads",
+                                       [](const auto& m) { return may_follow(m.graph(), m.value()); });
+inline constexpr auto scores = chain<0>(Add(unmasked, masks), score_scale(MatMul(q_scale(q), k_scale(kt))));
 inline constexpr auto softmax = named<"softmax">(op<"Softmax">(maybe(Cast, scores)).with(axis, waive<"flatten">));
 inline constexpr auto recast = named<"recast">(maybe(Cast, softmax));
 /// PyTorch's way to give zeros for a row whose keys are all masked with minus infinity.

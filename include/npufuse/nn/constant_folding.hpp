@@ -13,19 +13,26 @@
 #include <utility>
 #include <vector>
 
+#include <npufuse/ir/infer.hpp>
 #include <npufuse/nn/dead_nodes.hpp>
 
 namespace npufuse::detail {
 
 class constant_folder {
  public:
-  constant_folder(ir::graph& g, rewrite_tally& tally) : g_(g), tally_(tally) {}
+  /// With `inference`, each node's types are inferred again when it is reached, from what has been folded before it.
+  constant_folder(ir::graph& g, rewrite_tally& tally, type_inference* inference = nullptr)
+      : g_(g), tally_(tally), inference_(inference) {}
 
-  void run() {
+  void run(const type_inference::scope* outer = nullptr) {
+    type_inference::scope here{g_, outer};
     for (const ir::node n : listed_nodes(g_)) {
       if (tally_.is_full()) return;
       if (g_.is_erased(n)) continue;
-      for (const auto& body : g_.bodies(n)) constant_folder(*body, tally_).run();
+      if (inference_ != nullptr) inference_->step(here, n);
+      const std::size_t before = tally_.made;
+      for (const auto& body : g_.bodies(n)) constant_folder(*body, tally_, inference_).run(&here);
+      if (inference_ != nullptr && tally_.made != before) inference_->step(here, n);
       if (auto folded = contents_of(n)) replace(n, *std::move(folded));
     }
   }
@@ -114,6 +121,7 @@ class constant_folder {
 
   ir::graph& g_;
   rewrite_tally& tally_;
+  type_inference* inference_;
   std::unordered_map<ir::value, ir::terms> partly_known_;
   std::vector<operand_info> operands_;
   std::vector<const ir::terms*> contents_;
@@ -123,10 +131,17 @@ class constant_folder {
 
 namespace npufuse::nn {
 
-/// What only the folded nodes read is left for `remove_dead_nodes`.
+/// It also infers the shapes that the new constants decide, and folds what follows from those. What only the folded
+/// nodes read is left for `remove_dead_nodes`.
 inline report fold_constants(ir::graph& g, std::optional<std::size_t> max_rewrites = {}) {
   npufuse::detail::rewrite_tally tally{max_rewrites};
   npufuse::detail::constant_folder(g, tally).run();
+  // A folded size decides a shape, from which the next size may be computed. One sweep that both infers and folds
+  // follows any number of such layers. It costs more, so it is made only when there is something to follow.
+  if (tally.made != 0 && npufuse::detail::type_inference::has_gaps(g)) {
+    npufuse::detail::type_inference inference(g);
+    npufuse::detail::constant_folder(g, tally, &inference).run();
+  }
   return tally.as_report("ConstantFolding");
 }
 

@@ -84,8 +84,8 @@ class comparison {
     allow_for_approximations();
     for (int run = 0; run < noise_runs && !open_.empty(); ++run) allow_for_rounding(random);
     if (!open_.empty() && overflows()) {
-      // Skips the infinite elements, and on large inputs all of them: an overflow spoils finite results too, as x /
-      // inf.
+      // Skips the infinite elements, and on large inputs all of them: an overflow spoils finite results too, as when
+      // it is a divisor.
       const std::size_t dropped =
           std::erase_if(open_, [&](const difference& one) { return kind == trial::large || std::isinf(one.expected); });
       compared -= dropped;
