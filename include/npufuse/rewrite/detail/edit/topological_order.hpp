@@ -33,7 +33,8 @@ template <host_with_users G, std::predicate<node_t<G>> Test>
 bool any_successor(const G& graph, const node_t<G>& node, Test test) {
   auto&& outputs = graph_traits<G>::outputs(graph, node);
   for (std::size_t i = 0; i < static_cast<std::size_t>(outputs.size()); ++i) {
-    for (const node_t<G> user : graph_traits<G>::users(graph, outputs[i])) {
+    const value_t<G> result = outputs[i];
+    for (const node_t<G> user : graph_traits<G>::users(graph, result)) {
       if (test(user)) return true;
     }
   }
