@@ -2,13 +2,15 @@
 
 Passes if FILE fails to compile, and the first error holds `npufuse:` and the text of the file's `// expect:` line.
 With several expect lines, each of the others must be in an `npufuse:` error of its own.
-A file may hold several `#if CASE == n` blocks, each with its expect lines; each is compiled by itself.
+A file may hold several `#if CASE == n` blocks, each with its expect lines; each is compiled by itself. The
+file's headers are precompiled once for all of them.
 """
 
 import os
 import re
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 
@@ -35,11 +37,17 @@ def main(file: str, compiler: list[str]) -> int:
     _, *blocks = re.split(r"^#\s*(?:el)?if CASE == (\d+)", source, flags=re.MULTILINE)
     cases = list(zip(blocks[::2], blocks[1::2], strict=True)) or [("0", source)]
     status = 0
-    for case, block in cases:
-        expected = re.findall(r"// expect: *(.*\S)", block)
-        if found := fault([*compiler, "-fsyntax-only", f"-DCASE={case}", file], expected):
-            print(f"{file}, case {case}: {found}")
-            status = 1
+    with tempfile.TemporaryDirectory() as folder:
+        headers = Path(folder, "headers.hpp")
+        headers.write_text("".join(re.findall(r"^#include .*\n", source, re.MULTILINE)), encoding="utf-8")
+        compiler = [*compiler, f"-iquote{Path(file).parent}"]
+        if len(cases) > 1:
+            subprocess.run([*compiler, "-xc++-header", headers, "-o", f"{headers}.gch"], check=True)
+        for case, block in cases:
+            expected = re.findall(r"// expect: *(.*\S)", block)
+            if found := fault([*compiler, "-include", str(headers), "-fsyntax-only", f"-DCASE={case}", file], expected):
+                print(f"{file}, case {case}: {found}")
+                status = 1
     return status
 
 
