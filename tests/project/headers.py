@@ -1,7 +1,9 @@
 """Usage: headers.py JOBS
 
-With g++ and clang, each in C++20 and C++23: compiles each header alone, which finds missing includes, and all headers
-together into an object that is linked with a copy of itself, which finds definitions that are not inline.
+Compiles each header alone, which finds missing includes. Both compilers use the same standard library, so one of them
+is enough for that. Then, with g++ and clang, each in C++20 and C++23, compiles all headers together into an object that
+is linked with a copy of itself, which finds definitions that are not inline. Headers that need no exceptions or RTTI
+are also compiled together without them.
 
 To save time, one file checks a chain of headers in which each includes the one before. By the time that a header's own
 text is read, the file has then included exactly what that header would include alone.
@@ -18,6 +20,7 @@ from pathlib import Path
 INCLUDE = Path(__file__).resolve().parents[2] / "include"
 HEADERS = sorted(path.relative_to(INCLUDE).as_posix() for path in INCLUDE.rglob("*.hpp"))
 WARNINGS = ["-Wall", "-Wextra", "-Wpedantic", "-Wconversion", "-Werror"]
+ALONE = ["clang++-19", "-std=c++20"]
 PAIRINGS = [
     (["g++", "-std=c++20"], HEADERS),
     (["g++", "-std=c++23"], HEADERS),
@@ -31,6 +34,10 @@ PAIRINGS = [
 def included_by(header: str) -> frozenset[str]:
     direct = re.findall(r"^#include <(npufuse/.+)>", (INCLUDE / header).read_text(), re.MULTILINE)
     return frozenset(direct).union(*map(included_by, direct))
+
+
+def needs_exceptions(header: str) -> bool:
+    return any(name.startswith("npufuse/io/") for name in {header, *included_by(header)})
 
 
 def chains_of(headers: list[str]) -> list[list[str]]:
@@ -61,7 +68,7 @@ def fault_of(command: list[str], source: str = "") -> str:
 def check(compiler: list[str], headers: list[str], links: bool) -> str:
     source = "".join(f"#include <{header}>\n" for header in headers)
     command = [*compiler, *WARNINGS, f"-I{INCLUDE}", "-DONNX_ML=1", "-DONNX_NAMESPACE=onnx", "-xc++", "-"]
-    if "npufuse/io/" not in source:
+    if not any(map(needs_exceptions, headers)):
         command += ["-fno-exceptions", "-fno-rtti"]
     if not links:
         return fault_of([*command, "-fsyntax-only"], source)
@@ -76,8 +83,8 @@ def main(jobs: int) -> str:
     work = []
     for compiler, headers in PAIRINGS:
         work.append((compiler + hosts, headers, True))
-        work.append((compiler + hosts, [header for header in headers if "/io/" not in header], False))
-        work += [(compiler + hosts, chain, False) for chain in chains_of(headers)]
+        work.append((compiler + hosts, [header for header in headers if not needs_exceptions(header)], False))
+    work += [(ALONE + hosts, chain, False) for chain in chains_of(HEADERS)]
     print(f"{len(HEADERS)} headers, {len(work)} compilations", flush=True)
     with ThreadPoolExecutor(jobs) as pool:
         return "".join(pool.map(lambda job: check(*job), work))
