@@ -11,7 +11,7 @@ find_package(Threads REQUIRED)
 add_library(npufuse_unoptimised INTERFACE)
 target_compile_options(npufuse_unoptimised INTERFACE -O0 -UNDEBUG)
 
-# Everything that the tests run, apart from those that need MLIR or LLVM.
+# Everything that the tests run, apart from npufuse_compatibility and those that need MLIR or LLVM.
 add_custom_target(npufuse_tests)
 
 # Sets `result` to the .cpp files directly in `folder`.

@@ -19,8 +19,18 @@ target_precompile_headers(npufuse_test_support PRIVATE support/catch.hpp <algori
                           <unordered_set> <variant>)
 set_source_files_properties(support/main.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
 
+option(NPUFUSE_MERGE_TESTS "Compile each test program as one file: quicker from nothing, slower after an edit" ON)
+
 function(npufuse_test_program name)
-  add_executable(test_${name} ${ARGN})
+  list(TRANSFORM ARGN PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/ OUTPUT_VARIABLE sources)
+  if(NPUFUSE_MERGE_TESTS)
+    set(merge ${CMAKE_CURRENT_SOURCE_DIR}/project/merge.py)
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${merge} ${sources})
+    execute_process(COMMAND ${Python3_EXECUTABLE} ${merge} ${CMAKE_CURRENT_BINARY_DIR}/merged/${name}.cpp ${sources}
+                    OUTPUT_VARIABLE lines OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+    string(REPLACE "\n" ";" sources "${lines}")
+  endif()
+  add_executable(test_${name} ${sources})
   target_link_libraries(test_${name} PRIVATE npufuse_test_support)
   target_precompile_headers(test_${name} REUSE_FROM npufuse_test_support)
   if(NOT name STREQUAL "kernels")  # which is also built alone, for TSan
@@ -54,6 +64,8 @@ foreach(program IN LISTS programs)
 endforeach()
 
 # Users' programs, each built from the headers alone.
+add_custom_target(npufuse_compatibility)
+add_dependencies(npufuse_compatibility npufuse-opt)
 npufuse_sources(sources compatibility)
 foreach(source IN LISTS sources)
   cmake_path(GET source STEM name)
@@ -70,7 +82,7 @@ foreach(source IN LISTS sources)
     add_dependencies(test_${host} compatibility_${name})
     set_tests_properties(compatibility.${name} PROPERTIES LABELS ${host})
   else()
-    add_dependencies(npufuse_tests compatibility_${name})
+    add_dependencies(npufuse_compatibility compatibility_${name})
     set_tests_properties(compatibility.${name} PROPERTIES LABELS compatibility)
   endif()
 endforeach()
