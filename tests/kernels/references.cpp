@@ -125,7 +125,7 @@ TEST_CASE("SoftmaxGradExt sums along any axis", "[softmax]") {
 }
 
 TEST_CASE("a double is rounded to 16 bits once, not twice", "[elements]") {
-  const auto half = [](double number) -> float { return npufuse::detail::rounded_once<float16>(number); };
+  const auto half = [](double number) -> float { return float16{number}; };
   for (const float sign : {1.0F, -1.0F}) {
     CHECK(half(sign * 2049.0) == sign * 2048);
     CHECK(half(sign * 2049.00000001) == sign * 2050);

@@ -50,6 +50,14 @@ class attribute {
   attribute(std::vector<std::string> list) { hold(kind::strings).texts = std::move(list); }
   attribute(tensor constant) { hold(kind::constant).constant = std::move(constant); }
 
+  /// A case of a host's enum: it reads as `stored`, an integer or a string, and also equals the string `name`.
+  static attribute enumerator(attribute stored, std::string name) {
+    const auto contents = std::make_shared<attribute::contents>(stored.held_ ? *stored.held_ : attribute::contents{});
+    contents->name = std::move(name);
+    stored.held_ = contents;
+    return stored;
+  }
+
   bool is_absent() const { return kind_ == kind::absent; }
   bool is_unknown() const { return kind_ == kind::unknown; }
   bool is_bool() const { return kind_ == kind::flag; }
@@ -69,11 +77,18 @@ class attribute {
   const std::vector<double>* as_floats() const { return holds(kind::reals) ? &held_->reals : nullptr; }
   const std::vector<std::string>* as_strings() const { return holds(kind::strings) ? &held_->texts : nullptr; }
   const tensor* as_tensor() const { return holds(kind::constant) ? &held_->constant : nullptr; }
+  /// Empty unless it is an enumerator.
+  std::string_view enumerator_name() const { return held_ ? held_->name : std::string_view{}; }
+  /// Whether it is that string, or an enumerator of that name.
+  bool is_text(std::string_view text) const {
+    return (holds(kind::string) && held_->text == text) || (!text.empty() && enumerator_name() == text);
+  }
 
   /// An unknown attribute equals nothing. Files store floats as float32, so a float also equals its rounding to that.
   friend bool operator==(const attribute& a, const attribute& b) {
     if (a.as_int() && b.as_int()) return a.integer_ == b.integer_;
     if (a.is_number() && b.is_number()) return same_number(a.number(), b.number());
+    if ((a.as_string() && b.is_text(a.held_->text)) || (b.as_string() && a.is_text(b.held_->text))) return true;
     if (a.kind_ != b.kind_ || !a.held_ || !b.held_) return a.is_absent() && b.is_absent();
     if (a.kind_ == kind::constant) return a.held_->constant == b.held_->constant;
     const contents& left = *a.held_;
@@ -93,6 +108,7 @@ class attribute {
     std::vector<double> reals;
     std::vector<std::string> texts;
     tensor constant;
+    std::string name;  // of an enumerator, beside its integer or its text
   };
 
   [[gnu::noinline]] contents& hold(kind which) {
@@ -148,14 +164,22 @@ inline const attribute& find_attribute(std::span<const named_attribute> attribut
 
 /// The type, and the values if there are at most eight.
 [[gnu::cold]] inline std::string to_string(const tensor& constant) {
-  const auto numbers = constant.size() <= 8 ? constant.numbers() : std::nullopt;
-  return to_string(constant.type()) + (numbers ? detail::list_text(*numbers, detail::number_text) : "");
+  std::string text = to_string(constant.type());
+  if (constant.size() > 8 || !constant.bytes()) return text;
+  text += '[';
+  for (std::size_t i = 0; const auto element = constant.exact_at(i); ++i) {
+    text.append(i == 0 ? "" : ",").append(to_string(*element));
+  }
+  return text + "]";
 }
 
 /// As in `3`, `"tanh"`, `[0,2,1]`, `absent` or `unknown`. Safe to print.
 [[gnu::cold]] inline std::string to_string(const attribute& value) {
   const auto integer_text = [](std::int64_t number) { return std::to_string(number); };
-  if (const auto number = value.as_int()) return integer_text(*number);
+  if (const auto number = value.as_int()) {
+    const std::string_view name = value.enumerator_name();
+    return integer_text(*number) + (name.empty() ? "" : " (" + printable(name) + ")");
+  }
   if (const auto number = value.as_float()) return detail::number_text(*number);
   if (const auto* text = value.as_string()) return detail::quoted(*text);
   if (const auto* list = value.as_ints()) return detail::list_text(*list, integer_text);

@@ -5,15 +5,47 @@
 #pragma once
 
 #include <bit>
+#include <concepts>
 #include <cstdint>
 
 namespace npufuse {
+
+namespace detail {
+
+/// A number that float32 may have to round.
+template <class T>
+concept wider_than_float = (std::floating_point<T> && !std::same_as<T, float>) || (std::integral<T> && sizeof(T) <= 8);
+
+/// Rounds to the neighbouring float32 whose last bit is 1, unless the number is exact. The way to 16 bits leads through
+/// float32, and this keeps that step from making a false tie.
+template <wider_than_float T>
+constexpr float rounded_to_odd(T number) {
+  if constexpr (std::integral<T>) {
+    const bool negative = number != T{} && !(number > T{});
+    const std::uint64_t size = negative ? 0 - static_cast<std::uint64_t>(number) : static_cast<std::uint64_t>(number);
+    const std::uint64_t last_place = std::bit_floor(size >> 23U | 1U);
+    const std::uint64_t lost = size % last_place;
+    const auto odd = static_cast<float>(lost == 0 ? size : (size - lost) | last_place);
+    return negative ? -odd : odd;
+  } else {
+    const auto nearest = static_cast<float>(number);
+    auto bits = std::bit_cast<std::uint32_t>(nearest);
+    if (bits % 2 == 0 && (nearest < number || nearest > number)) {
+      bits = (nearest < number) == (number > 0) ? bits + 1 : bits - 1;
+    }
+    return std::bit_cast<float>(bits);
+  }
+}
+
+}  // namespace detail
 
 /// IEEE 754 binary16.
 struct float16 {
   std::uint16_t bits = 0;
 
   constexpr float16() = default;
+  template <detail::wider_than_float Wide>
+  constexpr explicit float16(Wide number) : float16(detail::rounded_to_odd(number)) {}
 
   constexpr explicit float16(float number) {
     const auto wide = std::bit_cast<std::uint32_t>(number);
@@ -47,6 +79,8 @@ struct bfloat16 {
   std::uint16_t bits = 0;
 
   constexpr bfloat16() = default;
+  template <detail::wider_than_float Wide>
+  constexpr explicit bfloat16(Wide number) : bfloat16(detail::rounded_to_odd(number)) {}
 
   constexpr explicit bfloat16(float number) {
     const auto wide = std::bit_cast<std::uint32_t>(number);

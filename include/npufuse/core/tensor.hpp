@@ -4,6 +4,7 @@
 //   if (const auto values = perm.integers()) use(*values);
 #pragma once
 
+#include <concepts>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
@@ -16,6 +17,7 @@
 #include <vector>
 
 #include <npufuse/core/element_type.hpp>
+#include <npufuse/core/number.hpp>
 #include <npufuse/core/tensor_type.hpp>
 
 namespace npufuse {
@@ -54,15 +56,20 @@ class owned_bytes final : public tensor_storage {
 };
 
 template <class T>
-concept number = std::is_convertible_v<T, double>;
+concept numeric = std::is_convertible_v<T, double>;
+
+/// An integer of up to 64 bits, or what stands for one, such as a plain enumerator.
+template <class T>
+concept integer_like = requires(const T& value) {
+  { +value } -> std::integral;
+  requires sizeof(+value) <= 8;
+};
 
 /// Like `static_cast`, but defined for every value: floating-point to integer saturates, and NaN gives 0.
-template <number To, number From>
+template <numeric To, numeric From>
 constexpr To convert_number(From from) {
   if constexpr (std::is_class_v<From>) {
     return convert_number<To>(static_cast<float>(from));
-  } else if constexpr (std::is_class_v<To>) {
-    return To{static_cast<float>(from)};
   } else if constexpr (std::is_floating_point_v<From> && std::is_integral_v<To>) {
     if (from >= static_cast<From>(std::numeric_limits<To>::max())) return std::numeric_limits<To>::max();
     if (from > static_cast<From>(std::numeric_limits<To>::min())) return static_cast<To>(from);
@@ -96,6 +103,21 @@ class tensor {
   }
   /// A tensor of rank 0.
   static tensor scalar(element_type element, double number) { return from_numbers(element, {}, {number}); }
+  /// The integer stays exact if `element` can hold it. Like a double, it saturates in an integer type that cannot.
+  template <detail::integer_like Integer>
+  static tensor scalar(element_type element, const Integer& integer) {
+    using wide = std::conditional_t<std::is_signed_v<decltype(+integer)>, std::int64_t, std::uint64_t>;
+    wide held = +integer;
+    detail::with_storage_type(element, [&]<class Stored>(Stored) {
+      if constexpr (std::integral<Stored>) {
+        using limits = std::numeric_limits<Stored>;
+        if (element == element_type::boolean) return;
+        if (std::cmp_less(held, limits::min())) held = static_cast<wide>(+limits::min());
+        if (std::cmp_greater(held, limits::max())) held = static_cast<wide>(+limits::max());
+      }
+    });
+    return from_bytes(element, {}, encode(element, std::vector{held}));
+  }
 
   element_type element() const { return element_; }
   const extents& shape() const { return shape_; }
@@ -121,6 +143,14 @@ class tensor {
     decode(stored->subspan(index * byte_size(element_)), std::span<double>(&number, 1));
     return number;
   }
+  /// The same element with all its bits. `number_at` rounds an integer beyond 2^53, and may change a NaN's payload.
+  std::optional<npufuse::number> exact_at(std::size_t index) const {
+    const auto stored = bytes();
+    if (!stored || std::cmp_greater_equal(index, size())) return std::nullopt;
+    std::uint64_t bits = 0;
+    std::memcpy(&bits, &(*stored)[index * byte_size(element_)], byte_size(element_));
+    return npufuse::number(*number_type_of(element_), element_ == element_type::boolean && bits != 0 ? 1 : bits);
+  }
   /// The value of a tensor with one element, of any rank.
   std::optional<double> number() const { return size() == 1 ? number_at(0) : std::nullopt; }
   std::optional<std::vector<double>> numbers() const { return read<double>(); }
@@ -139,7 +169,7 @@ class tensor {
   }
 
  private:
-  template <detail::number T>
+  template <detail::numeric T>
   static std::vector<std::byte> encode(element_type element, const std::vector<T>& values) {
     std::vector<std::byte> bytes(values.size() * byte_size(element));
     detail::with_storage_type(element, [&]<class Stored>(Stored stored) {
@@ -152,7 +182,7 @@ class tensor {
     return bytes;
   }
 
-  template <detail::number T>
+  template <detail::numeric T>
   void decode(std::span<const std::byte> bytes, std::span<T> values) const {
     detail::with_storage_type(element_, [&](auto stored) {
       for (std::size_t i = 0; i < values.size(); ++i) {
@@ -162,7 +192,7 @@ class tensor {
     });
   }
 
-  template <detail::number T>
+  template <detail::numeric T>
   std::optional<std::vector<T>> read() const {
     const auto stored = bytes();
     if (!stored) return std::nullopt;
@@ -175,5 +205,16 @@ class tensor {
   extents shape_;
   std::shared_ptr<const tensor_storage> storage_;
 };
+
+namespace detail {
+
+/// A tensor of rank 0 with the bits of `value`, which must be as wide as `element`.
+inline tensor scalar_with_bits(element_type element, const number& value) {
+  std::vector<std::byte> bytes(byte_size(element));
+  for (std::size_t i = 0; i < bytes.size(); ++i) bytes[i] = static_cast<std::byte>(value.word(0) >> (8 * i));
+  return tensor::from_bytes(element, {}, std::move(bytes));
+}
+
+}  // namespace detail
 
 }  // namespace npufuse

@@ -90,7 +90,7 @@ result<> contract_conv(const conv_operand<const T>& left, const conv_operand<con
     element_at(sums, term.*out.index) +=
         static_cast<double>(element_at(left.data, term.*left.index)) * element_at(right.data, term.*right.index);
   });
-  std::ranges::transform(sums, out.data.begin(), rounded_once<Out>);
+  std::ranges::transform(sums, out.data.begin(), [](double sum) { return static_cast<Out>(sum); });
   return {};
 }
 

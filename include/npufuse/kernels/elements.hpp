@@ -1,7 +1,6 @@
-// What every kernel shares: the element types, the one rounding of a result, and the checks on a span.
+// What every kernel shares: the element types and the checks on a span.
 #pragma once
 
-#include <bit>
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
@@ -34,21 +33,6 @@ using input_span = std::span<const std::type_identity_t<T>>;
 }  // namespace npufuse::kernels
 
 namespace npufuse::detail {
-
-template <kernels::reference_float T>
-constexpr T rounded_once(double number) {
-  if constexpr (std::is_class_v<T>) {
-    // The way to 16 bits leads through float32. Rounding that step to an odd value keeps it from making a false tie.
-    const auto nearest = static_cast<float>(number);
-    auto bits = std::bit_cast<std::uint32_t>(nearest);
-    if (bits % 2 == 0 && (nearest < number || nearest > number)) {
-      bits = (nearest < number) == (number > 0) ? bits + 1 : bits - 1;
-    }
-    return T{std::bit_cast<float>(bits)};
-  } else {
-    return static_cast<T>(number);
-  }
-}
 
 /// The element at a signed index that the caller has validated.
 template <class Elements>

@@ -46,7 +46,7 @@ result<> softmax_grad_ext(input_span<T> grad, input_span<T> x1, input_span<T> x2
       double sum = 0;
       for (std::size_t i = first; i < end; i += step) sum += static_cast<double>(grad[i]) * x1[i];
       for (std::size_t i = first; i < end; i += step) {
-        y[i] = rounded_once<T>((static_cast<double>(grad[i]) * x1[i] - x1[i] * sum) * x2[one_scale ? 0 : i]);
+        y[i] = static_cast<T>((static_cast<double>(grad[i]) * x1[i] - x1[i] * sum) * x2[one_scale ? 0 : i]);
       }
     }
   }
