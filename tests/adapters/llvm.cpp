@@ -220,7 +220,7 @@ TEST_CASE("constants are read and made, as scalars and as vectors") {
       {"i8", "2", "%m = shl i8 %x, 1"},
       {"i64", "-2", "%m = mul"},
       {"i32", "undef", "%m = mul"},
-      {"i128", "2", "%m = mul"},
+      {"i128", "2", "%m = shl i128 %x, 1"},
       {"<2 x i16>", "<i16 2, i16 2>", "%m = shl <2 x i16> %x, <i16 1, i16 1>"},
       {"<2 x i16>", "<i16 2, i16 poison>", "%m = mul"},
   }));

@@ -233,7 +233,7 @@ TEST_CASE("a graph region is rewritten only if its ops are in order") {
   CHECK(source("func.func private @declared()").rewrite(double_negation).rules.at(0).matched == 0);
 }
 
-TEST_CASE("fast-math flags decide on regrouping, and carry over if all origins agree") {
+TEST_CASE("fast-math flags decide on regrouping, and a permission that all origins have carries over") {
   const auto [inner, outer, regroups, kept] = GENERATE(table<std::string, std::string, bool, bool>(
       {{"none", "none", false, false}, {"nnan", "fast", false, false}, {"reassoc", "reassoc", true, true}}));
   source ir(function_of("f32", "%p = arith.mulf %x, %y fastmath<" + inner + "> : T\n%q = arith.mulf %p, %x fastmath<" +

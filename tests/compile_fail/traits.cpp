@@ -125,5 +125,16 @@ template <> struct npufuse::graph_traits<with<m>> final : base {
 };
 
 template void rewrite<a, b, c, d, e, f, g, h, i, j, k, l, m>();
+#elif CASE == 4  // numbers, drafts and promises
+// expect: number_type_at and create_number go together
+struct a : base { static npufuse::number_type number_type_at(const bare&, const npufuse::number_place<int>&); };
+// expect: begin_draft, commit_draft and discard_draft go together
+struct b : base { static void begin_draft(bare&, int), commit_draft(bare&); };
+// expect: creation_error must be `static std::string creation_error(const G&)`, and needs drafts
+struct c : base { static std::string creation_error(const bare&); };
+// expect: spreads_poison and drop_promises go together
+struct d : base { static bool spreads_poison(const bare&, int, std::size_t); static void drop_promises(bare&, int); };
+
+template void rewrite<a, b, c, d>();
 #endif
 // clang-format on

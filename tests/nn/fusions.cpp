@@ -138,6 +138,7 @@ TEST_CASE("The activations are fused in any grouping") {
       {"through Exp", x + "n = Neg x; e = Exp n; d = Add e f32[]=1; Div x d", "Swish"},
       {"HardSigmoid", hard_swish, "HardSwish"},
       {"Clip", clipped, "HardSwish"},
+      {"Clip from -0.0", with(clipped, "f32[]=0 ", "f32[]=-0.0 "), "HardSwish"},
       {"Clip times a sixth", with(clipped, "p = Mul x c; Div p f32[]=6", "p = Mul c f32[]=0.16666667; Mul p x"),
        "HardSwish"},
   });
@@ -183,6 +184,8 @@ TEST_CASE("Attention is fused with any scale and masks") {
       {"rank 3", with(with(bare, "f32[2,2,", "f32[2,"), "[0,1,3,2]", "[0,2,1]"),
        "Unsqueeze Unsqueeze Unsqueeze Attention Squeeze"},
       {"Casts", with(half, "p = Softmax a", "w = Cast a to=1; s = Softmax w; p = Cast s to=10"), "Attention"},
+      {"negative zeros for NaN", with(bare, "p = Softmax a", "s = Softmax a; n = IsNaN s; p = Where n f32[]=-0.0 s"),
+       "Attention IsNaN Where"},
       {"zeros for NaN", with(bare, "p = Softmax a", "s = Softmax a; n = IsNaN s; p = Where n f32[]=0 s"),
        "Attention IsNaN Where"},
   });

@@ -8,16 +8,17 @@
 #include <iterator>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 
 #include <llvm/ADT/PostOrderIterator.h>
 #include <llvm/IR/CFG.h>
-#include <llvm/Support/raw_ostream.h>
 #include <llvm/Transforms/Utils/Local.h>
 
 #include <npufuse/adapters/detail/blocks.hpp>
 #include <npufuse/adapters/detail/llvm/creation.hpp>
+#include <npufuse/adapters/detail/llvm/numbers.hpp>
 #include <npufuse/pattern.hpp>
 #include <npufuse/rewrite/driver.hpp>
 
@@ -102,6 +103,10 @@ struct graph_traits<llvm_block> {
   };
 
   static op_id find_op(const llvm_block& g, std::string_view name) { return g.tables_->find_op(name).id; }
+  static result<> check_op(const llvm_block& g, std::string_view name) {
+    if (find_op(g, name) != detail::llvm_no_op) return {};
+    return error{detail::unknown_llvm_op(g.tables_->vocabulary().host_name(name))};
+  }
   static op_id op(const llvm_block& /*g*/, node n) { return detail::llvm_op_of(n); }
   static auto nodes(const llvm_block& g) {
     auto first = g.block_->begin();
@@ -127,6 +132,7 @@ struct graph_traits<llvm_block> {
   }
   static bool is_output(const llvm_block& /*g*/, value /*v*/) { return false; }
   static const tensor* constant_of(const llvm_block& g, value v) { return g.tables_->constant_of(v); }
+  static std::optional<number> number_of(const llvm_block& /*g*/, value v) { return detail::read_number(v); }
   static const tensor_type& type_of(const llvm_block& g, value v) { return g.tables_->type_of(v->getType()); }
 
   static attribute attribute_of(const llvm_block& g, node n, std::string_view name) {
@@ -159,10 +165,7 @@ struct graph_traits<llvm_block> {
   }
 
   static std::string describe(const llvm_block& /*g*/, node n) {
-    std::string text;
-    llvm::raw_string_ostream out(text);
-    n->print(out);
-    return llvm::StringRef(text).ltrim().str();
+    return llvm::StringRef(detail::host_text(*n)).ltrim().str();
   }
 
   static bool can_replace(const llvm_block& /*g*/, value from, value to) { return from->getType() == to->getType(); }
@@ -183,14 +186,44 @@ struct graph_traits<llvm_block> {
     return contracts ? "" : "the fast-math flags do not allow it";
   }
 
+  static bool spreads_poison(const llvm_block& /*g*/, node n, std::size_t operand) {
+    return detail::llvm_spreads_poison(n, operand);
+  }
+  static void drop_promises(llvm_block& g, node n, std::span<const std::string_view> required) {
+    const op_spelling* const spelling = g.tables_->reading_of(n);
+    detail::drop_llvm_promises(n, [&](std::string_view flag) {
+      return llvm::is_contained(required, spelling != nullptr ? spelling->rule_key(flag) : flag);
+    });
+  }
+
+  static void begin_draft(llvm_block& g, node place) { g.tables_->draft().begin(place); }
+  static void commit_draft(llvm_block& /*g*/) {}
+  static void discard_draft(llvm_block& g) { g.tables_->draft().discard(); }
+  static std::string creation_error(const llvm_block& g) { return g.tables_->draft().error(); }
+
   static std::optional<node> create(llvm_block& g, const new_node<node, value>& made) {
-    llvm::Instruction* const n = detail::llvm_creation(made).instruction(g.tables_->find_op(made.op));
+    llvm::Instruction* const n = detail::llvm_creation(*g.tables_, made).instruction();
     return n != nullptr ? std::optional(n) : std::nullopt;
   }
-  static std::optional<value> create_constant(llvm_block& /*g*/, const tensor& contents,
+  static std::optional<value> create_constant(llvm_block& g, const tensor& contents,
                                               const new_node<node, value>& made) {
-    llvm::Value* const v = detail::llvm_creation(made).constant(contents);
+    llvm::Value* const v = detail::llvm_creation(*g.tables_, made).constant(contents);
     return v != nullptr ? std::optional(v) : std::nullopt;
+  }
+  static std::optional<number_type> number_type_at(const llvm_block& g, const number_place<value>& place) {
+    const llvm::Type* const type = type_at(g, place);
+    const std::optional<number_type> found = type != nullptr ? detail::read_number_type(type) : std::nullopt;
+    if (found) return found;
+    if (!place.like && find_op(g, place.op) == detail::llvm_no_op) {
+      g.tables_->draft().fail_on_unknown_op(g.tables_->vocabulary().host_name(place.op));
+    } else {
+      g.tables_->draft().fail(detail::untyped_number(place, type != nullptr ? detail::host_text(*type) : ""));
+    }
+    return std::nullopt;
+  }
+  static value create_number(llvm_block& g, const number& held, const number_place<value>& place,
+                             const new_node<node, value>& /*made*/) {
+    return detail::write_number(held, type_at(g, place));
   }
   static void replace(llvm_block& /*g*/, value from, value to) {
     if (llvm::isa<llvm::Instruction>(to) && !to->hasName()) to->takeName(from);
@@ -217,6 +250,10 @@ struct graph_traits<llvm_block> {
   }
 
  private:
+  static llvm::Type* type_at(const llvm_block& g, const number_place<value>& place) {
+    return detail::llvm_place_typer(*g.tables_, g.block_->getContext()).type_at(place);
+  }
+
   [[gnu::noinline, gnu::pure]] static operand_list any_inputs(node n) {
     const auto* const call = llvm::dyn_cast<llvm::CallInst>(n);
     return {n->getOperandList(), call != nullptr ? call->arg_size() : n->getNumOperands()};

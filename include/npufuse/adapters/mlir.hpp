@@ -73,7 +73,11 @@ class mlir_rules {
     if (!own) own = std::make_unique<engine>(*this, *root->getBlock());
     mlir_access::aim(own->view, root, rewriter);
     const bool applied = own->work.try_at(root, [&](std::string_view reason) {
-      static_cast<void>(rewriter.notifyMatchFailure(root, llvm::Twine(reason)));
+      static_cast<void>(rewriter.notifyMatchFailure(root, [&](mlir::Diagnostic& said) {
+        said << llvm::Twine(reason);
+        if (reason != text_of(refusal_kind::creation).reason) return;
+        said << llvm::Twine(": " + graph_traits<mlir_block>::creation_error(own->view));
+      }));
     });
     const std::lock_guard lock(mutex_);
     idle_.push_back(std::move(own));

@@ -9,6 +9,7 @@
 #include <iterator>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -16,6 +17,7 @@
 #include <mlir/IR/RegionKindInterface.h>
 
 #include <npufuse/adapters/detail/blocks.hpp>
+#include <npufuse/adapters/detail/mlir/constant_creation.hpp>
 #include <npufuse/adapters/detail/mlir/creation.hpp>
 
 namespace npufuse {
@@ -117,6 +119,10 @@ struct graph_traits<mlir_block> {
   };
 
   static op_id find_op(const mlir_block& g, std::string_view name) { return g.tables_->find_op(name).name; }
+  static result<> check_op(const mlir_block& g, std::string_view name) {
+    const op_id id = find_op(g, name);
+    return detail::can_exist(id) ? result<>{} : error{detail::unknown_mlir_op(id)};
+  }
   static op_id op(const mlir_block& /*g*/, node n) { return n->getName(); }
   static auto nodes(const mlir_block& g) {
     return detail::handle_range<mlir::Block::iterator, detail::address_of>{g.block_->begin(), g.block_->end()};
@@ -144,32 +150,33 @@ struct graph_traits<mlir_block> {
   }
   static bool is_output(const mlir_block& /*g*/, value /*v*/) { return false; }
   static const tensor* constant_of(const mlir_block& g, value v) { return g.tables_->constant_of(v); }
+  static std::optional<number> number_of(const mlir_block& g, value v) { return g.tables_->number_of(v); }
   static const tensor_type& type_of(const mlir_block& g, value v) { return g.tables_->type_of(v.getType()); }
 
   static const attribute& attribute_of(const mlir_block& g, node n, std::string_view name) {
     return detail::spelled_attribute(
         g.tables_->kind_of(n->getName()).spelling, name,
-        [&](std::string_view key) -> const attribute& { return g.tables_->value_of(g.tables_->stored_in(n, key)); });
+        [&](std::string_view key) -> const attribute& { return g.tables_->attribute_of(n, key); });
   }
 
   static void for_each_non_default(const mlir_block& g, node n, std::invocable<std::string_view> auto visit) {
     const auto& kind = g.tables_->kind_of(n->getName());
     if (kind.properties.empty() && g.tables_->has_no_loose_attributes(n) && n->getNumRegions() == 0) return;
-    const auto report = [&](std::string_view key, mlir::Attribute stored) {
+    const auto report = [&](std::string_view key) {
       if (kind.spelling == nullptr) {
         visit(key);
-      } else if (!kind.spelling->settles(key, g.tables_->value_of(stored))) {
+      } else if (!kind.spelling->settles(key, g.tables_->attribute_of(n, key))) {
         visit(kind.spelling->rule_key(key));
       }
     };
     for (const auto& [key, fallback] : kind.properties) {
       const mlir::Attribute stored = g.tables_->stored_in(n, key);
-      if (stored && stored != fallback) report(key.getValue(), stored);
+      if (stored && stored != fallback) report(key.getValue());
     }
     for (const mlir::NamedAttribute entry : n->getRawDictionaryAttrs()) {
       const llvm::StringRef key = entry.getName();
-      if (key.contains('.') || key.starts_with("_") || detail::is_permission(key)) continue;
-      if (!llvm::is_contained(n->getName().getAttributeNames(), entry.getName())) report(key, entry.getValue());
+      if (g.tables_->is_annotation(key)) continue;
+      if (!llvm::is_contained(n->getName().getAttributeNames(), entry.getName())) report(key);
     }
     // A pattern cannot look into a region, so a rule has to say that it does not matter.
     if (n->getNumRegions() != 0) visit("regions");
@@ -190,10 +197,9 @@ struct graph_traits<mlir_block> {
   }
 
   static bool can_regroup(const mlir_block& g, node n) {
-    const mlir::StringAttr key = g.tables_->kind_of(n->getName()).fast_math;
-    if (!key) return true;
-    const std::string* const flags = g.tables_->value_of(n->getAttr(key)).as_string();
-    return flags != nullptr && (flags->find("reassoc") != std::string::npos || flags->ends_with("<fast>"));
+    detail::mlir_flag_fields& flags = g.tables_->kind_of(n->getName()).flags;
+    constexpr detail::flag_set reassoc = detail::mlir_flag_named("reassoc");
+    return (flags.possible() & reassoc) == 0 || (flags.read(n) & reassoc) != 0;
   }
 
   static std::string describe(const mlir_block& /*g*/, node n) {
@@ -214,14 +220,34 @@ struct graph_traits<mlir_block> {
     return *g.ordered_ ? std::string_view{} : detail::unordered_block;
   }
 
+  static bool spreads_poison(const mlir_block& /*g*/, node n, std::size_t operand) {
+    return detail::mlir_spreads_poison(n, operand);
+  }
+  static void drop_promises(mlir_block& g, node n, std::span<const std::string_view> required) {
+    detail::drop_mlir_promises(*g.tables_, *g.rewriter_, n, required);
+  }
+
+  static void begin_draft(mlir_block& g, node place) { g.tables_->draft().begin(place); }
+  static void commit_draft(mlir_block& g) { g.tables_->draft().commit(*g.rewriter_); }
+  static void discard_draft(mlir_block& g) { g.tables_->draft().discard(); }
+  static std::string creation_error(const mlir_block& g) { return g.tables_->draft().error(); }
+
   static std::optional<node> create(mlir_block& g, const new_node<node, value>& made) {
-    mlir::Operation* const n = detail::mlir_creation(*g.tables_, *g.rewriter_, made).op();
-    return n != nullptr ? std::optional(n) : std::nullopt;
+    mlir::Operation* const n = detail::mlir_creation(*g.tables_, made).op();
+    if (n == nullptr) return std::nullopt;
+    g.tables_->draft().add(n, *g.rewriter_, made.before);
+    return n;
   }
   static std::optional<value> create_constant(mlir_block& g, const tensor& contents,
                                               const new_node<node, value>& made) {
-    mlir::Operation* const n = detail::mlir_creation(*g.tables_, *g.rewriter_, made).constant(contents);
-    return n != nullptr ? std::optional<value>(n->getResult(0)) : std::nullopt;
+    return detail::mlir_constant_creation(*g.tables_, *g.rewriter_, made).from_tensor(contents);
+  }
+  static std::optional<number_type> number_type_at(const mlir_block& g, const number_place<value>& place) {
+    return detail::mlir_number_type_at(*g.tables_, place);
+  }
+  static std::optional<value> create_number(mlir_block& g, const number& held, const number_place<value>& place,
+                                            const new_node<node, value>& made) {
+    return detail::mlir_constant_creation(*g.tables_, *g.rewriter_, made).from_number(held, place);
   }
   static void replace(mlir_block& g, value from, value to) {
     if (mlir::Operation* const source = from.getDefiningOp(); source != nullptr && source->getNumResults() == 1) {

@@ -79,9 +79,25 @@ class vocabulary {
         more.push_back(old);
       }
     }
-    vocabulary joined;
+    vocabulary joined = *this;
     joined.ops_ = std::make_shared<const std::vector<op_spelling>>(std::move(more));
     return joined;
+  }
+
+  /// MLIR: this one with another list of the discardable attributes that describe a value, and so pass from a root to
+  /// the new op that replaces it. A name that starts with `*` stands for all that end as it does. The default is
+  /// `*sharding`.
+  vocabulary with_value_attributes(std::vector<std::string> names) const {
+    vocabulary changed = *this;
+    changed.value_attributes_ = std::make_shared<const std::vector<std::string>>(std::move(names));
+    return changed;
+  }
+
+  bool is_value_attribute(std::string_view key) const {
+    if (!value_attributes_) return key.ends_with("sharding");
+    return std::any_of(value_attributes_->begin(), value_attributes_->end(), [&](std::string_view name) {
+      return name.starts_with('*') ? key.ends_with(name.substr(1)) : key == name;
+    });
   }
 
   std::span<const op_spelling> ops() const { return ops_ ? *ops_ : std::span<const op_spelling>{}; }
@@ -111,6 +127,7 @@ class vocabulary {
 
  private:
   std::shared_ptr<const std::vector<op_spelling>> ops_;
+  std::shared_ptr<const std::vector<std::string>> value_attributes_;  // null for the default
 };
 
 namespace detail {

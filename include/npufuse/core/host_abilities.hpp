@@ -10,6 +10,7 @@
 
 #include <npufuse/core/attribute.hpp>
 #include <npufuse/core/graph_traits.hpp>
+#include <npufuse/core/result.hpp>
 #include <npufuse/core/tensor.hpp>
 #include <npufuse/core/tensor_type.hpp>
 
@@ -93,6 +94,12 @@ concept host_with_op_index = host<G> && requires(const G& graph, op_id_t<G> op) 
 template <class G>
 concept host_with_producer_ops = host<G> && requires(const G& graph, value_t<G> value) {
   { graph_traits<G>::producer_op(graph, value) } -> std::convertible_to<op_id_t<G>>;
+};
+
+/// `check_op` gives an error, which names the op, if no node can ever have that name. Explanations list it.
+template <class G>
+concept host_with_op_check = host<G> && requires(const G& graph, std::string_view name) {
+  { graph_traits<G>::check_op(graph, name) } -> std::same_as<result<>>;
 };
 
 /// `describe` names a node for people, as in `Mul "scale_3"`. Explanations use it.

@@ -3,9 +3,12 @@
 #pragma once
 
 #include <concepts>
+#include <cstddef>
 #include <optional>
 #include <span>
+#include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include <npufuse/core/host_abilities.hpp>
@@ -38,6 +41,9 @@ struct new_node {
   std::string_view rule;
   /// What the rule would like the node to be called; often empty.
   std::string_view name;
+  /// For a host with promises: the matched nodes that stay only for readers outside the match. The new nodes do their
+  /// work too, so permissions are needed on these as on the origins.
+  std::span<const Node> repeated{};
 };
 
 /// What type inference knows of one operand. Both are null for an absent input.
@@ -89,6 +95,34 @@ template <class G>
 concept host_with_new_constants =
     host<G> && requires(G& graph, const tensor& constant, const new_node<node_t<G>, value_t<G>>& made) {
       { graph_traits<G>::create_constant(graph, constant, made) } -> std::convertible_to<std::optional<value_t<G>>>;
+    };
+
+/// The engine creates a replacement between `begin_draft(place)` and either `commit_draft` or `discard_draft`. Until
+/// then the host may keep the new nodes outside the graph; the engine asks only for their `outputs`. Committing puts
+/// them before `place`, in the order of their creation, and discarding leaves no trace of them. `explain` also builds
+/// and discards, so it can tell which rewrites the host would not create.
+template <class G>
+concept host_with_drafts = host<G> && requires(G& graph, node_t<G> node) {
+  graph_traits<G>::begin_draft(graph, node);
+  graph_traits<G>::commit_draft(graph);
+  graph_traits<G>::discard_draft(graph);
+};
+
+/// `creation_error` says what was wrong with the last node or constant that the host would not create.
+template <class G>
+concept host_with_creation_errors = host_with_drafts<G> && requires(const G& graph) {
+  { graph_traits<G>::creation_error(graph) } -> std::convertible_to<std::string>;
+};
+
+/// For nodes with promises, such as `nsw`, that make a result poison when they are broken. `spreads_poison(node, i)`
+/// says that poison in operand `i` always makes the node's results poison. `drop_promises(node, required)` removes all
+/// of a node's promises but the attributes named. The engine calls it when a replacement reads a matched node whose
+/// poison did not reach the root before.
+template <class G>
+concept host_with_promises =
+    host<G> && requires(G& graph, node_t<G> node, std::size_t index, std::span<const std::string_view> required) {
+      { graph_traits<G>::spreads_poison(std::as_const(graph), node, index) } -> std::convertible_to<bool>;
+      graph_traits<G>::drop_promises(graph, node, required);
     };
 
 /// `add_control_edge(from, to)` does nothing if the edge is there. An editable host with control edges needs it.

@@ -8,7 +8,9 @@
 #include <string>
 #include <vector>
 
+#include <npufuse/core/host_numbers.hpp>
 #include <npufuse/match/detail/inlined/matcher.hpp>
+#include <npufuse/match/detail/unknown_ops.hpp>
 #include <npufuse/match/near_miss.hpp>
 #include <npufuse/pattern/print.hpp>
 
@@ -34,6 +36,13 @@ template <host G>
 template <host G>
 [[gnu::cold]] std::string describe_value(const G& graph, const value_t<G>& value) {
   if (is_absent(graph, value)) return "an absent input";
+  if constexpr (host_with_numbers<G> && host_with_types<G>) {
+    // A tensor of this type would show no contents.
+    const tensor_type& type = graph_traits<G>::type_of(graph, value);
+    const std::optional<number> held = graph_traits<G>::number_of(graph, value);
+    if (held && (type.element == element_type::unknown || !type.static_shape()))
+      return "the constant " + to_string(*held);
+  }
   if constexpr (host_with_constants<G>) {
     if (const auto contents = graph_traits<G>::constant_of(graph, value)) return "the constant " + to_string(*contents);
   }
@@ -150,6 +159,10 @@ class nearest_misses {
     kept_.insert(place, std::move(miss));
     if (kept_.size() > most_) kept_.pop_back();
   }
+  template <host G>
+  void add_unknown_ops(const G& graph, outline_view parts, std::string_view rule) {
+    for (near_miss& miss : unknown_ops(graph, parts, rule)) add(std::move(miss));
+  }
   std::vector<near_miss> take() { return std::move(kept_); }
 
  private:
@@ -169,6 +182,7 @@ std::vector<near_miss> explain(const G& graph, const P& expr, std::size_t most =
     const detail::resolved_names<G> names(graph, detail::outline_of<P>);
     std::vector<std::string> texts;
     detail::collect_texts(expr, texts);
+    nearest.add_unknown_ops(graph, parts, {});
     detail::scratch<G> memory;
     for (const node_t<G> root : detail::candidates<P>(graph, names)) {
       detail::trace<G> at;

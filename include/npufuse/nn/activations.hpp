@@ -61,8 +61,8 @@ inline constexpr auto fuse_swish = rule<"Swish">(swish).to([](const auto& m, aut
 
 inline constexpr auto alpha = attr<"alpha">;
 inline constexpr auto three = named<"three">(scalar(3));
-inline constexpr auto relu6 =
-    either(op<"Clip">(link, scalar(0), scalar(6)), op<"Relu6">(link), commutative<"Min">(op<"Relu">(link), scalar(6)));
+inline constexpr auto relu6 = either(op<"Clip">(link, scalar(any_zero), scalar(6)), op<"Relu6">(link),
+                                     commutative<"Min">(op<"Relu">(link), scalar(6)));
 
 // clang-format off
 inline constexpr auto fuse_hard_swish = rules(

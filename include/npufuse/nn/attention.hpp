@@ -72,7 +72,7 @@ inline constexpr auto scores = chain<0>(Add(unmasked, masks), score_scale(MatMul
 inline constexpr auto softmax = named<"softmax">(op<"Softmax">(maybe(Cast, scores)).with(axis, waive<"flatten">));
 inline constexpr auto recast = named<"recast">(maybe(Cast, softmax));
 /// PyTorch's way to give zeros for a row whose keys are all masked with minus infinity.
-inline constexpr auto nan_to_zero = named<"nan to zero">(op<"Where">(op<"IsNaN">(link), scalar(0), link));
+inline constexpr auto nan_to_zero = named<"nan to zero">(op<"Where">(op<"IsNaN">(link), scalar(any_zero), link));
 inline constexpr auto block = MatMul(maybe(nan_to_zero, maybe(Cast, recast)), v);
 
 double scale_of(const auto& m) { return q_scale.in(m)*k_scale.in(m)*score_scale.in(m); }

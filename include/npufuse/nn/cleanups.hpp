@@ -26,7 +26,7 @@ inline constexpr auto allowzero = attr<"allowzero">;
 
 inline constexpr auto Transpose = op<"Transpose">;
 inline constexpr auto Reshape = op<"Reshape">;
-inline constexpr auto dropout_off = op<"Dropout">(x, optional(any), optional(splat(0))).with(waive<"seed">);
+inline constexpr auto dropout_off = op<"Dropout">(x, optional(any), optional(any_zero)).with(waive<"seed">);
 inline constexpr auto reshaped = op<"Reshape", "Flatten", "Squeeze", "Unsqueeze">(x, optional(any)).with(waive_all);
 inline constexpr auto y = named<"y">(either(reshaped, op<"Expand">(x, any)));
 

@@ -42,7 +42,7 @@ struct attribute_test {
   // Strings and lists are compared in place, since making an `attribute` of one would allocate.
   bool accepts(const attribute& found) const {
     if constexpr (std::convertible_to<T, std::string_view>) {
-      return found.as_string() != nullptr && *found.as_string() == expected;
+      return found.is_text(expected);
     } else if constexpr (integer_array<T>) {
       const auto* list = found.as_ints();
       return list != nullptr && std::equal(list->begin(), list->end(), expected.begin(), expected.end(),

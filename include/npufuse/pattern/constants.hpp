@@ -2,49 +2,19 @@
 //
 //   Mul(x, nf::scalar(0.5))             // exactly a half
 //   Div(x, nf::scalar(1.41421, 1e-3))   // within a relative tolerance
-//   Add(x, nf::splat(0))                // zeros of any shape: mind that they can broadcast x
+//   And(x, nf::splat(-1))               // all ones, of any width and shape: mind that they can broadcast x
+//   Max(x, nf::scalar(nf::any_zero))    // 0.0 or -0.0
 #pragma once
 
-#include <cstddef>
+#include <concepts>
 #include <optional>
 #include <string>
 
-#include <npufuse/core/host_abilities.hpp>
-#include <npufuse/core/text.hpp>
-#include <npufuse/pattern/expression.hpp>
+#include <npufuse/pattern/detail/literal_tests.hpp>
 
 namespace npufuse {
 
 namespace detail {
-
-template <host G>
-auto constant_of(const G& graph, const value_t<G>& value) {
-  if constexpr (host_with_constants<G>) {
-    return graph_traits<G>::constant_of(graph, value);
-  } else {
-    static_assert(never<G>, "npufuse: this reads constants, so the host must meet host_with_constants");
-    return static_cast<const tensor*>(nullptr);
-  }
-}
-
-struct expected_number {
-  double number = 0;
-  double tolerance = 0;
-
-  bool accepts(element_type element, double found) const {
-    const double margin = tolerance * (number < 0 ? -number : number);
-    if (found == number || (found >= number - margin && found <= number + margin)) return true;
-    // Also accept `number` rounded to the element type (1/3 in float16), unless it rounded to zero or infinity.
-    if (!is_floating(element) || found == 0 || found - found != 0) return false;
-    bool nearest = false;
-    with_storage_type(element, [&]<class Stored>(Stored) {
-      nearest = convert_number<double>(convert_number<Stored>(number)) == found;
-    });
-    return nearest;
-  }
-
-  std::string text() const { return number_text(number) + (tolerance == 0 ? "" : ", " + number_text(tolerance)); }
-};
 
 struct constant_test {
   static constexpr part info{.kind = part_kind::test, .name = "constant"};
@@ -57,42 +27,22 @@ struct constant_test {
 
 struct splat_test {
   static constexpr part info{.kind = part_kind::test, .name = "splat", .holds_state = true};
-  expected_number expected;
+  literal expected;
 
   template <host G>
   bool accepts(const G& graph, const value_t<G>& value) const {
-    const auto constant = detail::constant_of(graph, value);
-    if (!constant || constant->size() <= 0) return false;
-    for (std::size_t i = 0; std::cmp_less(i, constant->size()); ++i) {
-      const auto found = constant->number_at(i);
-      if (!found || !expected.accepts(constant->element(), *found)) return false;
-    }
-    return true;
+    return matches_splat(graph, value, expected);
   }
   std::string text() const { return expected.text(); }
 };
 
 struct scalar_test {
   static constexpr part info{.kind = part_kind::test, .name = "scalar", .holds_state = true};
-  std::optional<expected_number> expected;
+  std::optional<literal> expected;
 
-  /// `beside` holds all operands of the op that reads the constant. `own` is the one among them that leads to it:
-  /// `value` itself, or the result of the wrappers around it.
   template <host G, array_of<value_t<G>> Operands>
   bool accepts(const G& graph, const value_t<G>& value, const value_t<G>& own, Operands beside) const {
-    const auto constant = detail::constant_of(graph, value);
-    const auto found = constant ? constant->number() : std::nullopt;
-    if (!found || (expected && !expected->accepts(constant->element(), *found))) return false;
-    const std::size_t rank = constant->shape().size();
-    if (rank == 0) return true;
-    if constexpr (host_with_types<G>) {
-      for (std::size_t i = 0; i < static_cast<std::size_t>(beside.size()); ++i) {
-        const value_t<G> other = beside[i];
-        if (other == own || is_absent(graph, other)) continue;
-        if (graph_traits<G>::type_of(graph, other).rank().value_or(0) >= rank) return true;
-      }
-    }
-    return false;
+    return matches_scalar(graph, value, expected ? &*expected : nullptr, own, beside);
   }
   std::string text() const { return expected ? expected->text() : ""; }
 };
@@ -106,14 +56,28 @@ inline constexpr detail::expression<detail::constant_test> constant{};
 /// have at least its rank.
 constexpr auto scalar() { return detail::compose(detail::scalar_test{}); }
 
-/// Such a constant that equals `number` as its element type stores it, or lies within the relative `tolerance`.
-constexpr auto scalar(double number, double tolerance = 0) {
-  return detail::compose(detail::scalar_test{detail::expected_number{number, tolerance}});
+/// Such a constant that equals `number`, or lies within the relative `tolerance`. An integer type must hold the number
+/// exactly, and a floating-point type rounds it once; 0 and 0.0 differ from -0.0. In a replacement, a new constant.
+template <std::convertible_to<double> Number>
+constexpr auto scalar(const Number& number, double tolerance = 0) {
+  return detail::compose(detail::scalar_test{detail::literal_of(number, tolerance)});
 }
 
 /// A constant of any shape whose elements, one or more, are all `number` in that sense.
-constexpr auto splat(double number, double tolerance = 0) {
-  return detail::compose(detail::splat_test{{number, tolerance}});
+template <std::convertible_to<double> Number>
+constexpr auto splat(const Number& number, double tolerance = 0) {
+  return detail::compose(detail::splat_test{detail::literal_of(number, tolerance)});
 }
+
+/// A constant of any shape whose elements are all 0, 0.0 or -0.0.
+inline constexpr auto any_zero = detail::compose(detail::splat_test{detail::literal::any_zero()});
+
+/// `scalar(any_zero)` is a zero of either sign that is also a `scalar()`.
+constexpr auto scalar(const detail::expression<detail::splat_test>& number) {
+  return detail::compose(detail::scalar_test{number.head.expected});
+}
+
+/// `splat(any_zero)` is `any_zero`.
+constexpr auto splat(const detail::expression<detail::splat_test>& number) { return number; }
 
 }  // namespace npufuse

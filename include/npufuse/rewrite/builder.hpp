@@ -18,6 +18,7 @@
 #include <utility>
 #include <vector>
 
+#include <npufuse/core/detail/literal.hpp>
 #include <npufuse/core/host_editing.hpp>
 #include <npufuse/match/detail/inlined/frame.hpp>
 
@@ -103,6 +104,8 @@ struct staged_node {
   std::string name;
   /// Whether the replacement depends on it. Only such nodes are created.
   bool needed = false;
+  /// Set for a number that takes its type from its place. `constant` then shows it as an int64, uint64 or float64.
+  std::optional<detail::literal> literal{};
 };
 
 namespace detail {
@@ -120,6 +123,7 @@ struct arguments {
 
 template <host_with_editing G>
 class transaction;
+struct builder_access;
 
 }  // namespace detail
 
@@ -170,6 +174,7 @@ class builder {
 
  private:
   friend operand<G>;
+  friend detail::builder_access;
   template <host_with_editing Other>
   friend class detail::transaction;
 
@@ -179,6 +184,7 @@ class builder {
     staged_node<G>& node = nodes_[count_++];
     node.op.clear();
     node.constant.reset();
+    node.literal.reset();
     node.inputs.clear();
     node.attributes.clear();
     node.results.clear();
@@ -186,6 +192,12 @@ class builder {
     node.name.clear();
     node.needed = false;
     return node;
+  }
+  operand<G> untyped_number(const detail::literal& written) {
+    staged_node<G>& node = stage();
+    node.constant = written.to_tensor();
+    node.literal = written;
+    return {this, count_ - 1, 0};
   }
   std::span<staged_node<G>> staged() { return {nodes_.data(), count_}; }
   void clear() {
@@ -196,6 +208,13 @@ class builder {
   std::vector<staged_node<G>> nodes_;
   std::uint32_t count_ = 0;
   std::optional<std::string> declined_;
+};
+
+struct detail::builder_access {
+  template <host G>
+  static operand<G> untyped_number(builder<G>& into, const literal& written) {
+    return into.untyped_number(written);
+  }
 };
 
 }  // namespace npufuse

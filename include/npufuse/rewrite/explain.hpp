@@ -19,7 +19,11 @@ namespace detail {
 
 /// `table` must be a traced one.
 template <host_with_editing G>
-void explain_rules(G& graph, const rule_table<G>& table, const void* context, nearest_misses& nearest) {
+void explain_rules(G& graph, const rule_table<G>& table, const void* context, nearest_misses& nearest,
+                   bool is_body = false) {
+  if (!is_body) {
+    for (const rule_facts& rule : table.facts) nearest.add_unknown_ops(graph, rule.parts, rule.name);
+  }
   dispatcher<G> dispatch(graph, table.facts);
   attempt_state<G> state{transaction<G>(graph)};
   state.context = context;
@@ -34,7 +38,8 @@ void explain_rules(G& graph, const rule_table<G>& table, const void* context, ne
         state.work.explaining = explaining;
         state.memory.effort = effort_limit;
         std::span<const node_t<G>> roots(&root, 1);
-        return entry.attempt(state, dispatch.names().context_of(rule, state.memory, &at), entry.rule, roots);
+        return entry.attempt(state, dispatch.names().context_of(rule, state.memory, &at), entry.rule, roots) &&
+               state.work.can_commit();
       };
       if (applies(false)) continue;
       const auto is_refused = [&] { return refused.kind != refusal_kind::none || state.memory.gave_up(); };
@@ -63,7 +68,7 @@ void explain_rules(G& graph, const rule_table<G>& table, const void* context, ne
   dispatch.for_each_batch(
       [&](std::span<const node_t<G>> roots) { std::for_each(roots.begin(), roots.end(), explain_at); });
   if constexpr (host_with_bodies<G>) {
-    graph_traits<G>::for_each_body(graph, [&](G& body) { explain_rules(body, table, context, nearest); });
+    graph_traits<G>::for_each_body(graph, [&](G& body) { explain_rules(body, table, context, nearest, true); });
   }
 }
 

@@ -9,6 +9,7 @@
 
 #include <npufuse/core/detail/trait_names.hpp>
 #include <npufuse/core/host_editing.hpp>
+#include <npufuse/core/host_numbers.hpp>
 
 namespace npufuse::detail {
 
@@ -109,6 +110,23 @@ constexpr bool check_editable() {
     static_assert(valid_or_absent<G, trait_name::create_constant, host_with_new_constants<G>>,
                   "npufuse: graph_traits::create_constant must be `static value create_constant(G&, const tensor&, "
                   "const new_node<node, value>&)`, or return std::optional<value>");
+    static_assert(valid_or_absent<G, trait_name::number_type_at, host_with_new_numbers<G>>,
+                  "npufuse: graph_traits::number_type_at and create_number go together, and must be `static "
+                  "std::optional<number_type> number_type_at(G&, const number_place<value>&)` and `static value "
+                  "create_number(G&, const number&, const number_place<value>&, const new_node<node, value>&)`");
+    static_assert(
+        host_with_drafts<G> || !(declares<G, trait_name::begin_draft> || declares<G, trait_name::commit_draft> ||
+                                 declares<G, trait_name::discard_draft>),
+        "npufuse: graph_traits::begin_draft, commit_draft and discard_draft go together, and must be `static "
+        "void begin_draft(G&, node)`, `static void commit_draft(G&)` and `static void discard_draft(G&)`");
+    static_assert(valid_or_absent<G, trait_name::creation_error, host_with_creation_errors<G>>,
+                  "npufuse: graph_traits::creation_error must be `static std::string creation_error(const G&)`, and "
+                  "needs drafts");
+    static_assert(
+        host_with_promises<G> || !(declares<G, trait_name::spreads_poison> || declares<G, trait_name::drop_promises>),
+        "npufuse: graph_traits::spreads_poison and drop_promises go together, and must be `static bool "
+        "spreads_poison(const G&, node, std::size_t)` and `static void drop_promises(G&, node, "
+        "std::span<const std::string_view>)`");
     static_assert(valid_or_absent<G, trait_name::add_control_edge, host_with_new_control_edges<G>>,
                   "npufuse: graph_traits::add_control_edge must be `static void add_control_edge(G&, node, node)`, and "
                   "needs control_inputs and control_outputs");

@@ -60,6 +60,13 @@ NPUFUSE_TRAIT_NAME(can_replace);
 NPUFUSE_TRAIT_NAME(can_merge);
 NPUFUSE_TRAIT_NAME(infer);
 NPUFUSE_TRAIT_NAME(veto);
+NPUFUSE_TRAIT_NAME(number_type_at);
+NPUFUSE_TRAIT_NAME(begin_draft);
+NPUFUSE_TRAIT_NAME(commit_draft);
+NPUFUSE_TRAIT_NAME(discard_draft);
+NPUFUSE_TRAIT_NAME(creation_error);
+NPUFUSE_TRAIT_NAME(spreads_poison);
+NPUFUSE_TRAIT_NAME(drop_promises);
 
 #undef NPUFUSE_TRAIT_NAME
 

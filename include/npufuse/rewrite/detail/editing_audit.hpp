@@ -2,13 +2,16 @@
 #pragma once
 
 #include <algorithm>
+#include <concepts>
 #include <cstddef>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <type_traits>
 #include <vector>
 
+#include <npufuse/core/detail/literal.hpp>
 #include <npufuse/rewrite/detail/reading_audit.hpp>
 
 namespace npufuse::detail {
@@ -29,7 +32,9 @@ class editing_audit {
     const std::vector<node> all = nodes();
     const node old = *std::find_if(all.begin(), all.end(), [&](const node& one) { return has_op(one); });
     const std::optional<node> twin = create_twin(old);
-    if (twin && check_constant(old) && move(old, *twin) && replace(old, *twin)) erase(old);
+    if (!twin || !check_constant(old)) return faults_;
+    if (traits::outputs(graph_, old).size() != 0 && !(check_number(old) && check_creation_error(old))) return faults_;
+    if (move(old, *twin) && replace(old, *twin) && check_promises(old)) erase(old);
     return faults_;
   }
 
@@ -54,6 +59,83 @@ class editing_audit {
     return !host_with_order<G> || place_in(nodes(), first) + 1 == place_in(nodes(), second);
   }
 
+  /// Calls `create`, which gives a `std::optional`, as the engine would.
+  template <std::invocable Create>
+  auto in_draft([[maybe_unused]] const node& place, Create create) {
+    if constexpr (host_with_drafts<G>) traits::begin_draft(graph_, place);
+    auto made = create();
+    if constexpr (host_with_drafts<G>) {
+      if (made) traits::commit_draft(graph_);
+      if (!made) traits::discard_draft(graph_);
+    }
+    return made;
+  }
+
+  template <std::invocable Create>
+  bool check_discarding([[maybe_unused]] const node& place, [[maybe_unused]] Create create) {
+    if constexpr (host_with_drafts<G>) {
+      const std::vector<node> before = nodes();
+      traits::begin_draft(graph_, place);
+      create();
+      traits::discard_draft(graph_);
+      return expect(nodes() == before, "discard_draft", "leave the nodes as they were") &&
+             is_sound_after("discard_draft");
+    }
+    return true;
+  }
+
+  bool check_creation_error([[maybe_unused]] const node& old) {
+    if constexpr (host_with_creation_errors<G>) {
+      const std::vector<value> inputs = elements<value>(traits::inputs(graph_, old));
+      const new_result<value> wanted{nullptr, traits::outputs(graph_, old)[0]};
+      traits::begin_draft(graph_, old);
+      const std::optional<node> made = traits::create(
+          graph_, new_node<node, value>{"no.such_op", inputs, {}, {&wanted, 1}, old, {&old, 1}, "Twin", {}});
+      traits::discard_draft(graph_);
+      return expect(made || !std::string(traits::creation_error(graph_)).empty(), "creation_error",
+                    "say why `create` gave nothing");
+    }
+    return true;
+  }
+
+  /// Makes a 1 that could replace the node's first result.
+  bool check_number([[maybe_unused]] const node& old) {
+    if constexpr (host_with_new_numbers<G> && (host_with_numbers<G> || host_with_constants<G>)) {
+      const number_place<value> place{.like = traits::outputs(graph_, old)[0]};
+      const literal one(1);
+      const std::optional<value> made = in_draft(old, [&]() -> std::optional<value> {
+        const std::optional<number_type> type = traits::number_type_at(graph_, place);
+        const std::optional<number> typed = type ? one.as(*type) : std::nullopt;
+        if (!typed) return std::nullopt;
+        return traits::create_number(graph_, *typed, place,
+                                     new_node<node, value>{{}, {}, {}, {}, old, {&old, 1}, "Twin", {}});
+      });
+      if (!made) return true;
+      const std::optional<number> held = npufuse::number_of(graph_, *made);
+      expect(held && one.matches(*held), "create_number", "return a value that holds the number");
+      if constexpr (host_with_types<G>) {
+        expect(!contradict(traits::type_of(graph_, *made), traits::type_of(graph_, *place.like)), "create_number",
+               "give the value the type that its place demands");
+      }
+      if (!is_sound_after("create_number")) return false;
+      if (const std::optional<node> source = traits::producer(graph_, *made)) return erase(*source);
+    }
+    return true;
+  }
+
+  /// `old` is about to be erased, so the graph loses nothing by this.
+  bool check_promises([[maybe_unused]] const node& old) {
+    if constexpr (host_with_promises<G>) {
+      const std::vector<node> before = nodes();
+      const std::vector<value> inputs = elements<value>(traits::inputs(graph_, old));
+      traits::drop_promises(graph_, old, std::span<const std::string_view>{});
+      return expect(nodes() == before && has_op(old) && elements<value>(traits::inputs(graph_, old)) == inputs,
+                    "drop_promises", "keep the node, its op and its inputs") &&
+             is_sound_after("drop_promises");
+    }
+    return true;
+  }
+
   std::optional<node> create_twin(const node& old) {
     const std::vector<value> inputs = elements<value>(traits::inputs(graph_, old));
     std::vector<new_result<value>> results;
@@ -65,8 +147,12 @@ class editing_audit {
       });
     }
     const std::size_t count = nodes().size();
-    const std::optional<node> twin =
-        traits::create(graph_, new_node<node, value>{op_, inputs, attributes, results, old, {&old, 1}, "Twin", {}});
+    const auto create = [&]() -> std::optional<node> {
+      return traits::create(graph_,
+                            new_node<node, value>{op_, inputs, attributes, results, old, {&old, 1}, "Twin", {}});
+    };
+    if (!check_discarding(old, create)) return std::nullopt;
+    const std::optional<node> twin = in_draft(old, create);
     if (!expect(twin.has_value(), "create", "make a node like one that the graph has")) return twin;
     expect(nodes().size() == count + 1 && place_in(nodes(), *twin) <= count, "create", "add just the node it returns");
     expect(has_op(*twin), "create", "give the node the op named");
@@ -86,8 +172,10 @@ class editing_audit {
       const tensor two = tensor::scalar(element_type::float64, 2);
       const tensor_type type = two.type();
       const new_result<value> wanted{&type};
-      const std::optional<value> made = traits::create_constant(
-          graph_, two, new_node<node, value>{{}, {}, {}, {&wanted, 1}, old, {&old, 1}, "Twin", {}});
+      const std::optional<value> made = in_draft(old, [&]() -> std::optional<value> {
+        return traits::create_constant(graph_, two,
+                                       new_node<node, value>{{}, {}, {}, {&wanted, 1}, old, {&old, 1}, "Twin", {}});
+      });
       if (!made) return true;
       const auto held = traits::constant_of(graph_, *made);
       expect(held && held->number_at(0) == 2, "create_constant", "return a value that holds the constant");

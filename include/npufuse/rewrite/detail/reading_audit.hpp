@@ -9,6 +9,7 @@
 #include <utility>
 #include <vector>
 
+#include <npufuse/core/host_numbers.hpp>
 #include <npufuse/core/text.hpp>
 #include <npufuse/rewrite/broken_promise.hpp>
 #include <npufuse/rewrite/detail/edit/topological_order.hpp>
@@ -52,6 +53,9 @@ class reading_audit {
       const op_id_t<G> id = traits::find_op(graph_, name);
       expect(!nodes_of(id).empty(), "find_op", "give the id that `op` gives for nodes of that name");
       expect(id == traits::find_op(graph_, std::string(name)), "find_op", "give one id for one name");
+      if constexpr (host_with_op_check<G>) {
+        expect(static_cast<bool>(traits::check_op(graph_, name)), "check_op", "accept an op that the graph has");
+      }
     }
     const op_id_t<G> unknown = traits::find_op(graph_, "no.such_op");
     for (std::size_t place = 0; place < nodes_.size(); ++place) {
@@ -148,6 +152,21 @@ class reading_audit {
       expect(!contents || !contradict(contents->type(), traits::type_of(graph_, one)), "constant_of",
              "agree with `type_of`");
     }
+    if constexpr (host_with_numbers<G> && host_with_constants<G>) check_number(one);
+  }
+
+  /// The kinds may differ, since a tensor has no signless elements.
+  void check_number(const value& one) {
+    const auto contents = traits::constant_of(graph_, one);
+    const std::optional<number> first = contents ? contents->exact_at(0) : std::nullopt;
+    if (!first) return;
+    bool is_uniform = true;
+    for (std::size_t i = 1; is_uniform && std::cmp_less(i, contents->size()); ++i)
+      is_uniform = contents->exact_at(i) == first;
+    const std::optional<number> told = traits::number_of(graph_, one);
+    const bool has_same_bits = told && told->width() == first->width() && told->word(0) == first->word(0) &&
+                               told->type().exponent_bits == first->type().exponent_bits;
+    expect(is_uniform ? has_same_bits : !told, "number_of", "agree with `constant_of`");
   }
 
   void check_abilities([[maybe_unused]] const node& one, [[maybe_unused]] std::size_t place) {

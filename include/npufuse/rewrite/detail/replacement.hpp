@@ -10,6 +10,7 @@
 
 #include <npufuse/match/match.hpp>
 #include <npufuse/rewrite/builder.hpp>
+#include <npufuse/rewrite/detail/stage_literal.hpp>
 
 namespace npufuse::detail {
 
@@ -68,14 +69,7 @@ class replacement_stager {
       return operand<G>(match_.get(item_at<0>(made.children)));
     } else if constexpr (kind == part_kind::test) {
       const auto root = graph_traits<G>::outputs(match_.graph(), match_.root())[plan_of<P>.roots[0].result];
-      const element_type element = match_.type(value_t<G>(root)).element;
-      if (!made.head.expected || byte_size(element) == 0)
-        return builder_.decline("a new scalar needs a number and a known type");
-      tensor number = tensor::scalar(element, made.head.expected->number);
-      if (!number.number() || !made.head.expected->accepts(element, *number.number())) {
-        return builder_.decline("a new scalar does not fit the element type");
-      }
-      return builder_.constant(std::move(number));
+      return stage_literal<G>(builder_, match_.graph(), root, made.head.expected ? &*made.head.expected : nullptr);
     } else if constexpr (outline_of<P>.find(Head::info, 0) >= 0) {
       return operand<G>(match_[made]);
     } else {

@@ -13,6 +13,7 @@
 #include <llvm/IR/Module.h>
 
 #include <npufuse/adapters/detail/llvm/tables.hpp>
+#include <npufuse/adapters/detail/messages.hpp>
 #include <npufuse/core/host_editing.hpp>
 
 namespace npufuse::detail {
@@ -21,23 +22,32 @@ class llvm_creation {
  public:
   using request = new_node<llvm::Instruction*, llvm::Value*>;
 
-  explicit llvm_creation(const request& made)
-      : made_(made), attributes_(made.attributes), operands_(made.inputs.begin(), made.inputs.end()) {}
+  llvm_creation(llvm_tables& tables, const request& made)
+      : tables_(tables), made_(made), attributes_(made.attributes), operands_(made.inputs.begin(), made.inputs.end()) {}
 
-  /// Null if it would not be valid.
-  llvm::Instruction* instruction(const llvm_tables::named_op& op) {
+  /// Null if it would not be valid; the draft then has the reason.
+  llvm::Instruction* instruction() {
+    const llvm_tables::named_op op = tables_.find_op(made_.op);
+    if (op.id == llvm_no_op) {
+      tables_.draft().fail_on_unknown_op(tables_.vocabulary().host_name(made_.op));
+      return nullptr;
+    }
     std::optional<std::vector<named_attribute>> spelled;
     if (op.spelling != nullptr) {
       spelled = op.spelling->host_attributes(made_.attributes);
-      if (!spelled) return nullptr;
+      if (!spelled) return fail("with " + contradicted_attribute(*op.spelling, made_.attributes));
       attributes_ = *spelled;
     }
-    if (op.id == llvm_no_op || operands_.empty() || made_.results.size() != 1 || wanted_type() == nullptr)
-      return nullptr;
+    if (made_.results.size() != 1) return fail("with more than one result");
+    if (operands_.empty()) return fail("without operands");
+    if (wanted_type() == nullptr) return fail("of the type " + to_string(*made_.results[0].type));
     llvm::Instruction* const n =
         op.id >= llvm_first_intrinsic ? intrinsic(op.id - llvm_first_intrinsic) : plain(op.id - llvm_first_opcode);
-    if (n == nullptr) return nullptr;
-    if ((made_.results[0].replaces && n->getType() != wanted_type()) || !set_flags(n)) {
+    if (n == nullptr) return has_failed_ ? nullptr : fail_on_types();
+    if (made_.results[0].replaces && n->getType() != wanted_type()) {
+      fail("of the type " + host_text(*n->getType()) + " in place of " + host_text(*wanted_type()));
+    }
+    if (has_failed_ || !set_flags(n)) {
       n->deleteValue();
       return nullptr;
     }
@@ -48,7 +58,32 @@ class llvm_creation {
   }
 
   /// A constant with one element fills a vector that it replaces or is said to be like.
-  llvm::Constant* constant(const tensor& contents) const {
+  llvm::Constant* constant(const tensor& contents) {
+    llvm::Constant* const made = write_constant(contents);
+    if (made == nullptr) {
+      const auto& wanted = made_.results[0];
+      tables_.draft().fail("a constant of the type " + to_string(contents.type()) +
+                           (wanted.replaces ? " in place of " + host_text(*(*wanted.like)->getType()) : ""));
+    }
+    return made;
+  }
+
+ private:
+  /// Always null. `what` follows the op's name in the message.
+  [[gnu::cold]] llvm::Instruction* fail(const std::string& what) {
+    tables_.draft().fail(std::string(tables_.vocabulary().host_name(made_.op)) + " " + what);
+    has_failed_ = true;
+    return nullptr;
+  }
+
+  [[gnu::cold]] llvm::Instruction* fail_on_types() {
+    std::vector<std::string> types;
+    for (const llvm::Value* const operand : operands_) types.push_back(host_text(*operand->getType()));
+    const bool is_stated = made_.results[0].replaces || made_.results[0].type != nullptr;
+    return fail("of (" + comma_separated(types) + ")" + (is_stated ? " giving " + host_text(*wanted_type()) : ""));
+  }
+
+  llvm::Constant* write_constant(const tensor& contents) const {
     const auto bytes = contents.bytes();
     llvm::Type* const element = write_element(contents.element());
     if (!bytes || element == nullptr || contents.size() == 0 || contents.shape().size() > 1) return nullptr;
@@ -68,7 +103,6 @@ class llvm_creation {
     return wanted.replaces && made->getType() != (*wanted.like)->getType() ? nullptr : made;
   }
 
- private:
   llvm::Type* write_element(element_type element) const {
     llvm::LLVMContext& context = made_.before->getContext();
     if (element == element_type::float32) return llvm::Type::getFloatTy(context);
@@ -150,29 +184,36 @@ class llvm_creation {
       case Instruction::ShuffleVector:
         return shuffle();
       default:
-        return nullptr;
+        return fail("in a replacement, which the adapter does not build");
     }
   }
 
   llvm::Instruction* comparison(llvm::Instruction::OtherOps opcode,
                                 const llvm::iota_range<llvm::CmpInst::Predicate>& predicates) {
-    const std::string* const name = find_attribute(attributes_, "predicate").as_string();
-    if (name == nullptr || !ends_in_pair(2)) return nullptr;
+    if (!ends_in_pair(2)) return nullptr;
+    const attribute& wanted = find_attribute(attributes_, "predicate");
+    if (wanted.is_absent()) return fail("without a predicate");
     for (const llvm::CmpInst::Predicate predicate : predicates) {
-      if (llvm::CmpInst::getPredicateName(predicate) == *name) {
+      if (wanted.is_text(llvm::CmpInst::getPredicateName(predicate))) {
         return llvm::CmpInst::Create(opcode, predicate, operands_[0], operands_[1]);
       }
     }
-    return nullptr;
+    std::vector<std::string_view> names;
+    for (const auto predicate : predicates) names.emplace_back(llvm::CmpInst::getPredicateName(predicate));
+    return fail("with the unknown predicate " + to_string(wanted) +
+                (wanted.as_string() != nullptr ? did_you_mean(*wanted.as_string(), names) : ""));
   }
 
   llvm::Instruction* shuffle() {
-    const auto* const list = find_attribute(attributes_, "mask").as_ints();
-    if (list == nullptr || list->empty() || !ends_in_pair(2)) return nullptr;
+    if (!ends_in_pair(2) || !operands_[0]->getType()->isVectorTy()) return nullptr;
+    const attribute& wanted = find_attribute(attributes_, "mask");
+    const auto bad_mask = [&] { return fail("with the mask " + to_string(wanted)); };
+    const auto* const list = wanted.as_ints();
+    if (list == nullptr || list->empty()) return bad_mask();
     llvm::SmallVector<int> mask;
     for (const std::int64_t index : *list) mask.push_back(static_cast<int>(index));
-    if (!llvm::equal(mask, *list) || *llvm::min_element(mask) < llvm::PoisonMaskElem) return nullptr;
-    if (!llvm::ShuffleVectorInst::isValidOperands(operands_[0], operands_[1], mask)) return nullptr;
+    if (!llvm::equal(mask, *list) || *llvm::min_element(mask) < llvm::PoisonMaskElem) return bad_mask();
+    if (!llvm::ShuffleVectorInst::isValidOperands(operands_[0], operands_[1], mask)) return bad_mask();
     return new llvm::ShuffleVectorInst(operands_[0], operands_[1], mask);
   }
 
@@ -184,7 +225,7 @@ class llvm_creation {
       if (!declared.hasParamAttr(i, llvm::Attribute::ImmArg)) {
         broadcast(i);
       } else if (!llvm::isa<llvm::ConstantInt, llvm::ConstantFP>(operands_[i])) {
-        return nullptr;
+        return fail("whose operand " + std::to_string(i) + " is no constant");
       }
       parameters.push_back(operands_[i]->getType());
     }
@@ -197,32 +238,44 @@ class llvm_creation {
         !unmatched.empty()) {
       return nullptr;
     }
-    return llvm::CallInst::Create(intrinsics::getDeclaration(made_.before->getModule(), id, overloads), operands_);
+    llvm::Module* const module = made_.before->getModule();
+    const llvm::Function* const last = &module->getFunctionList().back();
+    llvm::Function* const callee = intrinsics::getDeclaration(module, id, overloads);
+    if (&module->getFunctionList().back() != last) tables_.draft().note_declaration(callee);
+    return llvm::CallInst::Create(callee, operands_);
   }
 
-  /// The fast-math flags that all floating-point origins have carry over, but for the two that make poison: what was
-  /// promised of the old intermediate values need not hold of the new. Any other flag is the rule's to set.
-  bool set_flags(llvm::Instruction* n) const {
-    if (llvm::isa<llvm::FPMathOperator>(n)) {
-      std::optional<llvm::FastMathFlags> shared;
-      for (const llvm::Instruction* const origin : made_.origins) {
-        if (!llvm::isa<llvm::FPMathOperator>(origin)) continue;
-        shared = shared.value_or(origin->getFastMathFlags()) & origin->getFastMathFlags();
-      }
-      if (shared) n->setFastMathFlags(*shared);
-      n->dropPoisonGeneratingFlags();
+  /// What the instruction inherits, and then the flags that the rule states.
+  bool set_flags(llvm::Instruction* n) {
+    const auto& result = made_.results[0];
+    const auto* const root = result.replaces ? llvm::dyn_cast<llvm::Instruction>(*result.like) : nullptr;
+    if (root == nullptr || !inherit_if_same(n, root)) {
+      inherit_permissions(n, made_.origins, made_.repeated);
+      if (root != nullptr) inherit_branch_weights(n, root);
     }
-    return llvm::all_of(attributes_, [&](const named_attribute& entry) {
+    for (const named_attribute& entry : attributes_) {
       const llvm_flag* const flag = find_llvm_flag(entry.name);
-      if (flag == nullptr || !entry.value.as_int()) return entry.name == llvm_parameter_of(n);
-      if (flag->applies(n)) (n->*flag->set)(entry.value.as_int() != 0);
-      return flag->applies(n) || entry.value.as_int() == 0;
-    });
+      if (flag == nullptr) {
+        if (entry.name == llvm_parameter_of(n)) continue;
+        std::vector<std::string_view> names{llvm_parameter_of(n)};
+        for (const llvm_flag& known : llvm_flags()) names.push_back(known.name);
+        fail("with the unknown attribute " + entry.name + did_you_mean(entry.name, names));
+      } else if (!entry.value.as_int()) {
+        fail("with " + entry.name + " = " + to_string(entry.value) + ", which is neither true nor false");
+      } else if (flag->applies(n)) {
+        flag->set(n, entry.value.as_int() != 0);
+      } else if (entry.value.as_int() != 0) {
+        fail("with the flag " + entry.name + ", which it cannot have");
+      }
+    }
+    return !has_failed_;
   }
 
+  llvm_tables& tables_;
   const request& made_;
   std::span<const named_attribute> attributes_;
   llvm::SmallVector<llvm::Value*, 4> operands_;
+  bool has_failed_ = false;
 };
 
 }  // namespace npufuse::detail

@@ -15,6 +15,8 @@
 #include <llvm/IR/Instructions.h>
 #include <llvm/IR/Operator.h>
 
+#include <npufuse/adapters/detail/llvm/draft.hpp>
+#include <npufuse/adapters/detail/llvm/flags.hpp>
 #include <npufuse/adapters/vocabulary.hpp>
 
 namespace npufuse::detail {
@@ -75,40 +77,6 @@ inline std::optional<tensor> read_constant(const llvm::Constant* constant) {
   return tensor::from_bytes(type.element, *shape, std::move(bytes));
 }
 
-/// A flag that can make an instruction's result poison, or a fast-math flag.
-struct llvm_flag {
-  std::string_view name;
-  bool (*applies)(const llvm::Instruction*);
-  bool (llvm::Instruction::*get)() const;
-  void (llvm::Instruction::*set)(bool);
-};
-
-inline const llvm_flag* find_llvm_flag(std::string_view name) {
-  using llvm::Instruction;
-  constexpr auto wraps = [](const Instruction* n) {
-    return llvm::isa<llvm::OverflowingBinaryOperator, llvm::TruncInst>(n);
-  };
-  constexpr auto divides = [](const Instruction* n) { return llvm::isa<llvm::PossiblyExactOperator>(n); };
-  constexpr auto extends = [](const Instruction* n) { return llvm::isa<llvm::PossiblyNonNegInst>(n); };
-  constexpr auto floats = [](const Instruction* n) { return llvm::isa<llvm::FPMathOperator>(n); };
-  static constexpr llvm_flag flags[] = {
-      {"nsw", wraps, &Instruction::hasNoSignedWrap, &Instruction::setHasNoSignedWrap},
-      {"nuw", wraps, &Instruction::hasNoUnsignedWrap, &Instruction::setHasNoUnsignedWrap},
-      {"exact", divides, &Instruction::isExact, &Instruction::setIsExact},
-      {"nneg", extends, &Instruction::hasNonNeg, &Instruction::setNonNeg},
-      {"nnan", floats, &Instruction::hasNoNaNs, &Instruction::setHasNoNaNs},
-      {"ninf", floats, &Instruction::hasNoInfs, &Instruction::setHasNoInfs},
-      {"nsz", floats, &Instruction::hasNoSignedZeros, &Instruction::setHasNoSignedZeros},
-      {"arcp", floats, &Instruction::hasAllowReciprocal, &Instruction::setHasAllowReciprocal},
-      {"contract", floats, &Instruction::hasAllowContract, &Instruction::setHasAllowContract},
-      {"afn", floats, &Instruction::hasApproxFunc, &Instruction::setHasApproxFunc},
-      {"reassoc", floats, &Instruction::hasAllowReassoc, &Instruction::setHasAllowReassoc}};
-  for (const llvm_flag& flag : flags) {
-    if (flag.name == name) return &flag;
-  }
-  return nullptr;
-}
-
 /// The attribute that says what an instruction computes, besides its op and operands; empty if there is none.
 inline std::string_view llvm_parameter_of(const llvm::Instruction* n) {
   if (llvm::isa<llvm::CmpInst>(n)) return "predicate";
@@ -120,7 +88,7 @@ inline std::string_view llvm_parameter_of(const llvm::Instruction* n) {
 
 inline attribute read_attribute(const llvm::Instruction* n, std::string_view key) {
   const auto list = [](const auto& items) { return std::vector<std::int64_t>(items.begin(), items.end()); };
-  if (const llvm_flag* const flag = find_llvm_flag(key)) return flag->applies(n) && (n->*flag->get)();
+  if (const llvm_flag* const flag = find_llvm_flag(key)) return flag->applies(n) && flag->get(n);
   if (key.empty() || key != llvm_parameter_of(n)) return {};
   if (const auto* const test = llvm::dyn_cast<llvm::CmpInst>(n)) {
     return llvm::CmpInst::getPredicateName(test->getPredicate()).str();
@@ -149,6 +117,9 @@ class llvm_tables {
     return names_.try_emplace(name, named_op{id_of(vocabulary_.host_name(name)), vocabulary_.find(name)}).first->second;
   }
 
+  const npufuse::vocabulary& vocabulary() const { return vocabulary_; }
+  llvm_draft& draft() { return draft_; }
+
   const op_spelling* reading_of(const llvm::Instruction* n) const { return readings_.lookup(llvm_op_of(n)); }
 
   const tensor_type& type_of(const llvm::Type* type) {
@@ -158,7 +129,10 @@ class llvm_tables {
   }
 
   const tensor* constant_of(const llvm::Value* value) {
-    if (!llvm::isa<llvm::ConstantData>(value)) return nullptr;
+    // These live as long as the context. A vector that holds an address does not, so it must not become a key.
+    const auto* const vector = llvm::dyn_cast<llvm::ConstantVector>(value);
+    const auto is_data = [](const llvm::Value* one) { return llvm::isa<llvm::ConstantData>(one); };
+    if (vector != nullptr ? !llvm::all_of(vector->operand_values(), is_data) : !is_data(value)) return nullptr;
     auto& entry = constants_[value];
     if (!entry) entry = std::make_unique<std::optional<tensor>>(read_constant(llvm::cast<llvm::Constant>(value)));
     return *entry ? &**entry : nullptr;
@@ -179,6 +153,7 @@ class llvm_tables {
   }
 
   npufuse::vocabulary vocabulary_;
+  llvm_draft draft_;
   llvm::StringMap<named_op> names_;
   llvm::DenseMap<unsigned, const op_spelling*> readings_;
   llvm::DenseMap<const llvm::Type*, std::unique_ptr<tensor_type>> types_;

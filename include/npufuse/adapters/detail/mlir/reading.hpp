@@ -10,10 +10,12 @@
 #include <string>
 #include <vector>
 
-#include <llvm/Support/raw_ostream.h>
+#include <llvm/ADT/StringExtras.h>
 #include <mlir/IR/BuiltinAttributes.h>
 #include <mlir/IR/BuiltinTypes.h>
 
+#include <npufuse/adapters/detail/ap_numbers.hpp>
+#include <npufuse/adapters/detail/messages.hpp>
 #include <npufuse/core/attribute.hpp>
 
 namespace npufuse::detail {
@@ -97,6 +99,28 @@ inline std::optional<std::string> read_string(mlir::Attribute stored) {
   return text ? std::optional(text.str()) : std::nullopt;
 }
 
+/// Of a scalar type. `index` counts as 64 signless bits, as MLIR stores it.
+inline std::optional<number_type> read_number_type(mlir::Type type) {
+  if (auto real = mlir::dyn_cast<mlir::FloatType>(type)) return float_type_of(real.getFloatSemantics());
+  if (type.isIndex()) return number_type{number_kind::signless, mlir::IndexType::kInternalStorageBitWidth};
+  const auto integer = mlir::dyn_cast<mlir::IntegerType>(type);
+  if (!integer) return std::nullopt;
+  const number_kind kind = integer.isSigned() ? number_kind::signed_integer : number_kind::unsigned_integer;
+  return number_type{integer.isSignless() ? number_kind::signless : kind, integer.getWidth()};
+}
+
+/// The number in a scalar or a splat. MLIR stores every uniform dense attribute as a splat.
+inline std::optional<number> read_number(mlir::Attribute stored) {
+  if (const auto dense = mlir::dyn_cast<mlir::DenseIntOrFPElementsAttr>(stored)) {
+    if (!dense.isSplat() || dense.empty() || !dense.getElementType().isIntOrIndexOrFloat()) return std::nullopt;
+    stored = dense.getSplatValue<mlir::Attribute>();
+  }
+  if (const auto real = mlir::dyn_cast<mlir::FloatAttr>(stored)) return to_number(real.getValue());
+  const auto integer = mlir::dyn_cast<mlir::IntegerAttr>(stored);
+  if (!integer) return std::nullopt;
+  return to_number(*read_number_type(integer.getType()), integer.getValue());
+}
+
 /// Empty for what is no number or tensor of numbers. A resource or an unusual element type gives one without contents.
 inline std::optional<tensor> read_constant(mlir::Attribute stored) {
   const auto typed = mlir::dyn_cast<mlir::TypedAttr>(stored);
@@ -105,8 +129,7 @@ inline std::optional<tensor> read_constant(mlir::Attribute stored) {
   const auto shape = type.static_shape();
   if (!shape) return std::nullopt;
   if (type.element != element_type::unknown) {
-    if (const auto integer = read_integer(stored)) return tensor::from_integers(type.element, {}, {*integer});
-    if (const auto number = read_float(stored)) return tensor::scalar(type.element, *number);
+    if (!mlir::isa<mlir::ElementsAttr>(stored)) return scalar_with_bits(type.element, *read_number(stored));
     if (const auto dense = mlir::dyn_cast<mlir::DenseIntOrFPElementsAttr>(stored)) {
       return tensor(type.element, *shape, std::make_shared<dense_bytes>(dense));
     }
@@ -123,6 +146,17 @@ std::optional<std::vector<Item>> read_list(mlir::ArrayAttr list, std::optional<I
     items.push_back(*item);
   }
   return items;
+}
+
+/// The last word of `#vector.kind<add>` or `#index<cmp_predicate slt>`, which is how a dialect's enums print. Empty for
+/// a text of another form.
+inline llvm::StringRef enumerator_in(llvm::StringRef text) {
+  if (!text.starts_with("#") || !text.consume_back(">") || text.count('<') != 1 || text.count(' ') > 1) return {};
+  const auto is_letter = [](char letter) { return llvm::isAlnum(letter) || letter == '_'; };
+  const llvm::StringRef inside = text.split('<').second;
+  const llvm::StringRef last = inside.substr(inside.rfind(' ') + 1);
+  const bool has_only_words = llvm::all_of(inside, [&](char letter) { return is_letter(letter) || letter == ' '; });
+  return has_only_words && !last.empty() && !llvm::isDigit(last.front()) ? last : llvm::StringRef();
 }
 
 /// An attribute of a kind that npufuse lacks reads as its assembly text, so a rule can still test and copy it.
@@ -147,10 +181,9 @@ inline attribute read_attribute(mlir::Attribute stored) {
     if (const auto items = read_list(list, read_string)) return *items;
   }
   if (const auto constant = read_constant(stored); constant && constant->storage()) return *constant;
-  std::string text;
-  llvm::raw_string_ostream out(text);
-  stored.print(out);
-  return text;
+  const std::string text = host_text(stored);
+  const llvm::StringRef name = enumerator_in(text);
+  return name.empty() ? attribute(text) : attribute::enumerator(text, name.str());
 }
 
 }  // namespace npufuse::detail

@@ -16,15 +16,13 @@
 #include <mlir/IR/PatternMatch.h>
 #include <mlir/Interfaces/SideEffectInterfaces.h>
 
+#include <npufuse/adapters/detail/mlir/draft.hpp>
+#include <npufuse/adapters/detail/mlir/enums.hpp>
+#include <npufuse/adapters/detail/mlir/flags.hpp>
 #include <npufuse/adapters/detail/mlir/reading.hpp>
 #include <npufuse/adapters/vocabulary.hpp>
 
 namespace npufuse::detail {
-
-/// These only allow optimisations or promise something, so a rule may drop them unread.
-inline bool is_permission(llvm::StringRef key) {
-  return key == "fastmath" || key == "fastmathFlags" || key == "overflowFlags";
-}
 
 class mlir_tables {
  public:
@@ -41,10 +39,11 @@ class mlir_tables {
       mlir::Attribute fallback;
     };
     const op_spelling* spelling = nullptr;
-    std::vector<property> properties;   // without the permissions
-    mlir::StringAttr fast_math;         // the attribute that holds the flags, if the op has one
-    mlir::Attribute no_fast_math;       // its default
-    bool has_plain_properties = false;  // some are C++ values and not attributes
+    std::vector<property> properties;  // without the flags
+    mlir_flag_fields flags;
+    mlir_enum named_cases;
+    std::vector<attribute> enumerators;  // of `named_cases`, by number
+    bool has_plain_properties = false;   // some are C++ values and not attributes
     bool has_last_operand = false;
     const mlir::MemoryEffectOpInterface::Concept* effects = nullptr;
     bool is_elementwise = false;
@@ -59,6 +58,8 @@ class mlir_tables {
   const npufuse::vocabulary& vocabulary() const { return vocabulary_; }
   /// For a view that was given none.
   mlir::RewriterBase& rewriter() { return rewriter_; }
+
+  mlir_draft& draft() { return draft_; }
 
   const named_op& find_op(std::string_view name) {
     if (const auto found = names_.find(name); found != names_.end()) return found->second;
@@ -89,23 +90,56 @@ class mlir_tables {
     return all ? all.get(key) : nullptr;
   }
 
-  const tensor* constant_of(mlir::Value value) {
+  /// By the host's name, with enums named and each flag as true or false.
+  const attribute& attribute_of(mlir::Operation* op, llvm::StringRef key) {
+    op_kind& kind = kind_of(op->getName());
+    const attribute& found = value_of(stored_in(op, key));
+    if (found.is_absent()) {
+      const flag_set flag = mlir_flag_named(key);
+      if (flag == 0 || !op->isRegistered()) return found;
+      return (kind.flags.read(op) & flag) != 0 ? yes_ : no_;
+    }
+    const auto index = static_cast<std::size_t>(found.as_int().value_or(-1));
+    return index < kind.enumerators.size() && key == llvm::StringRef(kind.named_cases.key) ? kind.enumerators[index]
+                                                                                           : found;
+  }
+
+  /// Whether an attribute in an op's dictionary may be dropped unread, since it does not say what the op computes.
+  bool is_annotation(llvm::StringRef key) const {
+    return key.contains('.') || key.starts_with("_") || holds_flags(key) || vocabulary_.is_value_attribute(key);
+  }
+
+  /// The attribute that a constant holds; null for any other value.
+  mlir::Attribute held_by(mlir::Value value) {
     mlir::Attribute stored;
     if (mlir::Operation* const op = value.getDefiningOp()) {
       if (op->getNumOperands() != 0 || !mlir::matchPattern(op, mlir::m_Constant(&stored))) return nullptr;
     } else if (is_stand_in(value)) {
       stored = stood_for_[mlir::cast<mlir::BlockArgument>(value).getArgNumber()];
     }
+    return stored;
+  }
+  const tensor* constant_of(mlir::Value value) {
+    const mlir::Attribute stored = held_by(value);
     if (!stored) return nullptr;
     const std::optional<tensor>& found = remembered(constants_, stored, [&] { return read_constant(stored); });
     return found ? &*found : nullptr;
+  }
+  std::optional<number> number_of(mlir::Value value) {
+    const mlir::Attribute stored = held_by(value);
+    if (!stored) return std::nullopt;
+    return remembered(numbers_, stored, [&] { return read_number(stored); });
   }
 
   /// The operand that the vocabulary adds to `op`; null if none. It is an argument of a block that is in no region.
   [[gnu::noinline, gnu::cold]] mlir::Value last_operand(mlir::Operation* op) {
     const op_kind& kind = kind_of(op->getName());
     if (!kind.has_last_operand) return {};
-    const attribute& held = value_of(stored_in(op, kind.spelling->last_operand));
+    return stand_in_for(stored_in(op, kind.spelling->last_operand));
+  }
+  /// A constant of rank 1 with the integers of an attribute; null if it holds none.
+  mlir::Value stand_in_for(mlir::Attribute stored) {
+    const attribute& held = value_of(stored);
     if (!held.as_int() && held.as_ints() == nullptr) return {};
     mlir::Value& stand_in = stand_ins_[&held];
     if (!stand_in) {
@@ -150,16 +184,26 @@ class mlir_tables {
     kind.is_elementwise = name.hasTrait<mlir::OpTrait::Elementwise>();
     mlir::Operation* const blank = mlir::Operation::create(mlir::OperationState(rewriter_.getUnknownLoc(), name));
     for (const mlir::StringAttr key : name.getAttributeNames()) {
-      if (key.getValue().starts_with("fastmath") && is_permission(key)) kind.fast_math = key;
-      if (key == kind.fast_math) kind.no_fast_math = blank->getAttr(key);
-      if (!is_permission(key)) kind.properties.push_back({key, blank->getAttr(key)});
+      if (holds_flags(key.getValue())) {
+        kind.flags.add(key, blank->getAttr(key), false);
+      } else {
+        kind.properties.push_back({key, blank->getAttr(key)});
+      }
     }
     if (const auto all = mlir::dyn_cast_or_null<mlir::DictionaryAttr>(blank->getPropertiesAsAttribute())) {
       for (const mlir::NamedAttribute entry : all) {
-        if (is_permission(entry.getName()) || llvm::is_contained(name.getAttributeNames(), entry.getName())) continue;
-        kind.properties.push_back({entry.getName(), entry.getValue()});
-        kind.has_plain_properties = true;
+        if (llvm::is_contained(name.getAttributeNames(), entry.getName())) continue;
+        if (holds_flags(entry.getName().getValue())) {
+          kind.flags.add(entry.getName(), entry.getValue(), true);
+        } else {
+          kind.properties.push_back({entry.getName(), entry.getValue()});
+          kind.has_plain_properties = true;
+        }
       }
+    }
+    kind.named_cases = mlir_enum_of(name.getStringRef());
+    for (const std::string_view one : kind.named_cases.names) {
+      kind.enumerators.push_back(attribute::enumerator(kind.enumerators.size(), std::string(one)));
     }
     blank->destroy();
     return kind;
@@ -174,6 +218,10 @@ class mlir_tables {
   table<mlir::Type, tensor_type> types_;
   table<mlir::Attribute, attribute> attributes_;
   table<mlir::Attribute, std::optional<tensor>> constants_;
+  table<mlir::Attribute, std::optional<number>> numbers_;
+  attribute yes_{true};
+  attribute no_{false};
+  mlir_draft draft_;
 
   mlir::Block nowhere_;
   std::vector<mlir::Attribute> stood_for_;  // by argument of `nowhere_`

@@ -8,10 +8,10 @@
 
 #include <llvm/ADT/SmallVector.h>
 #include <llvm/Support/MathExtras.h>
-#include <mlir/AsmParser/AsmParser.h>
 #include <mlir/IR/Builders.h>
 #include <mlir/IR/TypeUtilities.h>
 
+#include <npufuse/adapters/detail/mlir/complaints.hpp>
 #include <npufuse/adapters/detail/mlir/reading.hpp>
 
 namespace npufuse::detail {
@@ -69,6 +69,21 @@ inline mlir::TypedAttr write_constant(const tensor& constant, mlir::Type type) {
   return mlir::cast<mlir::TypedAttr>(is_scalar ? dense.getSplatValue<mlir::Attribute>() : dense);
 }
 
+/// `value` must have the `read_number_type` of the elements of `type`. It fills a vector or a tensor of static shape.
+inline mlir::TypedAttr write_number(const number& value, mlir::Type type) {
+  const mlir::Type element = mlir::getElementTypeOrSelf(type);
+  mlir::TypedAttr one;
+  if (auto real = mlir::dyn_cast<mlir::FloatType>(element)) {
+    one = mlir::FloatAttr::get(real, llvm::APFloat(real.getFloatSemantics(), bits_of(value)));
+  } else {
+    one = mlir::IntegerAttr::get(element, bits_of(value));
+  }
+  if (type == element) return one;
+  const auto shaped = mlir::cast<mlir::ShapedType>(type);
+  if (!mlir::isa<mlir::RankedTensorType, mlir::VectorType>(type) || !shaped.hasStaticShape()) return {};
+  return mlir::cast<mlir::TypedAttr>(mlir::DenseElementsAttr::get(shaped, mlir::Attribute(one)));
+}
+
 /// Offers the attributes that can hold `value`, the most usual first, until `accept` takes one.
 inline bool offer_attribute(mlir::Builder& builder, const attribute& value,
                             llvm::function_ref<bool(mlir::Attribute)> accept) {
@@ -91,7 +106,7 @@ inline bool offer_attribute(mlir::Builder& builder, const attribute& value,
   }
   if (const std::string* const text = value.as_string()) {
     if (accept(builder.getStringAttr(*text))) return true;
-    const mlir::Attribute parsed = mlir::parseAttribute(*text, builder.getContext());
+    const mlir::Attribute parsed = parse_quietly(*text, builder.getContext());
     return parsed && accept(parsed);
   }
   if (const auto* const list = value.as_ints()) {

@@ -6,6 +6,7 @@
 #include <span>
 #include <vector>
 
+#include <npufuse/core/host_numbers.hpp>
 #include <npufuse/rewrite/detail/edit/topological_order.hpp>
 #include <npufuse/rewrite/detail/reused_list.hpp>
 
@@ -120,9 +121,16 @@ class matched_set {
   }
   [[gnu::noinline]] member* look_up(const node& some) { return index_[some] == 0 ? nullptr : &all_[index_[some] - 1]; }
 
+  bool is_constant(const value& some) const {
+    if constexpr (host_with_numbers<G>) {
+      if (traits::number_of(graph_, some)) return true;
+    }
+    return static_cast<bool>(traits::constant_of(graph_, some));
+  }
+
   template <std::predicate<value> Needed>
   [[gnu::noinline]] void add_if_unused(node source, value input, const Needed& is_needed) {
-    if (find(source) != nullptr || !traits::constant_of(graph_, input) || is_needed(input)) return;
+    if (find(source) != nullptr || !is_constant(input) || is_needed(input)) return;
     if (!is_read_outside(source) && !has_side_effects(source)) add(source, false).is_constant = true;
   }
 

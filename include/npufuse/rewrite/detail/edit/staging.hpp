@@ -8,6 +8,7 @@
 #include <string_view>
 
 #include <npufuse/rewrite/builder.hpp>
+#include <npufuse/rewrite/detail/edit/number_places.hpp>
 #include <npufuse/rewrite/detail/reused_list.hpp>
 
 namespace npufuse::detail {
@@ -85,31 +86,48 @@ class staging {
     }
   }
 
-  /// Creates the needed nodes before `place`. If the host cannot make one, erases the others again and returns false.
-  bool create(const node& place, std::span<const node> origins, std::span<const value> replaced,
-              std::string_view rule) {
-    created_.clear();
-    values_.clear();
-    first_value_.clear();
-    for (std::size_t i = 0; i < staged_.size(); ++i) {
-      first_value_.push_back(values_.size());
-      if (!staged_[i].needed) continue;
-      describe(i, replaced);
-      const staged_node<G>& one = staged_[i];
-      if (create_one(one, {one.op, inputs_.all(), one.attributes, wanted_.all(), place, origins, rule, one.name}))
-        continue;
+  /// Creates the needed nodes. `common` holds what all of them share: the place, the origins and the rule. If the host
+  /// cannot make one, removes the others again and returns false. A host with drafts can also be told not to `keep`.
+  bool create(const new_node<node, value>& common, std::span<const value> replaced, [[maybe_unused]] bool keep = true) {
+    if constexpr (host_with_drafts<G>) traits::begin_draft(graph_, common.before);
+    const bool complete = create_all(common, replaced);
+    if constexpr (host_with_drafts<G>) {
+      created_.clear();
+      if (complete && keep) {
+        traits::commit_draft(graph_);
+        for (const auto& [made, from] : drafted_) note_producer(made, *from);
+      } else {
+        traits::discard_draft(graph_);
+      }
+    } else if (!complete) {
       for (std::size_t made = created_.size(); made-- > 0;) traits::erase(graph_, created_[made].self);
       created_.clear();
-      return false;
     }
-    return true;
+    return complete;
   }
+
+  /// After `create` has failed: the number that did not fit the type of its place, if that was the cause.
+  const literal* misfit() const { return misfit_; }
 
   struct created_node {
     node self;
     const staged_node<G>* from;
   };
   std::span<const created_node> created() const { return created_.all(); }
+
+  /// What takes over from the replaced value at `index`.
+  [[gnu::always_inline]] value result_value(std::size_t index) const {
+    if constexpr (host_with_new_numbers<G>) {
+      if (result_numbers_[index]) return *result_numbers_[index];
+    }
+    return value_of(results_[index]);
+  }
+
+ private:
+  struct drafted_value {
+    value made;
+    const staged_node<G>* from;
+  };
 
   [[gnu::always_inline]] value value_of(const operand<G>& one) const {
     if (one.is_staged()) return values_[first_value_[one.node_index()] + one.result_index()];
@@ -119,8 +137,12 @@ class staging {
     return *one.existing();
   }
 
- private:
+  bool is_literal(const operand<G>& one) const {
+    return host_with_new_numbers<G> && one.is_staged() && staged_[one.node_index()].literal;
+  }
+
   [[gnu::always_inline]] const tensor* constant_of(const operand<G>& one) {
+    if (is_literal(one)) return nullptr;
     if (one.is_staged()) return staged_[one.node_index()].constant ? &*staged_[one.node_index()].constant : nullptr;
     if constexpr (host_with_constants<G>) {
       if (!one.existing() || is_absent(graph_, *one.existing())) return nullptr;
@@ -131,10 +153,91 @@ class staging {
     return nullptr;
   }
 
-  void describe(std::size_t index, std::span<const value> replaced) {
-    const staged_node<G>& one = staged_[index];
+  /// A literal is created once for each use, since each place may demand another type.
+  bool create_all(new_node<node, value> made, std::span<const value> replaced) {
+    created_.clear();
+    drafted_.clear();
+    values_.clear();
+    first_value_.clear();
+    misfit_ = nullptr;
+    const new_node<node, value> common = made;
+    for (std::size_t i = 0; i < staged_.size(); ++i) {
+      first_value_.push_back(values_.size());
+      const staged_node<G>& one = staged_[i];
+      if (!one.needed || one.literal) continue;
+      if (!list_inputs(i, common, replaced)) return false;
+      list_results(i, replaced);
+      made.op = one.op;
+      made.inputs = inputs_.all();
+      made.attributes = one.attributes;
+      made.results = wanted_.all();
+      made.name = one.name;
+      if (!create_one(one, made)) return false;
+    }
+    if constexpr (host_with_new_numbers<G>) {
+      result_numbers_.clear();
+      for (std::size_t i = 0; i < results_.size(); ++i) {
+        std::optional<value>& held = result_numbers_.push_back({});
+        if (!is_literal(results_[i])) continue;
+        held = create_number(results_[i], {.like = replaced[i]}, common);
+        if (!held) return false;
+      }
+    }
+    return true;
+  }
+
+  bool list_inputs(std::size_t reader, [[maybe_unused]] const new_node<node, value>& common,
+                   [[maybe_unused]] std::span<const value> replaced) {
     inputs_.clear();
-    for (const operand<G>& input : one.inputs) inputs_.push_back(value_of(input));
+    for (const operand<G>& input : staged_[reader].inputs) {
+      if constexpr (host_with_new_numbers<G>) {
+        if (is_literal(input)) {
+          const auto known = [&](const operand<G>& one) -> std::optional<value> {
+            if (is_literal(one) || (one.is_staged() && one.node_index() >= reader)) return std::nullopt;
+            return is_absent(graph_, value_of(one)) ? std::nullopt : std::optional(value_of(one));
+          };
+          const auto& place = places_.of({staged_, results_, replaced}, reader, inputs_.size(), known);
+          const std::optional<value> held = create_number(input, place, common);
+          if (!held) return false;
+          inputs_.push_back(*held);
+          continue;
+        }
+      }
+      inputs_.push_back(value_of(input));
+    }
+    return true;
+  }
+
+  std::optional<value> create_number(const operand<G>& one, const number_place<value>& place,
+                                     const new_node<node, value>& common) {
+    const staged_node<G>& from = staged_[one.node_index()];
+    const std::optional<number_type> type = traits::number_type_at(graph_, place);
+    if (!type) return std::nullopt;
+    const std::optional<number> typed = from.literal->as(*type);
+    if (!typed) {
+      misfit_ = &*from.literal;
+      return std::nullopt;
+    }
+    std::optional<value> held = traits::create_number(graph_, *typed, place, common);
+    if (held) note_constant(*held, from);
+    return held;
+  }
+
+  void note_producer(const value& made, const staged_node<G>& from) {
+    if (const std::optional<node> source = traits::producer(graph_, made)) created_.push_back({*source, &from});
+  }
+
+  /// In a draft, a value has no producer in the graph yet.
+  void note_constant(const value& made, const staged_node<G>& from) {
+    if constexpr (host_with_drafts<G>) {
+      drafted_.push_back({made, &from});
+    } else {
+      note_producer(made, from);
+    }
+  }
+
+  void list_results(std::size_t index, std::span<const value> replaced) {
+    const staged_node<G>& one = staged_[index];
     wanted_.clear();
     for (const auto& made : one.results) {
       new_result<value>& wanted = wanted_.push_back({made.type ? &*made.type : nullptr, made.like});
@@ -153,7 +256,7 @@ class staging {
         const std::optional<value> held = traits::create_constant(graph_, *one.constant, made);
         if (!held) return false;
         values_.push_back(*held);
-        if (const std::optional<node> source = traits::producer(graph_, *held)) created_.push_back({*source, &one});
+        note_constant(*held, one);
         return true;
       }
     }
@@ -163,6 +266,7 @@ class staging {
     auto&& outputs = traits::outputs(graph_, *self);
     if (static_cast<std::size_t>(outputs.size()) < one.results.size()) return false;
     for (std::size_t i = 0; i < one.results.size(); ++i) values_.push_back(outputs[i]);
+    if constexpr (host_with_drafts<G>) drafted_.push_back({outputs[0], &one});
     return true;
   }
 
@@ -181,6 +285,10 @@ class staging {
   reused_list<created_node> created_;
   reused_list<value> values_;
   reused_list<std::size_t> first_value_;
+  reused_list<drafted_value> drafted_;
+  number_places<G> places_;
+  reused_list<std::optional<value>> result_numbers_;
+  const literal* misfit_ = nullptr;
 };
 
 }  // namespace npufuse::detail

@@ -14,9 +14,11 @@
 #include <npufuse/match/explain.hpp>
 #include <npufuse/pattern/guards.hpp>
 #include <npufuse/rewrite/detail/edit/cycle_search.hpp>
+#include <npufuse/rewrite/detail/edit/kept_nodes.hpp>
 #include <npufuse/rewrite/detail/edit/refusal.hpp>
 #include <npufuse/rewrite/detail/edit/staging.hpp>
 #include <npufuse/rewrite/detail/rule_facts.hpp>
+#include <npufuse/rewrite/detail/stage_literal.hpp>
 #include <npufuse/rewrite/options.hpp>
 
 namespace npufuse::detail {
@@ -70,8 +72,8 @@ class transaction {
   template <std::invocable<node> OnReader, std::invocable<node> OnErase>
   bool commit(bool wants_readers, OnReader on_reader, OnErase on_erase) {
     const node place = local_ ? origins_[0] : search_.place();
-    if (!staging_.create(place, origins_.all(), matched_.replaced(), rule_->name))
-      return refuse(refusal_kind::creation);
+    if (!create(place, true)) return false;
+    kept_nodes_.drop_promises(rule_->parts);
     for (const auto& made : created()) {
       order_.created(made.self, place);
       hoisting_.note_change(graph_, made.self);
@@ -93,11 +95,14 @@ class transaction {
       if (wants_readers) {
         for (const node reader : traits::users(graph_, old)) on_reader(reader);
       }
-      traits::replace(graph_, old, staging_.value_of(results_[i]));
+      traits::replace(graph_, old, staging_.result_value(i));
     }
     erase_matched(on_erase);
     return true;
   }
+
+  /// Whether `commit` would succeed, as far as the host can tell without an edit.
+  bool can_commit() { return !host_with_drafts<G> || create(local_ ? origins_[0] : search_.place(), false); }
 
   auto created() const { return staging_.created(); }
 
@@ -118,6 +123,24 @@ class transaction {
     return refuse(refusal_kind::declined, [&] { return printable(reason); });
   }
 
+  bool create(const node& place, bool keep) {
+    kept_nodes_.classify(matched_, builder_.staged(), results_);
+    const new_node<node, value> common{{}, {}, {}, {}, place, origins_.all(), rule_->name, {}, kept_nodes_.repeated()};
+    return staging_.create(common, matched_.replaced(), keep) || refuse_creation();
+  }
+
+  /// Always false.
+  [[gnu::cold, gnu::noinline]] bool refuse_creation() {
+    if (const literal* const misfit = staging_.misfit()) {
+      if (refused.ranks_below(refusal_kind::declined)) refused.label = scalar_does_not_fit;
+      return refuse(refusal_kind::declined, [&] { return std::string(scalar_does_not_fit) + ": " + misfit->text(); });
+    }
+    if constexpr (host_with_creation_errors<G>) {
+      return refuse(refusal_kind::creation, [&] { return printable(traits::creation_error(graph_)); });
+    }
+    return refuse(refusal_kind::creation);
+  }
+
   proposal<G> propose() {
     proposed_nodes_.clear();
     for (const auto& one : matched_.all()) {
@@ -128,6 +151,7 @@ class transaction {
 
   [[gnu::always_inline]] bool add(const node& matched, int part) {
     matched_.add(matched, rule_->keeps[part]);
+    kept_nodes_.add(matched, part);
     bool handled = true;
     if constexpr (host_with_defaults<G>) {
       traits::for_each_non_default(graph_, matched, [&](std::string_view key) {
@@ -345,6 +369,7 @@ class transaction {
   matched_set<G> matched_;
   builder<G> builder_;
   staging<G> staging_;
+  kept_nodes<G> kept_nodes_{graph_};
   topological_order<G> order_;
   hoisting_limits<G> hoisting_;
   cycle_search<G> search_;
@@ -367,6 +392,7 @@ bool transaction<G>::check_match(const rule_facts& rule, const lazy_slot<node>* 
                                  std::span<const matched_node<G>> trail) {
   rule_ = &rule;
   matched_.clear();
+  kept_nodes_.clear();
   builder_.clear();
   for (const root_register root : rule.roots) {
     auto&& outputs = traits::outputs(graph_, *nodes[root.node]);

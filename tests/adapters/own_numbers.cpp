@@ -1,0 +1,120 @@
+// A host of one's own with exact numbers, drafts and promises, and the conformance check on it with one fault each.
+#include "support/catch.hpp"
+
+#include <cstddef>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "../../examples/own_ir/adapter.hpp"
+#include "hazards.hpp"
+
+namespace nf = npufuse;
+
+namespace {
+
+enum class fault { none, wrong_bits, wrong_number, keeps_draft, silent, denies_op, drops_input };
+
+/// The calculator's sheet, in which negation hides poison.
+struct exact_sheet {
+  calc::sheet sheet;
+  fault has = fault::none;
+  std::vector<calc::cell*> draft{};
+  std::vector<calc::cell*> weakened{};
+
+  operator calc::sheet&() { return sheet; }
+  operator const calc::sheet&() const { return sheet; }
+};
+
+}  // namespace
+
+template <>
+struct npufuse::graph_traits<exact_sheet> : graph_traits<calc::sheet> {
+  using base = graph_traits<calc::sheet>;
+
+  static result<> check_op(const exact_sheet& g, std::string_view name) {
+    if (find_op(g, name) != no_op && g.has != fault::denies_op) return {};
+    return error{"no " + std::string(name)};
+  }
+  static std::optional<number> number_of(const exact_sheet& g, value v) {
+    const std::optional<number> held = npufuse::number_of(g.sheet, v);
+    return held && g.has == fault::wrong_bits ? -*held : held;
+  }
+
+  static void begin_draft(exact_sheet& g, node /*place*/) { g.draft.clear(); }
+  static void commit_draft(exact_sheet& /*g*/) {}
+  static void discard_draft(exact_sheet& g) {
+    for (; !g.draft.empty() && g.has != fault::keeps_draft; g.draft.pop_back()) g.sheet.remove(g.draft.back());
+  }
+  static std::string creation_error(const exact_sheet& g) { return g.has == fault::silent ? "" : "no such cell"; }
+  static std::optional<node> create(exact_sheet& g, const new_node<node, value>& made) {
+    const std::optional<node> cell = base::create(g, made);
+    if (cell) g.draft.push_back(*cell);
+    return cell;
+  }
+  static number_type number_type_at(const exact_sheet& /*g*/, const number_place<value>& place) {
+    CHECK(place.partner() != nullptr);
+    return *number_type_of(element_type::float64);
+  }
+  static value create_number(exact_sheet& g, const number& held, const number_place<value>& /*place*/,
+                             const new_node<node, value>& /*made*/) {
+    return g.draft.emplace_back(g.sheet.number(g.has == fault::wrong_number ? 0 : held.to_double()));
+  }
+
+  static bool spreads_poison(const exact_sheet& /*g*/, node n, std::size_t /*operand*/) {
+    return n->what != calc::kind::negate;
+  }
+  static void drop_promises(exact_sheet& g, node n, std::span<const std::string_view> /*required*/) {
+    g.weakened.push_back(n);
+    if (g.has == fault::drops_input) n->operands.pop_back();
+  }
+};
+
+using namespace hazards;
+
+TEST_CASE("a host's own numbers, drafts and explanations are used") {
+  exact_sheet g;
+  calc::cell* const sum = g.sheet.make(calc::kind::add, {g.sheet.variable("x"), g.sheet.number(2)});
+  const calc::cell* const shown = g.sheet.make(calc::kind::show, {sum});
+  constexpr auto refused = nf::rule<"Refused">(Add(a, nf::scalar(2))).to(nf::op<"Pow">(Neg(a), nf::scalar(3)));
+  CHECK(nf::explain(g, refused).at(0).found == "no such cell");
+  CHECK(nf::rewrite(g, refused).applied() == 0);
+  CHECK(g.sheet.cells().size() == 4);
+  CHECK(to_string(nf::explain(g, nf::op<"Pow">(a, b)).at(0)) ==
+        "at any node: expected ops that the host has, found no Pow");
+  CHECK(nf::rewrite(g, nf::rule<"Fold">(Add(a, nf::splat(2))).to(Sub(a, Neg(nf::scalar(2))))).applied() == 1);
+  CHECK(shown->operands[0]->operands[1]->operands[0]->number == 2);
+}
+
+TEST_CASE("with several roots, a kept node's poison must have reached the root that now reads it") {
+  constexpr auto product = nf::named<"product">(Mul(a, b));
+  constexpr auto both = nf::roots(Sub(product, a), Neg(product));
+  const auto weakened = [](const auto& rule) {
+    exact_sheet g;
+    calc::cell* const x = g.sheet.variable("x");
+    calc::cell* const kept = g.sheet.make(calc::kind::multiply, {x, g.sheet.variable("y")});
+    g.sheet.make(calc::kind::show,
+                 {g.sheet.make(calc::kind::subtract, {kept, x}), g.sheet.make(calc::kind::negate, {kept})});
+    CHECK(nf::rewrite(g, rule).applied() == 1);
+    return g.weakened == std::vector{kept};
+  };
+  CHECK_FALSE(weakened(nf::rule<"First">(both).to(nf::roots(Add(product, a), Add(a, b)))));
+  CHECK(weakened(nf::rule<"Second">(both).to(nf::roots(Add(a, b), Add(product, a)))));
+}
+
+TEST_CASE("the conformance check covers numbers, drafts and promises") {
+  const auto [has, expected] = GENERATE(table<fault, std::string>({
+      {fault::none, ""},
+      {fault::wrong_bits, "number_of must agree with `constant_of`"},
+      {fault::wrong_number, "create_number must return a value that holds the number"},
+      {fault::keeps_draft, "discard_draft must leave the nodes as they were"},
+      {fault::silent, "creation_error must say why `create` gave nothing"},
+      {fault::denies_op, "check_op must accept an op that the graph has"},
+      {fault::drops_input, "drop_promises must keep the node, its op and its inputs"},
+  }));
+  exact_sheet g{{}, has};
+  g.sheet.make(calc::kind::show, {g.sheet.make(calc::kind::subtract, {g.sheet.variable("x"), g.sheet.number(2)})});
+  const std::string found = text_of(nf::check_editing(g, "Sub"));
+  CHECK(found.substr(0, found.find(", but")) == expected);
+}
