@@ -118,6 +118,9 @@ struct op_definition {
   std::function<double(const op_call&, std::span<const tensor_type>)> cost{};
   /// Whether all inputs have the element type of the result, so that one known type gives the others.
   bool has_one_element_type = false;
+  /// The ports and attributes of the op `ge_name`, in GE's names and order: `x, bias?, rest* -> y {axis, mask: bools}`.
+  /// A GE dump needs them for each new node. docs/ge-files.md has the syntax.
+  std::string ge_signature{};
 
   const attribute_definition* find(std::string_view attribute_name) const {
     for (const attribute_definition& entry : attributes) {

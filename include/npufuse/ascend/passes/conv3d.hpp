@@ -73,8 +73,13 @@ inline double conv3d_backprop_cost(const op_call& call, std::span<const tensor_t
     made.in_ge().with({"strides", "pads", "padding"}).with("dilations", integers(5, 1)).with("groups", 1);
     made.with("data_format", "NDHWC").infer(3, infer_conv3d_backprop, true);
     made.evaluate(evaluate_conv3d_backprop).cost(conv3d_backprop_cost);
-    if (name.ends_with("V2")) made.with("enable_hf32", false);
-    if (name.starts_with("Conv3DBackpropFilter")) made.with("from_depthwise", false);
+    const bool is_v2 = name.ends_with("V2");
+    const bool of_filter = name.starts_with("Conv3DBackpropFilter");
+    if (is_v2) made.with("enable_hf32", false);
+    if (of_filter) made.with("from_depthwise", false);
+    made.ge_signature(std::string(of_filter ? "x, filter_size" : "input_size, filter") +
+                      ", out_backprop -> y {strides, pads, dilations, groups, data_format" +
+                      (is_v2 ? ", enable_hf32}" : "}"));
     ops.define(made);
   }
   define_ge_transpose(ops);

@@ -57,7 +57,11 @@ inline spelled spell_upsample(const op_call& call, ir::graph& into, std::span<co
 }
 
 [[gnu::cold]] inline void define_upsample_nearest(ir::op_set& ops) {
-  ops.define(upsample_op("UpsampleNearest").with("exact_mode", false).evaluate(evaluate_upsample).body(spell_upsample));
+  ops.define(upsample_op("UpsampleNearest")
+                 .ge_signature("x -> y {output_size, scales_h, scales_w, exact_mode}")
+                 .with("exact_mode", false)
+                 .evaluate(evaluate_upsample)
+                 .body(spell_upsample));
 }
 
 }  // namespace npufuse::detail::op_defs

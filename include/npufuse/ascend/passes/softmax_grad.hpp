@@ -44,6 +44,7 @@ inline spelled spell_softmax_grad_ext(const op_call& call, ir::graph& into, std:
 [[gnu::cold]] inline void define_softmax_grad_ext(ir::op_set& ops) {
   ops.define(op_builder("SoftmaxGradExt")
                  .in_ge()
+                 .ge_signature("grad, x1, x2 -> y {axes, keep_dims}")
                  .with("axes", 1)
                  .with("keep_dims", true)
                  .infer(3, like_input, true)

@@ -69,7 +69,11 @@ inline spelled spell_upsample_grad(const op_call& call, ir::graph& into, std::sp
 
 [[gnu::cold]] inline void define_upsample_grad_ops(ir::op_set& ops) {
   for (const char* name : {"UpsampleNearest2dGrad", "UpsampleNearestExact2dGrad"}) {
-    ops.define(upsample_op(name).with({"input_size"}).evaluate(evaluate_upsample_grad).body(spell_upsample_grad));
+    ops.define(upsample_op(name)
+                   .ge_signature("grad_output -> grad_input {output_size, input_size, scales_h, scales_w}")
+                   .with({"input_size"})
+                   .evaluate(evaluate_upsample_grad)
+                   .body(spell_upsample_grad));
   }
 }
 

@@ -12,10 +12,11 @@ inline inferred infer_ge_transpose(const op_call& call) {
 }
 
 [[gnu::cold]] inline void define_ge_transpose(ir::op_set& ops) {
-  ops.define(
-      op_builder("ge::Transpose").in_ge("Transpose").infer(2, infer_ge_transpose).evaluate([](const evaluation& e) {
-        return transposed(e, e.wholes(1));
-      }));
+  ops.define(op_builder("ge::Transpose")
+                 .in_ge("Transpose")
+                 .ge_signature("x, perm -> y")
+                 .infer(2, infer_ge_transpose)
+                 .evaluate([](const evaluation& e) { return transposed(e, e.wholes(1)); }));
 }
 
 }  // namespace npufuse::detail::op_defs

@@ -281,7 +281,7 @@ inline std::optional<terms> propagate_where(const op_call& call) {
     op_builder made(op.name, op.since);
     made.infer(is_variadic ? 1 : 2, infer).evaluate(evaluate_binary).propagate(propagate_binary);
     made.definition().has_one_element_type = infer == infer_arithmetic;
-    if (op.ge_name != nullptr) made.in_ge(op.ge_name);
+    if (op.ge_name != nullptr) made.in_ge(op.ge_name).ge_signature("x1, x2 -> y");
     if (name == "Mod") made.with("fmod", 0);
     ops.define(made);
   }

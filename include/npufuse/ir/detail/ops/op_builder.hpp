@@ -87,6 +87,10 @@ class op_builder {
     made_.ge_name = name != nullptr ? name : made_.name;
     return *this;
   }
+  [[gnu::noinline]] op_builder& ge_signature(std::string_view signature) {
+    made_.ge_signature = signature;
+    return *this;
+  }
 
   /// `function` sees its first `required` inputs present, and no unreadable attribute unless it `needs_none`.
   [[gnu::noinline]] op_builder& infer(std::size_t required, infer_function function, bool needs_none = false) {

@@ -176,7 +176,8 @@ inline evaluated batch_norm(const evaluation& e, batch_norm_form form) {
     made.with("noop_with_empty_axes", 0).with("keepdims", 1).promotes("axes", 1, is_sum ? 13 : 18);
     made.infer(1, infer_reduction).evaluate(evaluate_reduction);
     if (is_sum || std::string_view(name) == "ReduceMean") {
-      made.in_ge().last().ge_name = "keep_dims";
+      made.in_ge().ge_signature("x, axes -> y {keep_dims: bool, noop_with_empty_axes: bool}");
+      made.last().ge_name = "keep_dims";
       made.last().ge_fallback = false;
     }
     ops.define(made);

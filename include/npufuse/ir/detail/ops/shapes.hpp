@@ -204,7 +204,12 @@ inline evaluated evaluate_constant(const evaluation& e) {
 [[gnu::cold]] inline void define_shape_ops(ir::op_set& ops) {
   ops.define(op_builder("Constant", 1).in_ge().with({"value"}).infer(0, infer_constant).evaluate(evaluate_constant));
   ops.define(op_builder("Const").in_ge().with({"value"}).infer(0, infer_constant).evaluate(evaluate_constant));
-  ops.define(op_builder("Identity", 1).in_ge().infer(1, like_input).evaluate(keep_bytes).propagate(keep_terms));
+  ops.define(op_builder("Identity", 1)
+                 .in_ge()
+                 .ge_signature("x -> y")
+                 .infer(1, like_input)
+                 .evaluate(keep_bytes)
+                 .propagate(keep_terms));
   ops.define(op_builder("Shape", 1)
                  .with("start", 0)
                  .with({"end"})

@@ -137,7 +137,7 @@ inline inferred infer_predicate(const op_call& call) { return typed(element_type
   for (const unary_op& op : unary_ops) {
     op_builder made(op.name, op.since);
     made.infer(1, like_input).evaluate(evaluate_unary);
-    if (op.in_ge) made.in_ge();
+    if (op.in_ge) made.in_ge().ge_signature("x -> y");
     for (const auto& declared : op.attributes) {
       if (declared.name != nullptr) made.with(declared.name, declared.fallback);
     }

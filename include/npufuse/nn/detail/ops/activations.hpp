@@ -69,10 +69,10 @@ inline spelled spell_hard_swish(const op_call& call, ir::graph& into, std::span<
   ops.define(op_builder("HardSwish", 14).infer(1, like_input).body(spell_hard_swish).evaluate([](const evaluation& e) {
     return map_reals(e, [](double x, double, double) { return x * std::clamp(x / 6 + 0.5, 0.0, 1.0); });
   }));
-  ops.define(op_builder("Expm1").in_ge().infer(1, like_input).evaluate([](const evaluation& e) {
+  ops.define(op_builder("Expm1").in_ge().ge_signature("x -> y").infer(1, like_input).evaluate([](const evaluation& e) {
     return map_reals(e, [](double x, double, double) { return std::expm1(x); });
   }));
-  ops.define(op_builder("Erfc").in_ge().infer(1, like_input).evaluate([](const evaluation& e) {
+  ops.define(op_builder("Erfc").in_ge().ge_signature("x -> y").infer(1, like_input).evaluate([](const evaluation& e) {
     return map_reals(e, [](double x, double, double) { return std::erfc(x); });
   }));
 }
