@@ -64,13 +64,28 @@ struct ge_dump {
     return "ir_version: 6\nproducer_name: \"GE\"\ngraph {\n" + onnx_graph(level) + "}\n";
   }
 
+  /// With the peer indices and format numbers that today's GE adds for its loader. The readers of a port are numbered
+  /// from the last to the first, since GE's order need not be the file's.
+  std::string native_for_loader() const { return native(1, true); }
+
   /// Level 2 leaves out only the bytes of constants.
-  std::string native(int level = 1) const {
+  std::string native(int level = 1, bool for_loader = false) const {
     std::string text = "graph {\n" + field("name", name) + '\n';
     for (const std::string& output : outputs) text += field("output", output) + '\n';
-    for (const ge_node& node : nodes) text += "op {\n" + native_op(node, level) + "}\n";
+    std::map<std::string, std::int64_t> readers;
+    for (const ge_node& node : nodes) {
+      for (const std::string& input : node.inputs) ++readers[input];
+    }
+    for (const ge_node& node : nodes) {
+      std::vector<std::int64_t> peers;
+      for (const std::string& input : node.inputs) peers.push_back(input.empty() ? -1 : --readers[input]);
+      text += "op {\n" + native_op(node, level, for_loader);
+      if (for_loader)
+        text += "attr { key: \"_src_out_peer_index_for_ge_txt_load\" value { list { " + numbers("i", peers) + "} } }\n";
+      text += "}\n";
+    }
     text += "}\n";
-    for (const ge_dump& subgraph : subgraphs) text += subgraph.native(level);
+    for (const ge_dump& subgraph : subgraphs) text += subgraph.native(level, for_loader);
     return text;
   }
 
@@ -187,14 +202,19 @@ struct ge_dump {
     return "attr { " + field("key", key) + "value { " + text + "} }\n";
   }
 
-  static std::string native_port(const std::string& key, const ge_port& port) {
+  static std::string native_port(const std::string& key, const ge_port& port, bool for_loader = false) {
+    const std::string& origin = port.origin_layout.empty() ? port.layout : port.origin_layout;
+    const std::map<std::string, int> formats{{"NCHW", 0},   {"NHWC", 1},   {"ND", 2},
+                                             {"NDHWC", 27}, {"NCDHW", 30}, {"DHWCN", 31}};
+    const std::string format_numbers = !for_loader ? ""
+                                                   : native_attribute("format_for_int", formats.at(port.layout)) +
+                                                         native_attribute("origin_format_for_int", formats.at(origin));
     return key + " { dtype: " + port.dtype + " shape { " + numbers("dim", port.shape) + "} " +
-           field("layout", port.layout) +
-           native_attribute("origin_format", port.origin_layout.empty() ? port.layout : port.origin_layout) +
+           field("layout", port.layout) + format_numbers + native_attribute("origin_format", origin) +
            native_attribute("origin_shape", port.origin_shape.value_or(port.shape)) + "device_type: \"NPU\" }\n";
   }
 
-  std::string native_op(const ge_node& node, int level) const {
+  std::string native_op(const ge_node& node, int level, bool for_loader) const {
     std::string text = field("name", node.name) + field("type", node.type);
     for (const std::string& input : node.inputs) text += field("input", input);
     for (const std::string& subgraph : node.subgraphs) text += field("subgraph_name", subgraph);
@@ -206,8 +226,8 @@ struct ge_dump {
                                         native_port("desc", {node.outputs.at(0).dtype, constant->shape()}) +
                                         (level == 1 ? field("data", bytes_of(*constant)) : "") + "} } }\n";
     }
-    for (const ge_port& port : input_ports(node)) text += native_port("input_desc", port);
-    for (const ge_port& port : node.outputs) text += native_port("output_desc", port);
+    for (const ge_port& port : input_ports(node)) text += native_port("input_desc", port, for_loader);
+    for (const ge_port& port : node.outputs) text += native_port("output_desc", port, for_loader);
     return text;
   }
 };

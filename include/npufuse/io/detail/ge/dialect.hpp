@@ -36,13 +36,41 @@ struct ge_descriptor {
   const text_field* source = nullptr;
 };
 
+/// GE takes an input for connected unless its descriptor has exactly this dtype and layout.
+inline ge_descriptor ge_unconnected_port() {
+  return {"DT_UNDEFINED", tensor::extents{}, "FORMAT_RESERVED", "DT_UNDEFINED", std::nullopt, "ND"};
+}
+
+/// The attributes of a descriptor that hold its layout and origin layout as numbers. GE's loader prefers them to the
+/// names.
+inline constexpr std::string_view ge_format_number = "format_for_int";
+inline constexpr std::string_view ge_origin_format_number = "origin_format_for_int";
+/// The fields and attributes of a descriptor that hold only for its present dtype and shape.
+inline constexpr std::string_view ge_size_dependent_fields[] = {
+    "size", "real_dim_cnt", "shape_range", "origin_shape_range", "value_range", "__tensor_desc_data_type__"};
+
 enum ge_side : std::uint8_t { ge_input, ge_output };
+
+/// An attribute's type in GE, where its value may not show it: a rule may give 1 for true, and `attribute` holds a
+/// dtype as an int and a list of bools as a list of ints.
+enum class ge_value_kind : std::uint8_t {
+  as_given,
+  flag,
+  flags,
+  real,
+  reals,
+  dtype,
+  /// A list that GE's serialiser adds to describe the node, such as its port names. It has no `val_type`, which is how
+  /// the loader tells it from an attribute.
+  structure
+};
 
 struct ge_attribute {
   std::string name;
   attribute value;
   /// The field that it was read from, if there is just one.
   const text_field* source = nullptr;
+  ge_value_kind kind = ge_value_kind::as_given;
 };
 
 /// One node as the file gives it. Fields that only GE's later phases use, such as `src_name`, stay in `source`.
@@ -61,6 +89,14 @@ struct ge_op {
     const auto found = std::ranges::find(attributes, attribute_name, &ge_attribute::name);
     return found == attributes.end() ? nullptr : &*found;
   }
+  const attribute& value_of(std::string_view attribute_name) const {
+    const ge_attribute* const found = find(attribute_name);
+    return found != nullptr ? found->value : absent_attribute;
+  }
+  ge_value_kind kind_of(std::string_view attribute_name) const {
+    const ge_attribute* const found = find(attribute_name);
+    return found != nullptr ? found->kind : ge_value_kind::as_given;
+  }
 };
 
 /// The state of reading one file. A dtype that has no `element_type` gets a spare number here, so that it can be
@@ -72,6 +108,9 @@ class ge_context : public text_checker {
   std::size_t port_budget = ge_max_ports;
 
   static std::string_view native_dtype(std::string_view dtype) { return dtype == "DT_BFLOAT16" ? "DT_BF16" : dtype; }
+
+  /// How GE spells a dtype where it is a string rather than a protobuf enum.
+  static std::string_view dtype_as_string(std::string_view dtype) { return dtype == "DT_BF16" ? "DT_BFLOAT16" : dtype; }
 
   element_type element(std::string_view spelled) {
     const std::string_view dtype = native_dtype(spelled);
@@ -192,8 +231,8 @@ class ge_dialect {
   /// a control edge leaves.
   virtual void set_readers(text_field& op, const std::vector<int>& read_ports) const = 0;
   /// An absent or unknown value removes the attribute.
-  virtual void set_attribute(text_field& op, const std::string& name, const attribute& value,
-                             const ge_context& context) const = 0;
+  virtual void set_attribute(text_field& op, const ge_attribute& entry, const ge_context& context) const = 0;
+  /// Sets the dtypes, shapes and layouts, and removes the other fields that they make wrong.
   virtual void set_descriptor(text_field& op, ge_side side, std::size_t port, const ge_descriptor& value) const = 0;
   virtual void sort_attributes(text_field& op) const = 0;
 };

@@ -10,13 +10,13 @@
 #include <set>
 #include <string>
 #include <string_view>
-#include <unordered_map>
 #include <utility>
 #include <vector>
 
 #include <range/v3/view/enumerate.hpp>
 
 #include <npufuse/io/detail/ge/model.hpp>
+#include <npufuse/io/detail/ge/views.hpp>
 #include <npufuse/io/detail/ge/wiring.hpp>
 #include <npufuse/ir/graph.hpp>
 
@@ -100,16 +100,13 @@ class ge_importer {
   }
   static bool is_sink(std::string_view type) { return type == "NetOutput" || type == "End"; }
 
-  /// Whether npufuse made this op, in an earlier run.
-  static bool is_ours(const ge_op& op) { return op.find(ge_level_attribute) != nullptr; }
-
   /// Whether GE had run shape inference before the dump; only then is an empty shape a scalar's. Before inference, no
   /// nodes but inputs and constants have shapes.
   bool has_inferred_shapes(const ge_graph& graph) const {
     bool sources_have_shapes = false;
     for (std::size_t i = graph.first; i < graph.end; ++i) {
       const ge_op& op = model_.nodes[i].op;
-      if (is_ours(op)) continue;
+      if (is_made_by_npufuse(op)) continue;
       for (const ge_descriptor& port : op.ports[ge_output]) {
         if (!port.shape || port.shape->empty()) continue;
         if (!is_source(op.type)) return true;
@@ -141,7 +138,7 @@ class ge_importer {
     if (context_.fault) return;
     const bool inferred = has_inferred_shapes(graph);
     std::vector<ir::node> made(graph.end - graph.first);
-    view_table views;
+    ge_views views(g);
     bool has_sink = false;
     for (const std::size_t at : wiring.order) {
       ge_node& node = model_.nodes[graph.first + at];
@@ -163,6 +160,7 @@ class ge_importer {
       }
     }
     add_outputs(g, graph, wiring, made, has_sink);
+    views.pass_layouts_through_identities();
   }
 
   static void add_outputs(ir::graph& g, ge_graph& graph, const ge_wiring& wiring, const std::vector<ir::node>& made,
@@ -180,21 +178,11 @@ class ge_importer {
     }
   }
 
-  using view_table = std::unordered_map<ir::value, ir::value>;
-
-  /// The value that `node` reads at `port`: `v`, with its type refined by the node's input descriptor, or a view of `v`
-  /// if the two conflict.
-  ir::value as_read_by(ir::graph& g, ge_node& node, std::size_t port, ir::value v, view_table& views) {
+  /// The value that `node` reads at `port`: `v`, or a view of it that has the type of the node's input descriptor.
+  ir::value as_read_by(const ir::graph& g, ge_node& node, std::size_t port, ir::value v, ge_views& views) {
     if (port >= node.op.ports[ge_input].size()) return v;
-    const tensor_type own = ge_type(node.op.ports[ge_input][port], g.type_of(v).rank() == 0, context_);
-    node.types[ge_input][port] = own;
-    if (!ge_conflict(g.type_of(v), own)) {
-      g.set_type(v, ge_combined(g.type_of(v), own));
-      return v;
-    }
-    ir::value& view = views[v];
-    if (view.is_absent() || g.type_of(view) != own) g.set_type(view = g.add(ge_view_op, {v}), own);
-    return view;
+    node.types[ge_input][port] = ge_type(node.op.ports[ge_input][port], g.type_of(v).rank() == 0, context_);
+    return views.read_as(v, node.types[ge_input][port]);
   }
 
   ir::node add_node(ir::graph& g, ge_node& node, const std::vector<ir::value>& inputs, std::size_t results,
@@ -208,7 +196,7 @@ class ge_importer {
     if (definition != nullptr) type = definition->name;
 
     std::vector<tensor_type>& types = node.types[ge_output];
-    const bool stated = is_source(op.type) || is_ours(op);
+    const bool stated = is_source(op.type) || is_made_by_npufuse(op);
     const bool of_scalars = std::ranges::all_of(inputs, [&](ir::value v) { return g.type_of(v).rank() == 0; });
     for (const ge_descriptor& port : op.ports[ge_output]) {
       // Even among inferred shapes, a float32 scalar made from tensors may be a descriptor that nobody has set.
@@ -225,7 +213,8 @@ class ge_importer {
       g.set_type(g.outputs(n)[i], port_type);
       g.set_name(g.outputs(n)[i], op.name + ':' + std::to_string(i));
     }
-    if (!is_constant && (definition == nullptr || is_source(op.type) || is_sink(op.type))) g.mark_side_effects(n);
+    const bool is_opaque = !is_constant && (definition == nullptr || is_source(op.type) || is_sink(op.type));
+    if (is_opaque || is_ge_protected(op)) g.mark_side_effects(n);
     return n;
   }
 

@@ -8,6 +8,7 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -30,6 +31,18 @@ inline constexpr std::string_view ge_origins_attribute = "_datadump_original_op_
 inline constexpr std::string_view ge_level_attribute = "_npufuse_dump_level";
 
 inline bool is_ge_constant(std::string_view type) { return type == "Const" || type == "Constant"; }
+
+inline bool is_made_by_npufuse(const ge_op& op) { return op.find(ge_level_attribute) != nullptr; }
+
+/// Whether GE has marked the node as one that its own passes must not remove or fold: for instance, an Identity that is
+/// a copy to resolve a memory conflict. Two of the marks count even when they are false.
+inline bool is_ge_protected(const ge_op& op) {
+  const auto is_set = [&](std::string_view name) {
+    return op.find(name) != nullptr && op.value_of(name).as_int() != 0;
+  };
+  return is_set("_cannot_be_deleted") || is_set("_do_not_constant_folding") ||
+         op.find("no_need_constant_folding") != nullptr || op.find("_is_inserted_by_cann") != nullptr;
+}
 
 /// The GE type of one of our ops; empty if GE has none.
 inline std::string_view ge_type_name(const ir::op_set* ops, std::string_view name) {
@@ -75,6 +88,22 @@ struct ge_model {
   int level = 3;
   bool lost_constants = false;
   std::vector<std::string> warnings;
+
+  std::span<const ge_node> nodes_of(const ge_graph& graph) const {
+    return std::span(nodes).subspan(graph.first, graph.end - graph.first);
+  }
+  /// Null for a node that is not from the file.
+  const ge_node* source_of(const ir::graph& g, ir::node n) const {
+    return g.source_of(n) == 0 ? nullptr : &nodes[g.source_of(n) - 1];
+  }
+  /// The nodes of the file that the new node `n` stands for, in the file's order.
+  std::vector<const ge_node*> origins_of(const ir::graph& g, ir::node n) const {
+    std::vector<const ge_node*> found;
+    for (const ir::node origin : g.origins(n)) {
+      if (const ge_node* const source = source_of(g, origin)) found.push_back(source);
+    }
+    return found;
+  }
 };
 
 /// Puts output ports in the order that GE lists them: each once, ascending, with -1 (control) last.
@@ -91,7 +120,9 @@ inline std::optional<dims> ge_dims(const std::optional<tensor::extents>& shape) 
 /// The type that a descriptor states. GE writes an unset shape as it writes a scalar's, so an empty shape counts as
 /// unknown unless `trust_scalars`.
 inline tensor_type ge_type(const ge_descriptor& port, bool trust_scalars, ge_context& context) {
-  const auto layout = [](const std::string& name) { return name == "RESERVED" ? std::string() : name; };
+  const auto layout = [](const std::string& name) {
+    return name == "RESERVED" || name == "FORMAT_RESERVED" ? std::string() : name;
+  };
   tensor_type type{context.element(port.dtype), ge_dims(port.shape), layout(port.layout), layout(port.origin_layout)};
   if (type.rank() == 0 && (!trust_scalars || type.element == element_type::unknown)) {
     // A descriptor that nobody has set says float32 and ND.
@@ -120,7 +151,14 @@ inline ge_descriptor ge_descriptor_of(const tensor_type& type, const ge_descript
   port.origin_dtype = keep_origin ? like->origin_dtype : port.dtype;
   port.origin_shape = extents(type.origin_shape ? type.origin_shape : type.shape);
   port.origin_layout = type.origin_format.empty() ? port.layout : type.origin_format;
-  if (same_dtype && like->shape == port.shape) port.source = like->source;
+  if (!same_dtype || like->shape != port.shape) return port;
+  port.source = like->source;
+  // A type without a layout, such as a folded constant's, leaves the data arranged as it was.
+  if (type.format.empty() && !like->layout.empty()) {
+    port.layout = like->layout;
+    port.origin_layout = like->origin_layout.empty() ? like->layout : like->origin_layout;
+    if (like->origin_shape && !like->origin_shape->empty()) port.origin_shape = like->origin_shape;
+  }
   return port;
 }
 

@@ -36,7 +36,8 @@ class ge_native_dialect final : public ge_dialect {
       if (field.name == port_field[ge_input]) op.ports[ge_input].push_back(read_descriptor(field, context));
       if (field.name == port_field[ge_output]) op.ports[ge_output].push_back(read_descriptor(field, context));
       if (field.name == "attr" && context.expect(field, text_field::message)) {
-        op.attributes.push_back({std::string(field.text_of("key")), read_value(op, field, context), &field});
+        op.attributes.push_back(
+            {std::string(field.text_of("key")), read_value(op, field, context), &field, kind_of(field)});
       }
     }
     return op;
@@ -53,20 +54,24 @@ class ge_native_dialect final : public ge_dialect {
     made.add_integer("id", op.id);
     if (op.stream != 0) made.add_integer("stream_id", op.stream);
     for (const ge_side side : {ge_input, ge_output}) {
-      for (const ge_descriptor& port : op.ports[side]) write_descriptor(made.add(port_field[side]), port);
+      for (const ge_descriptor& port : op.ports[side]) {
+        text_field& block = made.add(port_field[side]);
+        if (port.source != nullptr) block.fields = port.source->fields;
+        write_descriptor(block, port);
+      }
     }
     return made;
   }
 
   void set_readers(text_field& /*op*/, const std::vector<int>& /*read_ports*/) const override {}
 
-  void set_attribute(text_field& op, const std::string& name, const attribute& value,
-                     const ge_context& context) const override {
-    text_field* const holder = set_entry(op, name, value);
-    const tensor* const constant = value.as_tensor();
+  void set_attribute(text_field& op, const ge_attribute& entry, const ge_context& context) const override {
+    text_field* const holder = set_entry(op, entry.name, entry.value, entry.kind);
+    const tensor* const constant = entry.value.as_tensor();
     if (constant == nullptr) return;
     text_field& block = holder->add("t");
-    write_descriptor(block.add("desc"), {context.dtype(constant->element()), constant->shape(), "ND"});
+    const std::string dtype = context.dtype(constant->element());
+    write_descriptor(block.add("desc"), {dtype, constant->shape(), "ND", dtype, constant->shape(), "ND"});
     if (!stored_bytes(*constant).empty()) block.add("data", text_field::string, stored_bytes(*constant));
   }
 
@@ -105,7 +110,7 @@ class ge_native_dialect final : public ge_dialect {
     if (value == nullptr || value->fields.empty()) return attribute::unknown();
     const text_field& field = value->fields.front();
     if (field.name == "s") return context.string(field);
-    if (field.name == "i") return context.integer(field);
+    if (field.name == "i" || field.name == "dt") return context.integer(field);
     if (field.name == "f") return context.real(field);
     if (field.name == "b") return context.flag(field);
     if (field.name == "t" && field.find("desc") != nullptr) {
@@ -127,9 +132,33 @@ class ge_native_dialect final : public ge_dialect {
     return flags;
   }
 
-  /// Returns the new `value` block, which for a tensor is still empty.
-  static text_field* set_entry(text_field& block, const std::string& key, const attribute& value) {
+  static ge_value_kind kind_of(const text_field& entry) {
+    const text_field* const value = entry.find("value");
+    if (value == nullptr || value->fields.empty()) return ge_value_kind::as_given;
+    const text_field& field = value->fields.front();
+    if (field.name == "b") return ge_value_kind::flag;
+    if (field.name == "dt") return ge_value_kind::dtype;
+    return field.text_of("val_type") == "VT_LIST_BOOL" ? ge_value_kind::flags : ge_value_kind::as_given;
+  }
+
+  /// The field `name` in the value of the attribute `key`; null if there is none.
+  static const text_field* find_entry(const text_field& block, std::string_view key, std::string_view name) {
+    for (const text_field& field : block.fields) {
+      const text_field* const value =
+          field.name == "attr" && field.text_of("key") == key ? field.find("value") : nullptr;
+      if (value != nullptr) return value->find(name);
+    }
+    return nullptr;
+  }
+
+  static void remove_entry(text_field& block, std::string_view key) {
     std::erase_if(block.fields, [&](const text_field& old) { return old.name == "attr" && old.text_of("key") == key; });
+  }
+
+  /// Returns the new `value` block, which for a tensor is still empty.
+  static text_field* set_entry(text_field& block, std::string_view key, const attribute& value,
+                               ge_value_kind kind = ge_value_kind::as_given) {
+    remove_entry(block, key);
     if (value.is_absent() || value.is_unknown()) return nullptr;
     const auto place = std::ranges::find(block.fields, "has_out_attr", &text_field::name);
     text_field& entry = *block.fields.insert(place, text_field{"attr"});
@@ -138,31 +167,69 @@ class ge_native_dialect final : public ge_dialect {
     if (value.is_bool()) {
       holder.add("b", text_field::word, value.as_int() == 1 ? "true" : "false");
     } else if (value.as_int()) {
-      holder.add_integer("i", *value.as_int());
+      holder.add_integer(kind == ge_value_kind::dtype ? "dt" : "i", *value.as_int());
     } else if (value.as_float()) {
       holder.add("f", text_field::word, number_text(*value.as_float()));
     } else if (value.as_string() != nullptr) {
       holder.add("s", text_field::string, *value.as_string());
     } else if (value.as_tensor() == nullptr) {
-      text_field& list = holder.add("list");
-      add_list_items(list, value, "i", "f", "s");
-      const char* const other = value.as_floats() != nullptr ? "VT_LIST_FLOAT" : "VT_LIST_STRING";
-      list.add("val_type", text_field::word, value.as_ints() != nullptr ? "VT_LIST_INT" : other);
+      text_field list = list_of(value, kind);
+      if (!list.fields.empty()) holder.fields.push_back(std::move(list));
     }
     return &holder;
   }
 
+  /// GE's loader skips an attribute whose list has no `val_type`.
+  static text_field list_of(const attribute& value, ge_value_kind kind) {
+    text_field list{"list"};
+    const char* type = value.as_ints() != nullptr     ? "VT_LIST_INT"
+                       : value.as_floats() != nullptr ? "VT_LIST_FLOAT"
+                                                      : "VT_LIST_STRING";
+    if (kind == ge_value_kind::flags && value.as_ints() != nullptr) {
+      type = "VT_LIST_BOOL";
+      for (const std::int64_t item : *value.as_ints()) list.add("b", text_field::word, item != 0 ? "true" : "false");
+    } else {
+      add_list_items(list, value, "i", "f", "s");
+    }
+    if (kind != ge_value_kind::structure) list.add("val_type", text_field::word, type);
+    return list;
+  }
+
+  /// Removes what `block` says that is not true of `port`.
+  static void remove_stale_fields(text_field& block, const ge_descriptor& port) {
+    ge_context scratch;
+    const ge_descriptor old = read_descriptor(block, scratch);
+    if (old.dtype != port.dtype || old.shape != port.shape) {
+      for (const std::string_view name : ge_size_dependent_fields) {
+        block.replace(name, {});
+        remove_entry(block, name);
+      }
+    }
+    // Without a format's number the loader goes by its name. The number says more only if it has a higher byte, which
+    // holds a sub-format or a block size.
+    const auto remove_number = [&](std::string_view key, bool same_name) {
+      const text_field* const number = find_entry(block, key, "i");
+      if (!same_name || number == nullptr || scratch.integer(*number) <= 0xff) remove_entry(block, key);
+    };
+    remove_number(ge_format_number, old.layout == port.layout);
+    remove_number(ge_origin_format_number, old.origin_layout == port.origin_layout);
+  }
+
   static void write_descriptor(text_field& block, const ge_descriptor& port) {
-    if (port.source != nullptr) block.fields = port.source->fields;
+    remove_stale_fields(block, port);
     text_field shape{"shape"};
     for (const std::int64_t extent : *port.shape) shape.add_integer("dim", extent);
     block.replace("layout", {{"layout", text_field::string, port.layout}}, "attr");
     block.replace("shape", {std::move(shape)}, "layout");
-    block.replace("dtype", {{"dtype", text_field::word, port.dtype}}, "shape");
+    // As in proto3, the enum's zero is left out.
+    text_field dtype;
+    if (!port.dtype.empty() && port.dtype != "DT_UNDEFINED") dtype.add("dtype", text_field::word, port.dtype);
+    block.replace("dtype", std::move(dtype.fields), "shape");
     if (!port.origin_shape) return;
-    set_entry(block, "origin_data_type", port.origin_dtype);
+    set_entry(block, "origin_data_type", ge_context::dtype_as_string(port.origin_dtype));
     set_entry(block, "origin_format", port.origin_layout);
     set_entry(block, "origin_shape", *port.origin_shape);
+    set_entry(block, "origin_shape_initialized", true);
     sort_entries(block, "attr", "key");
   }
 };

@@ -70,7 +70,7 @@ class ge_onnx_dialect final : public ge_dialect {
   }
 
   int level(const ge_op& op) const override {
-    for (const auto& [name, value, source] : op.attributes) {
+    for (const auto& [name, value, source, kind] : op.attributes) {
       if (value.as_tensor() != nullptr && !stored_bytes(*value.as_tensor()).empty()) return 1;
       const bool is_text = value.as_string() != nullptr || value.as_strings() != nullptr;
       if (is_text && name != "_input_name_key") return 1;
@@ -105,9 +105,11 @@ class ge_onnx_dialect final : public ge_dialect {
     op.replace_strings("output", outputs, "name");
   }
 
-  void set_attribute(text_field& op, const std::string& name, const attribute& value,
-                     const ge_context& context) const override {
+  void set_attribute(text_field& op, const ge_attribute& entry, const ge_context& context) const override {
+    const auto& [name, value, source, kind] = entry;
     remove_entry(op, name);
+    // Of the lists that describe a node, this dump has only the names of the inputs.
+    if (kind == ge_value_kind::structure && !name.starts_with("_input_name_")) return;
     if (remove_entry(op, name + "_desc_dtype")) {
       for (const char* part : tensor_parts) remove_entry(op, name + part);
     }
@@ -124,7 +126,12 @@ class ge_onnx_dialect final : public ge_dialect {
     const std::string whole = port_name(side, "", port);
     const auto is_whole = [&](const text_field& field) { return field.text_of("name") == whole; };
     const auto old = std::ranges::find_if(op.fields, is_whole);
+    const std::vector<std::string_view> stale = stale_fields(op, side, port, value);
     if (old == op.fields.end()) {
+      for (const std::string_view field : stale) {
+        for (const char* prefix : {"", "attr_"})
+          remove_entry(op, port_name(side, prefix + std::string(field) + ':', port));
+      }
       for (const auto& [field, item] : port_fields(value)) {
         remove_entry(op, port_name(side, field + ':', port));
         add_entry(op, port_name(side, field + ':', port), item);
@@ -132,6 +139,7 @@ class ge_onnx_dialect final : public ge_dialect {
       return;
     }
     nlohmann::json object = parse_object(old->text_of("s"));
+    for (const std::string_view field : stale) object.erase(std::string(field));
     for (const auto& [field, item] : port_fields(value)) {
       object[field] = item.as_ints() != nullptr ? nlohmann::json(*item.as_ints()) : nlohmann::json(*item.as_string());
     }
@@ -253,13 +261,24 @@ class ge_onnx_dialect final : public ge_dialect {
   }
 
   static std::vector<named_attribute> port_fields(const ge_descriptor& port) {
-    const auto spelled = [](const std::string& dtype) { return dtype == "DT_BF16" ? "DT_BFLOAT16" : dtype; };
-    return {{"dtype", spelled(port.dtype)},
+    return {{"dtype", ge_context::dtype_as_string(port.dtype)},
             {"shape", *port.shape},
             {"layout", port.layout},
-            {"origin_dtype", spelled(port.origin_dtype)},
-            {"origin_shape", *port.origin_shape},
+            {"origin_dtype", ge_context::dtype_as_string(port.origin_dtype)},
+            {"origin_shape", port.origin_shape.value_or(tensor::extents{})},
             {"origin_layout", port.origin_layout}};
+  }
+
+  /// The fields of a descriptor of `op` that may be wrong once it is set to `value`.
+  std::vector<std::string_view> stale_fields(const text_field& op, ge_side side, std::size_t port,
+                                             const ge_descriptor& value) const {
+    std::vector<std::string_view> stale{ge_format_number, ge_origin_format_number};
+    ge_context scratch;
+    const std::vector<ge_descriptor> ports = read(op, scratch).ports[side];
+    const bool same_size = port < ports.size() && ports[port].shape == value.shape &&
+                           ge_context::native_dtype(ports[port].dtype) == ge_context::native_dtype(value.dtype);
+    if (!same_size) stale.insert(stale.end(), std::begin(ge_size_dependent_fields), std::end(ge_size_dependent_fields));
+    return stale;
   }
 
   static bool remove_entry(text_field& op, const std::string& name) {
