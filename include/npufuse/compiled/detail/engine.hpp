@@ -15,6 +15,6 @@ extern template pass<ir::graph, ascend::settings> pass_of_table(pass_info, std::
                                                                 rule_table<ir::graph>);
 extern template report run_rules(ir::graph&, const rule_table<ir::graph>&, const rewrite_options<ir::graph>&,
                                  const void*, const std::optional<ir::node>&);
-extern template void explain_rules(ir::graph&, const rule_table<ir::graph>&, const void*, nearest_misses&);
+extern template void explain_rules(ir::graph&, const rule_table<ir::graph>&, const void*, nearest_misses&, bool);
 
 }  // namespace npufuse::detail
