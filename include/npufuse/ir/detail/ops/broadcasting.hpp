@@ -34,7 +34,7 @@ enum class operation : std::uint8_t {
 };
 
 /// Comparisons and logic, which are the same for every type.
-template <number T>
+template <numeric T>
 constexpr bool holds(operation what, T a, T b) {
   switch (what) {
     case operation::equal:
