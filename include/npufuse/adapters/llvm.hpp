@@ -132,7 +132,7 @@ struct graph_traits<llvm_block> {
   }
   static bool is_output(const llvm_block& /*g*/, value /*v*/) { return false; }
   static const tensor* constant_of(const llvm_block& g, value v) { return g.tables_->constant_of(v); }
-  static std::optional<number> number_of(const llvm_block& /*g*/, value v) { return detail::read_number(v); }
+  static std::optional<number> number_of(const llvm_block& g, value v) { return g.tables_->number_of(v); }
   static const tensor_type& type_of(const llvm_block& g, value v) { return g.tables_->type_of(v->getType()); }
 
   static attribute attribute_of(const llvm_block& g, node n, std::string_view name) {

@@ -59,9 +59,9 @@ constexpr std::optional<number_type> number_type_of(element_type element) {
 class number {
  public:
   /// Bits beyond the width are dropped, and missing ones are 0.
-  explicit number(number_type type, std::uint64_t bits = 0) : type_(type) {
-    if (type.width > 64) high_.resize((type.width - 1) / 64);
-    set_word(0, bits);
+  explicit number(number_type type, std::uint64_t bits = 0) : type_(type), low_(bits & low_bits(type.width)) {
+    if (type.width > 64) [[unlikely]]
+      widen();
   }
   /// The same from 64-bit words, the lowest first.
   number(number_type type, std::span<const std::uint64_t> words) : number(type) {
@@ -85,10 +85,9 @@ class number {
   }
   /// Sets the bits that are set in `ones` shifted left by `first`.
   void set_bits(std::uint32_t first, std::uint64_t ones) {
-    const std::size_t index = first / 64;
-    const std::uint32_t shift = first % 64;
-    set_word(index, word(index) | ones << shift);
-    if (shift != 0) set_word(index + 1, word(index + 1) | ones >> (64 - shift));
+    if (width() > 64) [[unlikely]]
+      return set_wide_bits(first, ones);
+    if (first < 64) low_ |= ones << first & low_bits(width());
   }
 
   /// Whether the sign bit is set, as it is in -0.0. A signless number counts as signed.
@@ -132,6 +131,15 @@ class number {
 
   void set_word(std::size_t index, std::uint64_t bits) {
     if (index < word_count()) (index == 0 ? low_ : high_[index - 1]) = bits & low_bits(width() - 64 * index);
+  }
+
+  // Out of line, so that the code for up to 64 bits stays small enough to be inlined into a matcher.
+  [[gnu::noinline]] void widen() { high_.resize((width() - 1) / 64); }
+  [[gnu::noinline]] void set_wide_bits(std::uint32_t first, std::uint64_t ones) {
+    const std::size_t index = first / 64;
+    const std::uint32_t shift = first % 64;
+    set_word(index, word(index) | ones << shift);
+    if (shift != 0) set_word(index + 1, word(index + 1) | ones >> (64 - shift));
   }
 
   bool has_ones_below(std::uint32_t end) const {

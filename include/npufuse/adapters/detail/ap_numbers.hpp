@@ -33,6 +33,7 @@ inline std::optional<number_type> float_type_of(const llvm::fltSemantics& format
 }
 
 inline number to_number(number_type type, const llvm::APInt& bits) {
+  if (bits.isSingleWord()) return number(type, *bits.getRawData());
   return {type, std::span(bits.getRawData(), bits.getNumWords())};
 }
 

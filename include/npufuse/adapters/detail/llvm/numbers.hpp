@@ -1,4 +1,4 @@
-// Exact numbers in LLVM IR: reading a constant, the type that a place demands, and making a constant.
+// Exact numbers in LLVM IR: the type that a place demands, and making a constant.
 #pragma once
 
 #include <cstddef>
@@ -18,16 +18,6 @@ inline std::optional<number_type> read_number_type(const llvm::Type* type) {
   type = type->getScalarType();
   if (type->isIntegerTy()) return number_type{number_kind::signless, type->getIntegerBitWidth()};
   return type->isFloatingPointTy() ? float_type_of(type->getFltSemantics()) : std::nullopt;
-}
-
-inline std::optional<number> read_number(const llvm::Value* value) {
-  const auto* constant = llvm::dyn_cast<llvm::Constant>(value);
-  if (constant != nullptr && constant->getType()->isVectorTy()) constant = constant->getSplatValue();
-  if (const auto* const integer = llvm::dyn_cast_or_null<llvm::ConstantInt>(constant)) {
-    return to_number({number_kind::signless, integer->getBitWidth()}, integer->getValue());
-  }
-  const auto* const real = llvm::dyn_cast_or_null<llvm::ConstantFP>(constant);
-  return real != nullptr ? to_number(real->getValueAPF()) : std::nullopt;
 }
 
 /// `value` must have the `read_number_type` of `type`. It fills a vector.

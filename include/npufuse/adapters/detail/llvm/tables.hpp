@@ -15,6 +15,7 @@
 #include <llvm/IR/Instructions.h>
 #include <llvm/IR/Operator.h>
 
+#include <npufuse/adapters/detail/ap_numbers.hpp>
 #include <npufuse/adapters/detail/llvm/draft.hpp>
 #include <npufuse/adapters/detail/llvm/flags.hpp>
 #include <npufuse/adapters/vocabulary.hpp>
@@ -75,6 +76,17 @@ inline std::optional<tensor> read_constant(const llvm::Constant* constant) {
     }
   }
   return tensor::from_bytes(type.element, *shape, std::move(bytes));
+}
+
+/// The number in a scalar or a splat. A lane that is undef or poison is none.
+inline std::optional<number> read_number(const llvm::Value* value) {
+  const auto* constant = llvm::dyn_cast<llvm::Constant>(value);
+  if (constant != nullptr && constant->getType()->isVectorTy()) constant = constant->getSplatValue();
+  if (const auto* const integer = llvm::dyn_cast_or_null<llvm::ConstantInt>(constant)) {
+    return to_number({number_kind::signless, integer->getBitWidth()}, integer->getValue());
+  }
+  const auto* const real = llvm::dyn_cast_or_null<llvm::ConstantFP>(constant);
+  return real != nullptr ? to_number(real->getValueAPF()) : std::nullopt;
 }
 
 /// The attribute that says what an instruction computes, besides its op and operands; empty if there is none.
@@ -138,6 +150,15 @@ class llvm_tables {
     return *entry ? &**entry : nullptr;
   }
 
+  [[gnu::always_inline]] std::optional<number> number_of(const llvm::Value* value) {
+    if (!llvm::isa<llvm::Constant>(value)) return std::nullopt;
+    // Taking a float apart is several calls into LLVM's library.
+    if (!llvm::isa<llvm::ConstantFP>(value)) return read_number(value);
+    const auto [entry, is_new] = floats_.try_emplace(value);
+    if (is_new) entry->second = read_number(value);
+    return entry->second;
+  }
+
  private:
   static unsigned id_of(llvm::StringRef name) {
     if (name.starts_with("llvm.")) {
@@ -158,6 +179,7 @@ class llvm_tables {
   llvm::DenseMap<unsigned, const op_spelling*> readings_;
   llvm::DenseMap<const llvm::Type*, std::unique_ptr<tensor_type>> types_;
   llvm::DenseMap<const llvm::Value*, std::unique_ptr<std::optional<tensor>>> constants_;
+  llvm::DenseMap<const llvm::Value*, std::optional<number>> floats_;
 };
 
 }  // namespace npufuse::detail
