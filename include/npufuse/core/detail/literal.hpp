@@ -67,10 +67,11 @@ inline std::optional<number> as_float(binary_fraction value, number_type type) {
   value.round_to(last_place());
   if (value.digits == 0 || value.top() > bias) return std::nullopt;
   value.round_to(last_place());  // exact; rounding up may have added a digit
-  const bool is_normal = value.top() + bias > 0;
+  const int stored_exponent = value.top() + bias;
+  const bool is_normal = stored_exponent > 0;
   const std::uint64_t implied = is_normal && !type.stores_leading_bit() ? std::bit_floor(value.digits) : 0;
   made.set_bits(static_cast<std::uint32_t>(value.exponent - last_place()), value.digits - implied);
-  if (is_normal) made.set_bits(type.width - 1 - type.exponent_bits, static_cast<std::uint64_t>(value.top() + bias));
+  if (is_normal) made.set_bits(type.width - 1 - type.exponent_bits, static_cast<std::uint64_t>(stored_exponent));
   return made;
 }
 
