@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include <npufuse/ir/traits.hpp>
 #include <npufuse/ir/validate.hpp>
 
 #include "onnx_builder.hpp"
@@ -192,7 +193,7 @@ TEST_CASE("onnx: an operand that was an attribute is an input in the graph, and 
   }
   SECTION("it cannot be computed") {
     m.g.set_input(mean, 1, m["x"]);
-    check_refused(m.file->serialize(), "in opset 13, \"axes\" must be a constant");
+    check_refused(m.file->serialize(), "in opset 13, ReduceMean needs a constant as its \"axes\"");
   }
 }
 
@@ -202,11 +203,11 @@ TEST_CASE("onnx: new nodes mean in an old opset what they mean today") {
   SECTION("a changed default is spelled out") {
     m.fuse("y", "Softmax", {m["x"]},
            GENERATE(std::vector<nf::named_attribute>{}, std::vector<nf::named_attribute>{{"axis", 1}}));
-    CHECK(m.text() == "x | | Softmax x : a; Softmax x axis=-1 : y | y");
+    CHECK(m.text() == "x | | Softmax x : a; Softmax x axis=1 : y | y");
   }
   SECTION("a changed meaning is refused") {
     m.fuse("y", "Softmax", {m["x"]}, {{"axis", 0}});
-    check_refused(m.file->serialize(), "opset 10 cannot express");
+    check_refused(m.file->serialize(), "in opset 10, Softmax cannot express");
   }
   SECTION("a scalar operand") {
     m.fuse("y", "Clip", {m["a"], {}, m.constant(tensor::scalar(element_type::float32, 6))});
@@ -218,8 +219,38 @@ TEST_CASE("onnx: new nodes mean in an old opset what they mean today") {
   }
 }
 
+TEST_CASE("onnx: a rule may make only what the opset can express") {
+  const nf::tensor_type matrix{element_type::float32, nf::dims{2, 2}};
+  const nf::tensor_type brain{element_type::bfloat16, nf::dims{2, 2}};
+  const nf::tensor_type unranked{element_type::float32};
+  const struct {
+    const char* op;
+    std::vector<nf::operand_info> inputs;
+    std::vector<nf::named_attribute> attributes;
+    int first_opset;
+    const char* cause;
+  } rows[] = {
+      {"Pow", {{&brain}, {&brain}}, {}, 15, "Pow cannot have bfloat16 as its input 1"},
+      {"HardSwish", {{&brain}}, {}, 22, "HardSigmoid cannot have bfloat16 as its input 0"},
+      {"Gemm", {{&matrix}, {&matrix}}, {}, 11, "Gemm needs its input 2"},
+      {"Shape", {{&matrix}}, {{"start", 1}}, 15, "Shape cannot express this node's start"},
+      {"Flatten", {{&unranked}}, {{"axis", -1}}, 11, "Flatten has no negative axis, and the rank is unknown"},
+      {"Mod", {{&matrix}, {&matrix}}, {}, 28, "Mod needs fmod for floats"},
+      {"Det", {{&brain}}, {}, 22, "Det cannot have bfloat16 as its input 0"},
+  };
+  for (const auto& row : rows) {
+    INFO(row.op);
+    const auto propose = [&](int opset) {
+      const opened m(model("x", "Relu x : y", "y", opset).bytes());
+      return nf::graph_traits<ir::graph>::infer(m.g, row.op, row.inputs, row.attributes, 1);
+    };
+    CHECK(static_cast<bool>(propose(row.first_opset)));
+    check_refused(propose(row.first_opset - 1), row.cause);
+  }
+}
+
 TEST_CASE("onnx: an unknown opset is passed through with a warning") {
-  const int opset = GENERATE(6, 27);
+  const int opset = GENERATE(6, 30);
   const model source("x", "Relu x : y", "y", opset);
   const opened m(source.bytes());
   CHECK(m.file->warnings().size() == 1);

@@ -102,7 +102,7 @@ constexpr row invalid_rows[] = {
     {"Transpose f32[2,3] perm=[0,0]", "Transpose: perm is not a permutation of the axes"},
     {"Gemm f32[3,3] f32[3,1] f32[1,4]", "Gemm: the shapes of the operands do not fit together"},
     {"LayerNormalization f32[8] f32[2,1]", "LayerNormalization: the scale or the bias does not fit the data"},
-    {"Attention f32[1,2,3,4] f32[1,2,3,4] f32[1,2,3,4] f32[5,1,3,3]", "Attention: the mask does not fit the scores"},
+    {"Attention f32[2,2,3,4] f32[2,2,3,4] f32[2,2,3,4] f32[5,1,3,3]", "Attention: the mask does not fit the scores"},
     {"Gelu f32[2] approximate=fast", "Gelu: approximate is neither none nor tanh"},
     {"BatchNorm f32[2,3]", "BatchNorm: inference needs the running statistics"},
     {"BatchNorm f32[1,3] training=1", "BatchNorm: training needs more than one value for each channel"},
@@ -164,12 +164,16 @@ TEST_CASE("symbols prove dims equal only where they are") {
 }
 
 TEST_CASE("inference keeps what is declared, and guesses nothing from what cannot be read") {
-  graph_text t("r = Relu f32[2,3]; n = Neg f32[2,3]; u = Mystery r; k = ReduceSum f32[2,3] i64[1]=0; Div u f16[]");
+  graph_text t(
+      "r = Relu f32[2,3]; n = Neg f32[2,3]; u = Mystery r; k = ReduceSum f32[2,3] i64[1]=0; s = Abs f32[m]; Div u "
+      "f16[]");
+  t.g.set_type(t.values["s"], {element_type::unknown, dims{t.g.symbolic_dim("rows")}});
   t.g.set_type(t.values["r"], {element_type::unknown, dims{t.g.symbolic_dim("rows"), dim{}}});
   t.g.set_type(t.values["n"], {element_type::float16, dims{7}});
   t.g.set_attribute({t.values["k"].id}, "keepdims", attribute::unknown());
   compiled::infer_types(t.g);
-  CHECK(t.show(t.values["r"]) == "f32[rows,3]");
+  CHECK(t.show(t.values["r"]) == "f32[2,3]");  // no input has "rows", so it gives way to the number
+  CHECK(t.show(t.values["s"]) == "f32[rows]");
   CHECK(t.show(t.values["n"]) == "f16[7]");
   CHECK(t.show(t.values["k"]) == "any[*]");
   CHECK(t.show(t.values["u"]) == "f16[*]");

@@ -49,8 +49,9 @@ class onnx_document final : public io::document {
            " than those known (" + std::to_string(oldest_onnx_opset) + " to " + std::to_string(newest_onnx_opset) +
            "), so the nodes are passed through unchanged");
     }
+    source_.as_read.emplace(graph());
     if (const auto stale = shape_audit(graph()).run()) {
-      source_.stale_at.emplace(graph());
+      source_.is_stale = true;
       warn(*stale + ", so only the inputs' declared shapes are used");
     }
     return {};

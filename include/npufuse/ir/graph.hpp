@@ -115,6 +115,7 @@ class graph : public detail::graph_data {
     body.placement_attributes_ = placement_attributes_;
     body.allowed_ops_ = allowed_ops_;
     body.saved_as_body_ = saved_as_body_;
+    body.new_node_check_ = new_node_check_;
     body.undeclared_attributes_matter_ = undeclared_attributes_matter_;
     set(holder.id, holds_bodies);
     set(holder.id, may_have_effects);
@@ -250,6 +251,10 @@ class graph : public detail::graph_data {
   /// Whether a rule may bring in this op. A reader limits them to those that its format can store.
   bool allows_op(std::string_view name) const { return !allowed_ops_ || allowed_ops_(name); }
   void set_allowed_ops(std::function<bool(std::string_view)> allowed) { allowed_ops_ = std::move(allowed); }
+  /// Empty, or what a node that a rule brings in must pass. A format may store an op, but not with all element types
+  /// and attributes. The call has the inferred `result_types`.
+  const std::function<result<>(const op_call&)>& new_node_check() const { return new_node_check_; }
+  void set_new_node_check(std::function<result<>(const op_call&)> check) { new_node_check_ = std::move(check); }
   /// Whether a saved file carries this op as its body, so that it is not bound by what a runtime's kernel takes.
   bool saves_as_body(std::string_view name) const { return saved_as_body_ && saved_as_body_(name); }
   void set_saved_as_body(std::function<bool(std::string_view)> saved) { saved_as_body_ = std::move(saved); }

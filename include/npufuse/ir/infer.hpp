@@ -12,6 +12,7 @@
 #include <deque>
 #include <span>
 #include <string_view>
+#include <unordered_set>
 #include <utility>
 #include <vector>
 
@@ -22,7 +23,13 @@ namespace npufuse::detail {
 
 class type_inference {
  public:
-  explicit type_inference(ir::graph& top) : facts_{top} {}
+  explicit type_inference(ir::graph& top) : facts_{top} {
+    for (const ir::value input : top.inputs()) {
+      for (const dim extent : top.type_of(input).shape.value_or(dims{})) {
+        if (extent.is_symbol()) input_symbols_.insert(extent.symbol_id());
+      }
+    }
+  }
 
   void run(ir::graph& g) {
     if (has_gaps(g)) run(g, nullptr);
@@ -42,7 +49,7 @@ class type_inference {
   };
 
   /// Between two stages of passes there mostly are none, and looking costs far less than inferring.
-  static bool has_gaps(const ir::graph& g) {
+  bool has_gaps(const ir::graph& g) const {
     for (const ir::value input : g.inputs()) {
       if (!is_complete(g.type_of(input))) return true;
     }
@@ -99,8 +106,11 @@ class type_inference {
   static bool is_provisional(const ir::graph& g, dim extent) {
     return extent.is_symbol() && g.dim_name(extent).empty();
   }
-  static bool is_final(const ir::graph& g, const tensor_type& type) {
-    return is_complete(type) && std::ranges::none_of(*type.shape, [&](dim one) { return is_provisional(g, one); });
+  /// A symbol that no input has stands for whatever is computed there, which may turn out to be a number.
+  bool is_placeholder(dim extent) const { return extent.is_symbol() && !input_symbols_.contains(extent.symbol_id()); }
+  bool is_final(const ir::graph& g, const tensor_type& type) const {
+    return is_complete(type) &&
+           std::ranges::none_of(*type.shape, [&](dim one) { return is_provisional(g, one) || is_placeholder(one); });
   }
   /// Whether the node can tell nothing new: of its result, of that result's elements, or of its inputs.
   static bool is_settled(const ir::graph& g, ir::node n) {
@@ -125,7 +135,8 @@ class type_inference {
     for (std::size_t i = 0; i < after.rank().value_or(0); ++i) {
       dim& extent = (*after.shape)[i];
       const dim better = applies && found.shape ? (*found.shape)[i] : dim{};
-      if (is_provisional(g, extent) && !better.is_unknown()) extent = better;
+      if (is_provisional(g, extent) ? !better.is_unknown() : is_placeholder(extent) && better.is_static())
+        extent = better;
       if (extent.is_unknown()) extent = g.symbolic_dim();
     }
     if (after != before) store(g, v, after);
@@ -285,6 +296,7 @@ class type_inference {
   }
 
   dim_facts facts_;
+  std::unordered_set<std::uint32_t> input_symbols_;
   std::vector<operand_info> operands_;
   std::vector<const ir::terms*> contents_;
   std::vector<change> journal_;
@@ -295,9 +307,9 @@ class type_inference {
 
 namespace npufuse::ir {
 
-/// Fills in what is unknown of each value's type, in bodies too, and changes nothing that is declared. A dim that stays
-/// unknown becomes a symbol with no name, which a later call may replace. An invalid or undefined op leaves its results
-/// as they were.
+/// Fills in what is unknown of each value's type, in bodies too. What is declared stays, but a symbol that no input has
+/// gives way to a number. A dim that stays unknown becomes a symbol with no name, which a later call may replace. An
+/// invalid or undefined op leaves its results as they were.
 inline void infer_types(graph& g) { detail::type_inference(g).run(g); }
 
 }  // namespace npufuse::ir

@@ -103,8 +103,15 @@ struct npufuse::graph_traits<npufuse::ir::graph> {
                                                 std::span<const named_attribute> attributes, std::size_t results) {
     if (!g.allows_op(op)) return error{"the graph's format cannot store " + std::string(op)};
     const ir::op_definition* const definition = g.ops() ? g.ops()->find(op) : nullptr;
-    if (definition == nullptr || !definition->infer) return std::vector<tensor_type>{};
-    return definition->infer({*definition, inputs, attributes, results});
+    ir::inferred types = std::vector<tensor_type>{};
+    if (definition != nullptr && definition->infer)
+      types = definition->infer({*definition, inputs, attributes, results});
+    if (!types || !g.new_node_check()) return types;
+    const auto check = [&](const ir::op_definition& as) {
+      return g.new_node_check()({as, inputs, attributes, results, 0, *types});
+    };
+    const result<> allowed = definition != nullptr ? check(*definition) : check({std::string(op)});
+    return allowed ? std::move(types) : allowed.error();
   }
 
  private:

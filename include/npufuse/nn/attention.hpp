@@ -190,6 +190,8 @@ inline constexpr auto fuse_attention = rule<"Attention">(block)
              is_exact(m.type(recast).element); })
     .when("the scale is a positive float32", [](const auto& m) {
       return scale_of(m) >= std::numeric_limits<float>::min() && scale_of(m) <= std::numeric_limits<float>::max(); })
+    .when("float16 holds the root of the scale", [](const auto& m) {
+      return m.type(q).element != element_type::float16 || (scale_of(m) >= 0x1p-28 && scale_of(m) <= 0x1p31); })
     .when("q, k and v have one batch and length", [](const auto& m) {
       return shape_of(m).has_batch_of(*m.type(kt).shape, *m.type(v).shape); })
     .when("no mask enlarges the scores", [](const auto& m) {

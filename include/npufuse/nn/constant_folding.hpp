@@ -5,14 +5,18 @@
 //   const nf::report done = nn::fold_constants(graph);
 #pragma once
 
+#include <algorithm>
+#include <cmath>
 #include <cstddef>
 #include <cstdint>
+#include <deque>
 #include <optional>
 #include <span>
 #include <unordered_map>
 #include <utility>
 #include <vector>
 
+#include <npufuse/ir/detail/notes.hpp>
 #include <npufuse/ir/infer.hpp>
 #include <npufuse/nn/dead_nodes.hpp>
 
@@ -76,6 +80,9 @@ class constant_folder {
     }
     const bool may_propagate = definition->propagate && !is_floating(g_.type_of(made).element);
     if ((!all_fixed && !may_propagate) || g_.is_output(made) || !is_pure(g_, n)) return {};
+    // The definition would ignore an attribute that it does not know.
+    const auto is_known = [&](const named_attribute& one) { return is_note(one.name) || definition->find(one.name); };
+    if (g_.undeclared_attributes_matter() && !std::ranges::all_of(g_.attributes(n), is_known)) return {};
 
     const ir::op_call call{
         .definition = *definition, .inputs = operands_, .attributes = g_.attributes(n), .contents = contents_};
@@ -89,11 +96,58 @@ class constant_folder {
     std::optional<tensor> folded;
     if (all_fixed) {
       if (auto results = definition->evaluate(call); results && !results->empty()) folded = results->front();
+      if (folded && !is_portable(call, *folded)) return {};
     } else if (shape->size() <= 1 && !is_floating(element)) {
       if (const auto known = propagate(call, made); known && std::ssize(*known) == count)
         folded = tensor::from_integers(element, *shape, *known);
     }
     return bytes_of(element, count) <= freed_bytes(n) ? folded : std::nullopt;
+  }
+
+  /// Whether every runtime would compute these elements.
+  static bool is_portable(const ir::op_call& call, const tensor& folded) {
+    const auto reads_floats = [](const operand_info& one) {
+      return one.constant && is_floating(one.constant->element());
+    };
+    if (call.definition.name == "Shape" || call.definition.name == "Size" ||
+        std::ranges::none_of(call.inputs, reads_floats)) {
+      return true;
+    }
+    if (is_integer(folded.element())) return is_truncation(call.constant(0), folded);
+    // Runtimes differ on NaN, and on what gives it here, such as the mean of no elements.
+    const auto numbers = folded.numbers().value_or(std::vector<double>{});
+    if (std::ranges::any_of(numbers, [](double one) { return std::isnan(one); })) return false;
+    return folded.element() != element_type::float16 || keeps_range(call, folded);
+  }
+
+  /// ONNX leaves open what becomes of a float that an integer type cannot hold.
+  static bool is_truncation(const tensor* from, const tensor& folded) {
+    const auto given = from != nullptr ? from->numbers() : std::nullopt;
+    const auto is_same = [](double before, double after) {
+      return std::trunc(before) == after && std::abs(after) < 0x1p63;
+    };
+    return given && std::ranges::equal(*given, folded.numbers().value_or(std::vector<double>{}), is_same);
+  }
+
+  /// Runtimes often keep the results of float16 nodes in float32, where they neither underflow nor overflow.
+  static bool keeps_range(const ir::op_call& call, const tensor& folded) {
+    std::deque<tensor> constants;
+    std::deque<tensor_type> types;
+    std::vector widened(call.inputs.begin(), call.inputs.end());
+    for (operand_info& one : widened) {
+      const auto numbers =
+          one.constant && one.constant->element() == element_type::float16 ? one.constant->numbers() : std::nullopt;
+      if (!numbers) continue;
+      one.constant =
+          &constants.emplace_back(tensor::from_numbers(element_type::float32, one.constant->shape(), *numbers));
+      one.type = &types.emplace_back(one.constant->type());
+    }
+    const auto wide = call.definition.evaluate({call.definition, widened, call.attributes});
+    const auto wanted = wide && !wide->empty() ? wide->front().numbers() : std::nullopt;
+    const auto is_near = [](double exact, double rounded) {
+      return !std::isfinite(exact) || std::abs(rounded - exact) <= 0x1p-10 * std::abs(exact);
+    };
+    return wanted && std::ranges::equal(*wanted, folded.numbers().value_or(std::vector<double>{}), is_near);
   }
 
   /// The elements, if all are numbers. Otherwise a later node may pick those that are.
@@ -138,8 +192,7 @@ inline report fold_constants(ir::graph& g, std::optional<std::size_t> max_rewrit
   npufuse::detail::constant_folder(g, tally).run();
   // A folded size decides a shape, from which the next size may be computed. One sweep that both infers and folds
   // follows any number of such layers. It costs more, so it is made only when there is something to follow.
-  if (tally.made != 0 && npufuse::detail::type_inference::has_gaps(g)) {
-    npufuse::detail::type_inference inference(g);
+  if (npufuse::detail::type_inference inference(g); tally.made != 0 && inference.has_gaps(g)) {
     npufuse::detail::constant_folder(g, tally, &inference).run();
   }
   return tally.as_report("ConstantFolding");

@@ -15,6 +15,7 @@
 #include <utility>
 #include <vector>
 
+#include <npufuse/ir/detail/notes.hpp>
 #include <npufuse/nn/detail/common_ops.hpp>
 
 namespace npufuse::nn::detail::linear {
@@ -63,6 +64,40 @@ struct channels {
   std::int64_t groups = 1;
 };
 
+/// What one channel's weights lose by being rounded below their type's normal range, where numbers have fewer digits.
+class underflow {
+ public:
+  explicit underflow(element_type element)
+      : precision_(element == element_type::float16    ? 0x1p-10
+                   : element == element_type::bfloat16 ? 0x1p-7
+                                                       : 0x1p-23),
+        least_normal_(element == element_type::float16   ? 0x1p-14
+                      : element == element_type::float64 ? 0x1p-1022
+                                                         : 0x1p-126) {}
+
+  /// A weight that is not meant to be 0.
+  void add(double exact) {
+    ++count_;
+    if (std::abs(exact) >= least_normal_) return;
+    const double step = least_normal_ * precision_;
+    lost_ += std::min(std::abs(exact), step / 2);
+    relative_loss_ += std::min(1.0, step / 2 / std::abs(exact));
+  }
+
+  /// Any trained layer has a few weights near 0, so what counts is the mean relative error. A channel that training has
+  /// switched off has only such weights, but its bias hides their error for any input in float16's range.
+  bool matters(double bias) const {
+    return relative_loss_ > 2 * precision_ * count_ && lost_ * 0x1p16 >= precision_ * std::abs(bias);
+  }
+
+ private:
+  double precision_;
+  double least_normal_;
+  double count_ = 0;
+  double lost_ = 0;
+  double relative_loss_ = 0;
+};
+
 /// `y * factor + term`, for each channel.
 class affine {
  public:
@@ -104,12 +139,20 @@ class affine {
     auto values = old.numbers();
     if (!values) return {};
     const std::int64_t run = old.size() / shape[0] / shape[1];
+    std::vector<underflow> losses(factor_.size(), underflow(old.element()));
     auto next = values->begin();
     for (std::int64_t i = 0; i < shape[0]; ++i) {
       for (std::int64_t j = 0; j < shape[1]; ++j) {
-        const std::int64_t c = layout.along_axis_1 ? i / (shape[0] / layout.groups) * shape[1] + j : i;
-        for (const auto end = next + run; next != end; ++next) *next *= factor_[static_cast<std::size_t>(c)];
+        const auto c =
+            static_cast<std::size_t>(layout.along_axis_1 ? i / (shape[0] / layout.groups) * shape[1] + j : i);
+        for (const auto end = next + run; next != end; ++next) {
+          if (*next != 0 && factor_[c] != 0) losses[c].add(*next * factor_[c]);
+          *next *= factor_[c];
+        }
       }
+    }
+    for (std::size_t c = 0; c < losses.size(); ++c) {
+      if (losses[c].matters(term_[c])) return {};
     }
     return finite(old.element(), shape, *values);
   }
@@ -178,7 +221,12 @@ inline constexpr auto fold_into_conv = fold_rule<"ConvBatchNorm">(conv).to([]<cl
 
 inline constexpr auto fold_into_gemm =
     fold_rule<"GemmBatchNorm">(gemm)
-        .when("the data is a matrix", [](const auto& m) { return m.has(bias) || m.type(gemm).rank() == 2U; })
+        .when("the data is a matrix",
+              [](const auto& m) {
+                // Only a Gemm has a bias, and before opset 29 it takes nothing else.
+                const bool must_be = m.has(bias) && layer_attribute(m, npufuse::detail::opset_note).is_absent();
+                return m.type(gemm).rank().value_or(must_be ? 2 : 0) == 2;
+              })
         .to([](const auto& m, auto& b) {
           return fold(m, b, "Gemm", {layer_attribute(m, "transB").as_int().value_or(0) == 0},
                       layer_attribute(m, "beta").as_float().value_or(1));

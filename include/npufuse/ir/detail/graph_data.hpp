@@ -67,6 +67,7 @@ class graph_data : public topology {
   std::vector<std::string> placement_attributes_;
   std::function<bool(std::string_view)> allowed_ops_;
   std::function<bool(std::string_view)> saved_as_body_;
+  std::function<result<>(const ir::op_call&)> new_node_check_;
   bool undeclared_attributes_matter_ = true;
 };
 

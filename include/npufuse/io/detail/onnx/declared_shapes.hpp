@@ -108,11 +108,13 @@ class shape_audit {
   static bool shapes_contradict(const tensor_type& a, const tensor_type& b) {
     return a.shape && b.shape && contradict({{}, a.shape}, {{}, b.shape});
   }
+  static std::span<const dim> extents_of(const tensor_type& type) {
+    return type.shape ? *type.shape : std::span<const dim>{};
+  }
   /// The dims that have both a declared and an inferred extent.
   static auto paired_dims(const entry& one) {
-    const bool same_rank = one.declared->shape && one.declared->rank() == one.inferred->rank();
-    const auto of = [&](const tensor_type* type) { return same_rank ? *type->shape : std::span<const dim>{}; };
-    return ranges::views::zip(of(one.declared), of(one.inferred));
+    const bool same_rank = one.declared->rank() == one.inferred->rank();
+    return ranges::views::zip(extents_of(*one.declared), extents_of(same_rank ? *one.inferred : unknown_type));
   }
 
   const entry* find_stale() {
@@ -156,6 +158,39 @@ class shape_audit {
     return false;
   }
 
+  /// The names that tell nothing: no input has them, and inference finds one extent wherever they stand. Such a name
+  /// would only hide that extent, be it a number, an input's dim or a product of those.
+  std::unordered_set<std::uint32_t> redundant_symbols() const {
+    std::unordered_map<std::uint32_t, dim> meanings;
+    for (const entry& one : entries_) {
+      const bool is_inferred = !one.is_given && one.declared->rank() == one.inferred->rank();
+      for (const auto [i, said] : ranges::views::enumerate(extents_of(*one.declared))) {
+        if (!said.is_symbol()) continue;
+        const dim found = is_inferred ? (*one.inferred->shape)[i] : dim{};
+        dim& meaning = meanings.try_emplace(said.symbol_id(), found).first->second;
+        if (meaning != found) meaning = {};
+      }
+    }
+    std::unordered_set<std::uint32_t> redundant;
+    for (const auto& [symbol, meaning] : meanings) {
+      if (!meaning.is_unknown()) redundant.insert(symbol);
+    }
+    return redundant;
+  }
+
+  /// The declared type, less the names that hide what inference finds. An output keeps those that hide no number and no
+  /// input's dim, for people to read.
+  tensor_type without_hiding_names(const entry& one, const std::unordered_set<std::uint32_t>& redundant) const {
+    tensor_type type = *one.declared;
+    if (one.is_given || !type.shape || type.rank() != one.inferred->rank()) return type;
+    const bool is_output = one.g == &top_ && top_.is_output(one.v);
+    for (auto&& [said, found] : ranges::views::zip(*type.shape, *one.inferred->shape)) {
+      if (!said.is_symbol() || is_free(said)) continue;
+      if (found.is_static() || is_free(found) || (!is_output && redundant.contains(said.symbol_id()))) said = dim{};
+    }
+    return type;
+  }
+
   /// Puts the declared types back, less the shapes that are in doubt and that inference does not confirm.
   void keep_credible() {
     std::size_t first_doubt = has_split_symbol() ? 0 : entries_.size();
@@ -168,10 +203,11 @@ class shape_audit {
         is_dynamic_ && std::ranges::none_of(entries_, [](const entry& one) {
           return !one.is_given && !one.g->is_output(one.v) && one.declared->shape && !one.declared->static_shape();
         });
+    const auto redundant = redundant_symbols();
     for (const auto [i, one] : ranges::views::enumerate(entries_)) {
       const bool in_doubt = !one.is_given && (i >= first_doubt || (predates_inputs && one.declared->static_shape()));
       const bool stays = !in_doubt || is_confirmed(*one.declared, *one.inferred);
-      one.g->set_type(one.v, stays ? *one.declared : tensor_type{one.declared->element});
+      one.g->set_type(one.v, stays ? without_hiding_names(one, redundant) : tensor_type{one.declared->element});
     }
   }
 
@@ -206,6 +242,19 @@ inline void mend_shape(const tensor_type& type, const ir::graph& g, ValueInfoPro
     extents[i].clear_value();
     if (extent.is_static()) extents[i].set_dim_value(extent.size());
     if (!g.dim_name(extent).empty()) extents[i].mutable_dim_param()->assign(g.dim_name(extent));
+  }
+}
+
+inline bool has_negative_dim(const ValueInfoProto& info) {
+  return std::ranges::any_of(info.type().tensor_type().shape().dim(),
+                             [](const auto& one) { return one.dim_value() < 0; });
+}
+
+/// Some exporters write -1 for a dynamic dim, which ONNX's inference takes for a number.
+inline void clear_negative_dims(ValueInfoProto& info) {
+  if (!has_negative_dim(info)) return;
+  for (auto& extent : *info.mutable_type()->mutable_tensor_type()->mutable_shape()->mutable_dim()) {
+    if (extent.dim_value() < 0) extent.clear_value();
   }
 }
 

@@ -4,17 +4,19 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <string>
+#include <initializer_list>
+#include <iterator>
+#include <span>
 #include <string_view>
-#include <utility>
 
+#include <npufuse/io/detail/onnx/signature_table.hpp>
 #include <npufuse/ir/op_definition.hpp>
 
 namespace npufuse::detail::onnx_io {
 
 /// The opsets whose ops are understood. A model of another is passed through, with a warning.
 inline constexpr int oldest_onnx_opset = 7;
-inline constexpr int newest_onnx_opset = 26;
+inline constexpr int newest_onnx_opset = 29;
 
 inline constexpr std::string_view own_domain = "npufuse";
 inline constexpr std::string_view domain_separator = "::";
@@ -25,49 +27,27 @@ constexpr bool is_own_domain(std::string_view domain) {
 }
 constexpr bool is_known_opset(std::int64_t opset) { return opset >= oldest_onnx_opset && opset <= newest_onnx_opset; }
 
-/// The first known opset that has the standard op `type`; 0 if none does.
-inline int first_opset_with(std::string_view type) {
-  static constexpr std::pair<int, std::string_view> added[] = {
-      {7,
-       " Abs Acos Add And ArgMax ArgMin Asin Atan AveragePool BatchNormalization Cast Ceil Clip Concat Constant "
-       "Conv ConvTranspose Cos DepthToSpace Div Dropout Elu Equal Exp Flatten Floor GRU Gather Gemm "
-       "GlobalAveragePool GlobalLpPool GlobalMaxPool Greater HardSigmoid Hardmax Identity If "
-       "InstanceNormalization LRN LSTM LeakyRelu Less Log LogSoftmax Loop LpNormalization LpPool MatMul Max "
-       "MaxPool MaxRoiPool Mean Min Mul Multinomial Neg Not Or PRelu Pad Pow RNN RandomNormal RandomNormalLike "
-       "RandomUniform RandomUniformLike Reciprocal ReduceL1 ReduceL2 ReduceLogSum ReduceLogSumExp ReduceMax "
-       "ReduceMean ReduceMin ReduceProd ReduceSum ReduceSumSquare Relu Reshape Selu Shape Sigmoid Sin Size Slice "
-       "Softmax Softplus Softsign SpaceToDepth Split Sqrt Squeeze Sub Sum Tan Tanh Tile TopK Transpose Unsqueeze "
-       "Xor "},
-      {8, " Expand Scan "},
-      {9,
-       " Acosh Asinh Atanh Compress ConstantOfShape Cosh Erf EyeLike IsNaN MaxUnpool MeanVarianceNormalization "
-       "NonZero OneHot Shrink Sign Sinh TfIdfVectorizer Where "},
-      {10,
-       " ConvInteger DequantizeLinear IsInf MatMulInteger Mod NonMaxSuppression QLinearConv QLinearMatMul "
-       "QuantizeLinear Resize ReverseSequence RoiAlign StringNormalizer ThresholdedRelu "},
-      {11,
-       " BitShift ConcatFromSequence CumSum Det DynamicQuantizeLinear GatherElements GatherND Range Round "
-       "ScatterElements ScatterND SequenceAt SequenceConstruct SequenceEmpty SequenceErase SequenceInsert "
-       "SequenceLength SplitToSequence Unique "},
-      {12, " Celu Einsum GreaterOrEqual LessOrEqual NegativeLogLikelihoodLoss SoftmaxCrossEntropyLoss "},
-      {14, " HardSwish Trilu "},
-      {15, " Bernoulli CastLike Optional OptionalGetElement OptionalHasElement "},
-      {16, " GridSample "},
-      {17, " BlackmanWindow DFT HammingWindow HannWindow LayerNormalization MelWeightMatrix STFT SequenceMap "},
-      {18, " BitwiseAnd BitwiseNot BitwiseOr BitwiseXor CenterCropPad Col2Im Mish "},
-      {19, " DeformConv "},
-      {20, " AffineGrid Gelu ImageDecoder RegexFullMatch StringConcat StringSplit "},
-      {21, " GroupNormalization "},
-      {23, " Attention RMSNormalization RotaryEmbedding "},
-      {24, " Swish TensorScatter "},
-      {26, " BitCast CumProd "},
-  };
-  if (type.find(' ') != std::string_view::npos) return 0;
-  const std::string word = std::string(" ").append(type).append(" ");
-  for (const auto& [opset, types] : added) {
-    if (types.find(word) != std::string_view::npos) return opset;
-  }
-  return 0;
+constexpr bool is_one_of(std::string_view op, std::initializer_list<std::string_view> ops) {
+  return std::ranges::find(ops, op) != ops.end();
+}
+
+/// The oldest first; none unless it is a standard op.
+inline std::span<const signature> signatures_of(std::string_view op) {
+  return std::ranges::equal_range(signature_table, op, {}, &signature::op);
+}
+
+/// Null if the opset has no such op.
+inline const signature* signature_of(std::string_view op, int opset) {
+  const auto all = signatures_of(op);
+  const auto next = std::ranges::upper_bound(all, opset, {}, &signature::since);
+  return next == all.begin() ? nullptr : &*std::prev(next);
+}
+
+/// The first known opset that has the standard op; 0 if none does.
+inline int first_opset_with(std::string_view op) {
+  const auto all = signatures_of(op);
+  const auto first = std::ranges::find_if(all, [](const signature& one) { return !one.results.empty(); });
+  return first == all.end() ? 0 : first->since;
 }
 
 /// How a file can hold an op of the graph.

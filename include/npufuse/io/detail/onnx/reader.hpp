@@ -15,6 +15,7 @@
 
 #include <range/v3/view/zip.hpp>
 
+#include <npufuse/io/detail/onnx/node_form.hpp>
 #include <npufuse/io/detail/onnx/node_reader.hpp>
 
 namespace npufuse::detail::onnx_io {
@@ -330,6 +331,15 @@ inline auto allowed_ops(const model_source& source, std::shared_ptr<const ir::op
   };
 }
 
+/// Whether a rule may bring in this node: the writer must be able to save it.
+inline result<> check_new_node(const ir::op_call& node, save_target target) {
+  const op_form form = form_of(node.definition.name, &node.definition, target.opset);
+  // A body may need the element type, which inference can still find before the model is saved.
+  if (form == op_form::none || (node.definition.body && node.type(0).element == element_type::unknown)) return {};
+  const auto saved = choose_form(node, target);
+  return saved ? result<>{} : saved.error();
+}
+
 inline result<> read_model(ModelProto& model, const std::string& path, model_source& source, ir::graph& g) {
   source.model = &model;
   source.opset = model.ir_version() < 3 ? 1 : 0;
@@ -346,6 +356,9 @@ inline result<> read_model(ModelProto& model, const std::string& path, model_sou
   g.set_allowed_ops(allowed_ops(source, g.ops()));
   g.set_saved_as_body([ops = g.ops(), opset = source.opset](std::string_view op) {
     return form_of(op, ops ? ops->find(op) : nullptr, opset) == op_form::function;
+  });
+  g.set_new_node_check([target = save_target{g.ops(), source.store, source.opset}](const ir::op_call& node) {
+    return check_new_node(node, target);
   });
   node_reader nodes(source);
   return scope_reader(source, nodes, g, *model.mutable_graph(), nullptr).read();

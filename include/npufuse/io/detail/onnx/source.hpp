@@ -87,8 +87,9 @@ struct model_source {
   std::unordered_set<std::string_view> reserved_names;
   /// Our own functions that the graph called, as `domain::Type`.
   std::unordered_set<std::string> called_functions;
-  /// The graph's `census` as it was read, if its declared shapes are stale.
-  std::optional<census> stale_at;
+  std::optional<census> as_read;
+  /// Whether the declared shapes contradict the inputs'.
+  bool is_stale = false;
 
   const node_record& record(const ir::graph& g, ir::node n) const {
     return nodes[g.source_of(n) < nodes.size() ? g.source_of(n) : 0];

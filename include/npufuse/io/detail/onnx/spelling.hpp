@@ -119,65 +119,28 @@ inline const ir::promoted_attribute* promoted_at(const ir::op_definition* defini
   return nullptr;
 }
 
-/// The attributes that make an op of `opset` mean what `attributes` mean today.
-inline result<attribute_list> downgrade(const ir::op_definition& definition,
-                                        std::span<const named_attribute> attributes, int opset) {
-  attribute_list spelled;
-  for (const auto& [name, given] : attributes) {
-    const ir::attribute_definition* const declared = definition.find(name);
-    const attribute& fallback = declared != nullptr ? declared->fallback : absent_attribute;
-    if (declared != nullptr && declared->internal) continue;
-    // Switches that later opsets added are off by default, and are errors in earlier ones even when off.
-    if (given.as_int() == 0 && fallback.as_int() == 0) continue;
-    const bool meant_as_float = fallback.as_float() && given.as_int();
-    spelled.push_back({name, meant_as_float ? attribute(static_cast<double>(*given.as_int())) : given});
-  }
-  // A default that was different then must be spelled out; the second round checks that this is enough.
-  for (int round = 0; round < 2; ++round) {
-    if (!definition.upgrade) return spelled;
-    attribute_list meant = spelled;
-    const bool readable = definition.upgrade(opset, meant);
-    const ir::op_call today{definition, {}, attributes};
-    const ir::op_call then{definition, {}, meant};
-    bool same = readable;
-    for (const ir::attribute_definition& declared : definition.attributes) {
-      const attribute& wanted = today[declared.name];
-      if (readable && is_unchanged(wanted, then[declared.name])) continue;
-      same = false;
-      if (declared.internal) continue;
-      if (!wanted.is_absent() && find_attribute(spelled, declared.name).is_absent())
-        spelled.push_back({declared.name, wanted});
+/// A node of a graph as a call of its op. An op with no definition gets an empty one.
+class node_call {
+ public:
+  node_call(const ir::graph& g, ir::node n) : definition_(g.definition(n)), attributes_(g.attributes(n)) {
+    if (definition_ == nullptr) definition_ = &empty_.emplace(ir::op_definition{g.op_name(n)});
+    for (const ir::value input : g.inputs(n)) {
+      inputs_.push_back(input.is_absent() ? operand_info{} : operand_info{&g.type_of(input), g.constant_of(input)});
     }
-    if (same) return spelled;
+    for (const ir::value v : g.outputs(n)) results_.push_back(g.type_of(v));
   }
-  return error{"opset " + std::to_string(opset) + " cannot express these attributes"};
-}
+  node_call(const node_call&) = delete;
+  node_call& operator=(const node_call&) = delete;
 
-/// The attributes of a standard op as `opset` spells them, those that stand for operands included.
-inline result<attribute_list> spell_attributes(const ir::graph& g, ir::node n, int opset) {
-  const ir::op_definition* const definition = g.definition(n);
-  if (definition == nullptr) return attribute_list(g.attributes(n).begin(), g.attributes(n).end());
-  auto spelled = downgrade(*definition, g.attributes(n), opset);
-  const auto inputs = g.inputs(n);
-  const auto rank = spelled || inputs.empty() ? std::nullopt : g.type_of(inputs[0]).rank();
-  if (rank && g.attribute_of(n, "axis").as_int() == static_cast<std::int64_t>(*rank) - 1) {
-    // A definition cannot tell without the rank that this is the last axis, where Softmax has never changed.
-    attribute_list from_end(g.attributes(n).begin(), g.attributes(n).end());
-    std::erase_if(from_end, [](const named_attribute& entry) { return entry.name == "axis"; });
-    from_end.push_back({"axis", -1});
-    spelled = downgrade(*definition, from_end, opset);
-  }
-  for (std::size_t i = 0; spelled && i < inputs.size(); ++i) {
-    const ir::promoted_attribute* const operand = promoted_at(definition, i, opset);
-    if (operand == nullptr || inputs[i].is_absent()) continue;
-    const tensor* const constant = g.constant_of(inputs[i]);
-    spelled->push_back({operand->name, constant != nullptr ? as_attribute(*constant, operand->name) : attribute{}});
-    if (spelled->back().value.is_absent()) {
-      return error{"in opset " + std::to_string(opset) + ", " + shown(operand->name) + " must be a constant"};
-    }
-  }
-  return spelled;
-}
+  operator ir::op_call() const { return {*definition_, inputs_, attributes_, results_.size(), 0, results_}; }
+
+ private:
+  std::optional<ir::op_definition> empty_;
+  const ir::op_definition* definition_;
+  std::span<const named_attribute> attributes_;
+  std::vector<operand_info> inputs_;
+  std::vector<tensor_type> results_;
+};
 
 /// Lists the operands that are inputs in `opset`, with no absent ones at the end.
 template <std::invocable<ir::value> NameOf>

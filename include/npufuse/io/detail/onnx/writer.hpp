@@ -17,6 +17,7 @@
 #include <npufuse/io/detail/onnx/declared_shapes.hpp>
 #include <npufuse/io/detail/onnx/functions.hpp>
 #include <npufuse/io/detail/onnx/names.hpp>
+#include <npufuse/io/detail/onnx/node_form.hpp>
 
 namespace npufuse::detail::onnx_io {
 
@@ -34,11 +35,15 @@ struct model_draft {
   ModelProto& model = create<ModelProto>(arena) = *source.model;
   function_table functions{source, model};
   name_supply supply{source};
+  save_target target;
   std::unordered_map<const ir::graph*, std::vector<std::uint8_t>> uses;
   std::vector<TensorProto*> new_initializers;
   std::size_t node_count = 0;
-  /// A rewrite may turn a stale shape into a contradiction that a checker or a runtime refuses.
-  bool mends_shapes = false;
+  /// Whether a node was added or erased. A checker or a runtime may then infer more than before, and refuse a stale
+  /// shape or a dim of -1 as a contradiction.
+  bool is_rewritten = false;
+
+  bool mends_shapes() const { return is_rewritten && source.is_stale; }
 
   /// Finds how constants are read, and raises the IR version if a function or an initializer will need that.
   void plan(const ir::graph& g) {
@@ -50,8 +55,8 @@ struct model_draft {
         if (g.constant_of(input) == nullptr) continue;
         mark(&g, input, promoted_at(definition, i, source.opset) != nullptr ? as_attribute : as_value);
       }
-      if (model.ir_version() < 8 && source.record(g, n).kind == node_record::added &&
-          form_of(g.op_name(n), definition, source.opset) == op_form::function) {
+      if (model.ir_version() < 8 && definition != nullptr && definition->body &&
+          !is_as_read(source.record(g, n), g, n, source.opset) && target.prefers_body(node_call(g, n))) {
         model.set_ir_version(8);
       }
       for (const auto& body : g.bodies(n)) plan(*body);
@@ -113,7 +118,10 @@ class scope_writer {
       if (!from_file || uses_[n.id] == model_draft::as_attribute) return home::nowhere;
     }
     if (from_file) return record.kind == node_record::node ? home::node : home::initializer;
-    if (graph_.constant_of({n.id}) == nullptr || graph_.is_output({n.id})) return home::node;
+    const tensor* const constant = graph_.constant_of({n.id});
+    if (constant == nullptr) return home::node;
+    // Before opset 9 a Constant node holds only floats.
+    if (graph_.is_output({n.id}) && (source_.opset >= 9 || is_floating(constant->element()))) return home::node;
     // Before IR version 4 an initializer needs an input too, which a body cannot be given.
     return draft_.model.ir_version() < 4 && graph_.parent() != nullptr ? home::node : home::initializer;
   }
@@ -268,24 +276,24 @@ class scope_writer {
       out.set_domain(op.substr(0, split));
       out.set_op_type(op.substr(split + domain_separator.size()));
     }
-    const auto attributes = form == op_form::standard
-                                ? spell_attributes(graph_, n, source_.opset)
-                                : attribute_list(graph_.attributes(n).begin(), graph_.attributes(n).end());
-    if (!attributes) return attributes.error();
+    auto saved = form != op_form::none ? choose_form(node_call(graph_, n), draft_.target)
+                                       : node_form{{graph_.attributes(n).begin(), graph_.attributes(n).end()}};
+    if (!saved) return saved.error();
     for (int i = out.attribute_size() - 1; i >= 0; --i) {
       const AttributeProto& old = out.attribute(i);
-      const attribute& now = find_attribute(*attributes, old.name());
+      const attribute& now = find_attribute(saved->attributes, old.name());
       const bool stays = old.has_g() || !old.graphs().empty() ||
                          (!now.is_absent() && is_unchanged(find_attribute(record.as_read, old.name()), now));
       if (!stays) out.mutable_attribute()->DeleteSubrange(i, 1);
     }
-    for (const named_attribute& entry : *attributes) {
-      if (form != op_form::none && entry.name.starts_with('_')) continue;  // a pass's own note
+    for (const named_attribute& entry : saved->attributes) {
+      if (form != op_form::none && is_note(entry.name)) continue;
       if (std::ranges::any_of(out.attribute(), [&](const AttributeProto& kept) { return kept.name() == entry.name; }))
         continue;
       if (auto done = write_attribute(entry, *source_.store, *out.add_attribute()); !done) return done;
     }
-    return form == op_form::function ? draft_.functions.bind(graph_, n, out) : result<>{};
+    if (saved->function) draft_.functions.bind(*std::move(saved->function), *graph_.definition(n), out);
+    return {};
   }
 
   result<> write_bodies(ir::node n, const node_record& record, NodeProto& out) {
@@ -313,13 +321,23 @@ class scope_writer {
     return maker && graph_.definition(*maker) == nullptr && graph_.constant_of(v) == nullptr;
   }
 
+  /// Lists a declaration of the source. If it `is_stale`, it gets the extents that `v` has now.
+  void redeclare(RepeatedPtrField<ValueInfoProto>& field, const ValueInfoProto& info, std::string_view name,
+                 ir::value v, bool is_stale) {
+    const bool changes = is_stale || (draft_.is_rewritten && has_negative_dim(info));
+    list(field, info, name, changes);
+    if (changes) mend(*field.rbegin(), v, is_stale);
+  }
+  void mend(ValueInfoProto& info, ir::value v, bool is_stale) const {
+    if (is_stale) mend_shape(graph_.type_of(v), graph_, info);
+    if (draft_.is_rewritten) clear_negative_dims(info);
+  }
+
   void write_declarations() {
     const bool lists_initializers = draft_.model.ir_version() < 4;
     for (const auto& [message, v] : record_.inputs) {
       if (!is_input(v) && !(lists_initializers && is_kept(v))) continue;
-      const bool mends = draft_.mends_shapes && graph_.parent() != nullptr;
-      list(*out_.mutable_input(), *message, names_[v], mends);
-      if (mends) mend_shape(graph_.type_of(v), graph_, *out_.mutable_input()->rbegin());
+      redeclare(*out_.mutable_input(), *message, names_[v], v, draft_.mends_shapes() && graph_.parent() != nullptr);
     }
     for (const ir::value v : graph_.inputs().subspan(record_.input_count))
       declare(names_[v], graph_.type_of(v), graph_, *out_.add_input());
@@ -328,17 +346,16 @@ class scope_writer {
     }
     for (auto&& [info, name, v] : ranges::views::zip(*out_.mutable_output(), output_names_, graph_.outputs())) {
       info.mutable_name()->assign(name);
-      if (draft_.mends_shapes) mend_shape(graph_.type_of(v), graph_, info);
+      mend(info, v, draft_.mends_shapes());
     }
     for (std::size_t i = record_.outputs.size(); i < output_names_.size(); ++i) {
       declare(output_names_[i], graph_.type_of(graph_.outputs()[i]), graph_, *out_.add_output());
     }
     for (const auto& [message, v] : record_.value_info) {
-      if (draft_.mends_shapes && !needs_declaration(v)) continue;
+      if (draft_.mends_shapes() && !needs_declaration(v)) continue;
       const std::string_view name = v.is_absent() ? message->name() : names_[v];
       if (name != message->name() && (name.empty() || graph_.is_output(v))) continue;
-      list(*out_.mutable_value_info(), *message, name, draft_.mends_shapes);
-      if (draft_.mends_shapes) mend_shape(graph_.type_of(v), graph_, *out_.mutable_value_info()->rbegin());
+      redeclare(*out_.mutable_value_info(), *message, name, v, draft_.mends_shapes());
     }
     for (std::size_t i = record_.annotated.size(); i-- != 0;) {
       if (std::ranges::all_of(record_.annotated[i], [&](std::string_view name) { return names_.has(name); })) continue;
@@ -360,8 +377,9 @@ class scope_writer {
 };
 
 inline result<> write_model(const ir::graph& g, model_draft& draft) {
+  draft.target = {g.ops(), draft.source.store, draft.source.opset, possibly_empty_dims(&g)};
   draft.plan(g);
-  draft.mends_shapes = draft.source.stale_at && *draft.source.stale_at != census(g);
+  draft.is_rewritten = draft.source.as_read != census(g);
   auto done = scope_writer(draft, g, draft.source.scopes.front(), *draft.model.mutable_graph(), nullptr).write();
   if (done) draft.functions.drop_unused();
   return done;

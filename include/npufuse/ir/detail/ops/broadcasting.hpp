@@ -68,8 +68,10 @@ inline double combine(operation what, double a, double b) {
       return a / b;
     case operation::remainder:
       return std::fmod(a, b);
-    case operation::modulo:
-      return a - b * std::floor(a / b);
+    case operation::modulo: {
+      const double rest = std::fmod(a, b);
+      return rest == 0 ? std::copysign(0.0, b) : (rest < 0) != (b < 0) ? rest + b : rest;
+    }
     case operation::power:
       return std::pow(a, b);
     case operation::maximum:

@@ -62,7 +62,7 @@ inline std::optional<std::int64_t> nearest_source(const op_call& call, std::int6
   const std::string_view transform = is_old ? "asymmetric" : text(call, "coordinate_transformation_mode");
   const std::string_view rounding = !is_old ? text(call, "nearest_mode") : scale < 1 ? "ceil" : "floor";
   auto x = static_cast<float>(index);
-  if (scale == 1) return std::min(index, in - 1);
+  if (scale == 1 && transform != "tf_crop_and_resize") return std::min(index, in - 1);
   if (transform == "asymmetric") {
     x /= scale;
   } else if (transform == "half_pixel" || transform == "pytorch_half_pixel") {
@@ -170,7 +170,7 @@ inline bool upgrade_roi_align(int opset, std::vector<named_attribute>& attribute
                  .infer(2, infer_resize)
                  .evaluate(evaluate_resize));
   ops.define(op_builder("DepthToSpace", 1).with({"blocksize"}).with("mode", "DCR").infer(1, infer_block_move));
-  ops.define(op_builder("SpaceToDepth", 1).with({"blocksize"}).infer(1, infer_block_move));
+  ops.define(op_builder("SpaceToDepth", 1).with({"blocksize"}).with("mode", "DCR").infer(1, infer_block_move));
   ops.define(op_builder("GridSample", 16)
                  .with("mode", "linear")
                  .with("padding_mode", "zeros")

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include <npufuse/ir/detail/dim_algebra.hpp>
+#include <npufuse/ir/detail/notes.hpp>
 #include <npufuse/ir/op_definition.hpp>
 
 namespace npufuse::detail::op_defs {
@@ -79,6 +80,13 @@ inline element_type element_in(const op_call& call, std::string_view name,
                                element_type otherwise = element_type::unknown) {
   const std::int64_t code = integer(call, name);
   return code > 0 && code < 256 ? static_cast<element_type>(code) : otherwise;
+}
+
+/// An `upgrade` for an op that reads its operands' shapes differently from opset `Since`.
+template <int Since>
+bool note_opset(int opset, std::vector<named_attribute>& attributes) {
+  if (opset >= Since) attributes.push_back({opset_note, opset});
+  return true;
 }
 
 /// The first element type that is known among the inputs.

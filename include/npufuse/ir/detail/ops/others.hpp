@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <optional>
 #include <utility>
+#include <vector>
 
 #include <npufuse/ir/detail/ops/images.hpp>
 
@@ -64,6 +65,12 @@ inline inferred infer_recurrent(const op_call& call) {
   const dims last = batch_first ? dims{first, directions, hidden} : dims{directions, second, hidden};
   const element_type element = call.type(0).element;
   return also(also(typed(element, all), element, last), element, last);
+}
+
+/// Before opset 29 the coefficients were fixed, and not at today's defaults.
+inline bool upgrade_hamming_window(int opset, std::vector<named_attribute>& attributes) {
+  if (opset < 29) attributes.insert(attributes.end(), {{"alpha", 25.0 / 46}, {"beta", 21.0 / 46}});
+  return true;
 }
 
 inline inferred infer_random(const op_call& call) {
@@ -141,11 +148,14 @@ inline inferred infer_random(const op_call& call) {
   ops.define(op_builder("STFT", 17).with("onesided", 1).infer(2, [](const op_call& call) {
     return shaped(call, dims{extent_of(call, 0, 0), dim{}, dim{}, 2});
   }));
-  for (const char* name : {"HannWindow", "HammingWindow", "BlackmanWindow"}) {
-    ops.define(op_builder(name, 17).with("output_datatype", 1).with("periodic", 1).infer(1, [](const op_call& call) {
+  const auto window = [](const char* name) -> op_builder {
+    return op_builder(name, 17).with("output_datatype", 1).with("periodic", 1).infer(1, [](const op_call& call) {
       return typed(element_in(call, "output_datatype"), dims{term_of(call, 0).extent});
-    }));
-  }
+    });
+  };
+  ops.define(window("HannWindow"));
+  ops.define(window("BlackmanWindow"));
+  ops.define(window("HammingWindow").with("alpha", 0.54).with("beta", 0.46).upgrade(upgrade_hamming_window));
 }
 
 [[gnu::cold]] inline void define_effect_ops(ir::op_set& ops) {

@@ -65,14 +65,16 @@ inline evaluated evaluate_matmul(const evaluation& e) {
   return e.give(y);
 }
 
+/// From opset 29 the first operand may have any rank but 0, and the result keeps its leading dims.
 inline inferred infer_gemm(const op_call& call) {
-  dims a = call.type(0).shape.value_or(dims(2));
+  if (!call.type(0).shape && !call[opset_note].is_absent()) return typed(first_known_element(call));
+  dims shape = call.type(0).shape.value_or(dims(2));
   dims b = call.type(1).shape.value_or(dims(2));
-  if (a.size() != 2 || b.size() != 2) return bad_rank(call);
-  if (flag(call, "transA")) std::swap(a[0], a[1]);
+  if (shape.empty() || b.size() != 2) return bad_rank(call);
+  if (flag(call, "transA") && shape.size() > 1) std::swap(shape.back(), shape[shape.size() - 2]);
   if (flag(call, "transB")) std::swap(b[0], b[1]);
-  const dims shape{a[0], b[1]};
-  if (!unify(a[1], b[0]) || !may_fit(call.type(2).shape, shape)) return bad_shapes(call);
+  dim depth = std::exchange(shape.back(), b[1]);
+  if (!unify(depth, b[0]) || !may_fit(call.type(2).shape, shape)) return bad_shapes(call);
   return typed(first_known_element(call), shape);
 }
 
@@ -80,15 +82,18 @@ inline evaluated evaluate_gemm(const evaluation& e) {
   if (!is_floating(e.input(0).element())) return only_floating(e.call);
   const auto matrix = [&](std::size_t i, std::string_view transposed) {
     const numbers stored = e.reals(i);
-    const integers& shape = e.input(i).shape();
+    integers shape = e.input(i).shape();
+    integers strides = strides_of(shape);
     numbers values = stored;
-    const offsets from = flag(e.call, transposed) ? walk({shape[1], shape[0]}, {1, shape[1]}) : offsets{};
+    if (!flag(e.call, transposed) || shape.size() < 2) return values;
+    for (integers* list : {&shape, &strides}) std::swap(list->back(), (*list)[list->size() - 2]);
+    const offsets from = walk(shape, strides);
     for (std::size_t k = 0; k < from.size(); ++k) values[k] = stored[from[k]];
     return values;
   };
   numbers y(e.size());
-  multiply_into(y, matrix(0, "transA").data(), matrix(1, "transB").data(), to_index(e.input(0).size() / e.shape()[0]),
-                to_index(e.shape()[1]));
+  multiply_into(y, matrix(0, "transA").data(), matrix(1, "transB").data(),
+                to_index(e.input(1).size() / e.shape().back()), to_index(e.shape().back()));
   const numbers c = e.reals(2, e.shape());
   const double alpha = real(e.call, "alpha");
   const double beta = real(e.call, "beta");
@@ -134,10 +139,11 @@ inline inferred infer_einsum(const op_call& call) {
                  .with("beta", 1.0)
                  .with("transA", 0)
                  .with("transB", 0)
+                 .upgrade(note_opset<29>)
                  .infer(2, infer_gemm)
                  .evaluate(evaluate_gemm)
                  .cost([](const op_call& call, std::span<const tensor_type> results) {
-                   return volume(call.type(0)) * volume(results[0], 1);
+                   return volume(call.type(0)) * volume(results[0], results[0].rank().value_or(1) - 1);
                  }));
   ops.define(op_builder("Einsum", 12).with({"equation"}).infer(1, infer_einsum));
   ops.define(op_builder("MatMulInteger", 10).infer(2, [](const op_call& call) {

@@ -222,7 +222,10 @@ inline evaluated batch_norm(const evaluation& e, batch_norm_form form) {
     ops.define(op_builder(name).with("epsilon", 1e-5).with({"num_groups"}).infer(3, like_input));
   }
   ops.define(op_builder("LpNormalization", 1).with("axis", -1).with("p", 2).infer(1, infer_along_axis));
-  ops.define(op_builder("MeanVarianceNormalization", 9).with("axes", integers{0, 2, 3}).infer(1, like_input));
+  ops.define(op_builder("MeanVarianceNormalization", 9)
+                 .with("axes", integers{0, 2, 3})
+                 .with("epsilon", 1e-9)
+                 .infer(1, like_input));
   ops.define(op_builder("LRN", 1)
                  .with("alpha", 1e-4)
                  .with("beta", 0.75)

@@ -134,7 +134,7 @@ inline tensor fill_of(const op_call& call) {
 inline std::optional<terms> propagate_fill(const op_call& call) {
   const tensor fill = fill_of(call);
   const auto shape = integers_of(call, 0);
-  const auto number = fill.size() == 1 ? fill.integers() : std::nullopt;
+  const auto number = fill.size() == 1 && fill.element() != element_type::uint64 ? fill.integers() : std::nullopt;
   return shape && number ? std::optional(terms(count_of(*shape), number->front())) : std::nullopt;
 }
 inline evaluated evaluate_fill(const evaluation& e) {
@@ -165,8 +165,9 @@ inline inferred infer_range(const op_call& call) {
     const double count = std::ceil((scalar(1) - scalar(0)) / scalar(2));
     // Runtimes differ in the precision that they count with.
     const float rough = std::ceil(static_cast<float>(scalar(1) - scalar(0)) / static_cast<float>(scalar(2)));
+    const bool is_clear = count == rough && (byte_size(element) > 2 || byte_size(element_in(call, "stash_type")) > 2);
     return typed(element,
-                 dims{count == rough && count < 1e15 ? dim{static_cast<std::int64_t>(std::max(count, 0.0))} : dim{}});
+                 dims{is_clear && count < 1e15 ? dim{static_cast<std::int64_t>(std::max(count, 0.0))} : dim{}});
   }
   const term start = term_of(call, 0);
   const term end = term_of(call, 1);
@@ -247,7 +248,7 @@ inline evaluated evaluate_constant(const evaluation& e) {
                  .infer(1, [](const op_call& call) { return typed(fill_of(call).element(), dims_of(call, 0)); })
                  .evaluate(evaluate_fill)
                  .propagate(propagate_fill));
-  ops.define(op_builder("Range", 11).infer(3, infer_range).evaluate(evaluate_range));
+  ops.define(op_builder("Range", 11).with("stash_type", 1).infer(3, infer_range).evaluate(evaluate_range));
 }
 
 }  // namespace npufuse::detail::op_defs

@@ -51,6 +51,12 @@ class spelling {
     return spelling(into_, element_type::int64, made).from({into_, stored, made}, made);
   }
 
+  /// `x` to a small whole power. Before opset 15, Pow takes no bfloat16 exponent.
+  [[gnu::noinline]] value power(value x, int exponent) const {
+    if (element_ != element_type::bfloat16) return (*this)("Pow", {x, constant(exponent)});
+    return exponent == 1 ? x : (*this)("Mul", {power(x, exponent - 1), x});
+  }
+
   /// `v` cast to this type.
   [[gnu::noinline]] value narrow(value v) const {
     if (element_ == element_type::unknown) return (*this)("CastLike", {v, like_});

@@ -125,6 +125,9 @@ inline evaluated evaluate_clip(const evaluation& e) {
     return e.give(values);
   };
   if (is_floating(e.input(0).element())) {
+    // Runtimes differ on whether an absent bound is infinite, or the type's largest number.
+    const auto is_disputed = [&](double x) { return std::isinf(x) && !e.call.has(x < 0 ? 1 : 2); };
+    if (std::ranges::any_of(e.reals(0), is_disputed)) return invalid(e.call, "an infinity meets an absent bound");
     return clipped(e.reals(0), e.call.has(1) ? e.reals(1)[0] : -infinity, e.call.has(2) ? e.reals(2)[0] : infinity);
   }
   if (e.input(0).element() == element_type::uint64) return only_floating(e.call);

@@ -32,6 +32,8 @@ struct window {
 
   dim result_extent(const op_call& call, std::size_t axis, dim extent) const {
     if (kernel[axis] < 1 || extent.size() > most) return {};
+    // ONNX Runtime pads a pool to the same size as if it were not dilated, so its result is shorter than ONNX's.
+    if (keeps_size() && reach(axis) != kernel[axis] && call.definition.name.ends_with("Pool")) return {};
     const std::int64_t stride = strides[axis];
     const std::int64_t slack = keeps_size() ? -1 : padding(axis) - reach(axis);
     const bool rounds_up = !keeps_size() && flag(call, "ceil_mode") && stride > 1;

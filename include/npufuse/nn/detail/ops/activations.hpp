@@ -36,10 +36,12 @@ inline spelled spell_gelu(const op_call& call, ir::graph& into, std::span<const 
   const value x = inputs[0];
   if (!is_tanh_form(call)) {
     const value gate = op("Add", {op("Erf", {op("Div", {x, op.constant(std::numbers::sqrt2)})}), op.constant(1)});
+    // Twice a large float16 overflows.
+    if (op.element() == element_type::float16) return give({op("Mul", {op("Mul", {x, op.constant(0.5)}), gate})});
     return give({op("Mul", {op("Mul", {x, gate}), op.constant(0.5)})});
   }
   const value half = op("Mul", {x, op.constant(0.5)});
-  const value inner = op("Add", {x, op("Mul", {op("Pow", {x, op.constant(3)}), op.constant(gelu_cubic)})});
+  const value inner = op("Add", {x, op("Mul", {op.power(x, 3), op.constant(gelu_cubic)})});
   const value gate = op("Add", {op("Tanh", {op("Mul", {inner, op.constant(root_of_two_over_pi)})}), op.constant(1)});
   return give({op("Mul", {half, gate})});
 }
@@ -69,9 +71,10 @@ inline spelled spell_hard_swish(const op_call& call, ir::graph& into, std::span<
   ops.define(op_builder("HardSwish", 14).infer(1, like_input).body(spell_hard_swish).evaluate([](const evaluation& e) {
     return map_reals(e, [](double x, double, double) { return x * std::clamp(x / 6 + 0.5, 0.0, 1.0); });
   }));
-  ops.define(op_builder("Expm1").in_ge().ge_signature("x -> y").infer(1, like_input).evaluate([](const evaluation& e) {
-    return map_reals(e, [](double x, double, double) { return std::expm1(x); });
-  }));
+  ops.define(
+      op_builder("Expm1", 29).in_ge().ge_signature("x -> y").infer(1, like_input).evaluate([](const evaluation& e) {
+        return map_reals(e, [](double x, double, double) { return std::expm1(x); });
+      }));
   ops.define(op_builder("Erfc").in_ge().ge_signature("x -> y").infer(1, like_input).evaluate([](const evaluation& e) {
     return map_reals(e, [](double x, double, double) { return std::erfc(x); });
   }));

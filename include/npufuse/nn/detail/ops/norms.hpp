@@ -77,7 +77,7 @@ inline spelled spell_norm(const op_call& call, ir::graph& into, std::span<const 
   const value x = op.from(data, inputs[0]);
   const value mean = is_centred(call) ? op("ReduceMean", {x, op.list(axes)}) : value{};
   const value centred = is_centred(call) ? op("Sub", {x, mean}) : x;
-  const value variance = op("ReduceMean", {op("Pow", {centred, op.constant(2)}), op.list(axes)});
+  const value variance = op("ReduceMean", {op.power(centred, 2), op.list(axes)});
   const value deviation = op("Sqrt", {op("Add", {variance, op.constant(real(call, "epsilon"))})});
   const element_type scale = call.type(1).element;
   const spelling out = scale == element_type::unknown ? data : spelling(into, scale, inputs[1]);
