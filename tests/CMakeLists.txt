@@ -42,7 +42,7 @@ endfunction()
 
 # One program for each folder, and one for each host, of the files that have its name in theirs.
 file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */*.cpp ascend/passes/*.cpp)
-list(FILTER sources EXCLUDE REGEX "^(compatibility|compile_fail|data|fuzz|package|support)/")
+list(FILTER sources EXCLUDE REGEX "^(compatibility|compile_fail|data|fuzz|oracle|package|support)/")
 set(programs "")
 foreach(source IN LISTS sources)
   npufuse_host_of(program ${source})
@@ -62,6 +62,10 @@ foreach(program IN LISTS programs)
     target_link_libraries(test_${program} PRIVATE npufuse::${program})
   endif()
 endforeach()
+
+# What tests/oracle/test_ops.py asks about the op definitions.
+add_executable(probe_ops oracle/probe.cpp)
+target_link_libraries(probe_ops PRIVATE npufuse::compiled_io npufuse_unoptimised)
 
 # Users' programs, each built from the headers alone.
 add_custom_target(npufuse_compatibility)

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 import onnx
+import onnx.inliner
 import onnxruntime
 
 Feed = Mapping[str, Any]
@@ -37,7 +38,7 @@ def op_counts(path: Path) -> Counter[str]:
     return Counter(node.op_type for node in nodes(onnx.load(path).graph))
 
 
-def session(path: Path, level: Level = Level.ORT_DISABLE_ALL, save_as: Path | None = None) -> Any:
+def session(path: Path | bytes, level: Level = Level.ORT_DISABLE_ALL, save_as: Path | None = None) -> Any:
     options = onnxruntime.SessionOptions()
     options.graph_optimization_level = level
     options.intra_op_num_threads = 1
@@ -54,14 +55,32 @@ def assert_close(wanted: Any, found: Any) -> None:
             assert_close(left, right)
     elif isinstance(wanted, np.ndarray) and wanted.dtype.kind == "f":
         size = max(float(np.abs(wanted[np.isfinite(wanted)]).max(initial=0)), 1e-3)
-        margin = size * (1e-2 if wanted.dtype == np.float16 else 1e-4)
+        margin = size * {"float16": 1e-2, "float32": 1e-4, "float64": 1e-10}[wanted.dtype.name]
         np.testing.assert_allclose(found, wanted, rtol=0, atol=margin, strict=True)
     else:
         np.testing.assert_array_equal(found, wanted, strict=True)
 
 
+def negative_axes(model: onnx.ModelProto) -> list[str]:
+    """The ops that have one although the opset is before 11, which the checker does not notice."""
+    return [
+        node.op_type
+        for node in nodes(model.graph)
+        for entry in node.attribute
+        if model.opset_import[0].version < 11 and entry.name in ("axis", "axes") and min([entry.i, *entry.ints]) < 0
+    ]
+
+
+def assert_valid(path: Path) -> None:
+    """The checker passes over type errors in the body of a local function, so those are inlined too."""
+    onnx.checker.check_model(path, full_check=True)
+    inlined = onnx.inliner.inline_local_functions(onnx.load(path))
+    onnx.checker.check_model(inlined, full_check=True)
+    assert not negative_axes(inlined)
+
+
 def assert_equivalent(source: Path, target: Path, feeds: Sequence[Feed]) -> None:
-    onnx.checker.check_model(target, full_check=True)
+    assert_valid(target)
     before, after = session(source), session(target)
     for ports in ("get_inputs", "get_outputs"):
         assert [(p.name, p.type) for p in getattr(after, ports)()] == [

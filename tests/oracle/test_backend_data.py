@@ -1,11 +1,15 @@
 """ONNX's backend test models, read where they are installed. All go through; those that change keep their results."""
 
+import warnings
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import onnx
 import pytest
 from onnx import numpy_helper
+from onnx.backend.test.loader import load_model_tests
 from oracle import assert_close, assert_settled, random_feeds, rewrite, session
 
 FOLDERS = {
@@ -17,6 +21,9 @@ MODELS = [
     for name, folder in FOLDERS.items()
     for path in sorted(folder.rglob("*.onnx"))
 ]
+# ONNX's package holds the models of single nodes as code, which overflows on purpose.
+with warnings.catch_warnings(action="ignore"):
+    NODE_CASES = [pytest.param(case, id=case.name) for case in load_model_tests(kind="node")]
 READERS = {
     "tensor_type": (onnx.TensorProto, numpy_helper.to_array),
     "sequence_type": (onnx.SequenceProto, numpy_helper.to_list),
@@ -38,18 +45,36 @@ def test_the_data_is_installed(name: str) -> None:
     assert any(FOLDERS[name].rglob("model.onnx"))
 
 
-@pytest.mark.parametrize("source", MODELS)
-def test_backend_model(source: Path, tmp_path: Path) -> None:
-    target = tmp_path / "out.onnx"
+def check(source: Path, target: Path, feed_for: Callable[[onnx.GraphProto], dict[str, Any]]) -> None:
     model = onnx.load(source)
     if not rewrite(source, target):
         assert onnx.load(target) == model
         return
     assert_settled(target)
     onnx.checker.check_model(target, full_check=True)
-    feed = stored_feed(source, model.graph) if source.stem == "model" else random_feeds(source)[0]
+    feed = feed_for(model.graph)
     try:
         wanted = session(source).run(None, feed)
     except Exception as error:  # the runtime's errors have no common base
         pytest.skip(f"ONNX Runtime does not run the original: {error}")
     assert_close(wanted, session(target).run(None, feed))
+
+
+@pytest.mark.parametrize("source", MODELS)
+def test_backend_model(source: Path, tmp_path: Path) -> None:
+    is_stored = source.stem == "model"
+    check(
+        source,
+        tmp_path / "out.onnx",
+        lambda graph: stored_feed(source, graph) if is_stored else random_feeds(source)[0],
+    )
+
+
+@pytest.mark.parametrize("case", NODE_CASES)
+def test_backend_node(case: Any, tmp_path: Path) -> None:
+    def feed_for(graph: onnx.GraphProto) -> dict[str, Any]:
+        given = (np.asarray(one) if isinstance(one, np.generic) else one for one in case.data_sets[0][0])
+        return {port.name: value for port, value in zip(graph.input, given, strict=True)}
+
+    onnx.save(case.model, tmp_path / "in.onnx")
+    check(tmp_path / "in.onnx", tmp_path / "out.onnx", feed_for)

@@ -8,7 +8,7 @@ import numpy as np
 import onnx
 import pytest
 from onnx import TensorProto, helper, numpy_helper
-from oracle import assert_equivalent, assert_settled, op_counts, random_feeds, rewrite
+from oracle import assert_equivalent, assert_settled, assert_valid, op_counts, random_feeds, rewrite
 
 
 class Model:
@@ -138,7 +138,7 @@ COMPOSITES = [
 CASES = [
     pytest.param(build, made, gone, opset, dtype, id=f"{build.__name__}-{opset}-{dtype}")
     for build, made, gone, first, dtypes in COMPOSITES
-    for opset in (first, 11, 14, 17, 20, 23, 24)
+    for opset in (first, 11, 14, 17, 20, 23, 24, 25, 28)
     for dtype in dtypes
     if dtype == "float32" or opset >= 14
 ]
@@ -162,3 +162,17 @@ def test_variant(
             feed["input3"][..., 0] = 1
     assert_equivalent(source, target, feeds)
     assert_settled(target)
+
+
+@pytest.mark.parametrize("opset", [13, 14, 16, 22, 29])
+@pytest.mark.parametrize("build", [layer_norm, rms_norm, erf_gelu, tanh_gelu, swish, hard_swish, batched_attention])
+def test_bfloat16(build: Callable[[Model], str], opset: int, tmp_path: Path) -> None:
+    """Ops took this type at different opsets. The runtime has few kernels for it, so the checker alone judges."""
+    source, target = tmp_path / "in.onnx", tmp_path / "out.onnx"
+    model = Model(opset, "bfloat16", dynamic=True)
+    model.save(build(model), source)
+    if build is batched_attention and opset < 16:
+        pytest.skip("Where has no bfloat16 yet")
+    assert_valid(source)
+    assert rewrite(source, target) or build is hard_swish
+    assert_valid(target)
