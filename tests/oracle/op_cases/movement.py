@@ -111,6 +111,10 @@ def slice_(d: Draw) -> Use:
     starts = [d.pick(0, 0, d.number(-5, 5), d.number(-5, 5), d.pick(*extremes)) for _ in range(count)]
     ends = [d.pick(d.number(0, 5), d.number(-5, 5), d.pick(*extremes)) for _ in range(count)]
     steps = d.maybe([d.pick(1, 1, 2, -1, -2) for _ in range(count)])
+    if steps and (x.dtype != np.float32 or d.opset > 28):
+        # Stepping back from before the first element, the reference evaluator departs from the standard. It may be the
+        # only judge here.
+        starts = [max(start, -1) if step < 0 else start for start, step in zip(starts, steps, strict=True)]
     return Use(x, *(None if one is None else np.array(one, dtype) for one in (starts, ends, axes, steps)))
 
 
