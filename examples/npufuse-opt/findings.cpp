@@ -7,18 +7,13 @@
 #include <nlohmann/json.hpp>
 
 #include <npufuse/core/text.hpp>
-#include <npufuse/rewrite/detail/edit/refusal.hpp>
 
 namespace opt {
 namespace {
 
 /// The engine's reasons say what is wrong. Those of the shipped rules say what had to hold.
-bool is_refusal(std::string_view reason) {
-  using npufuse::detail::refusal_kind;
-  for (int kind = 0; kind <= static_cast<int>(refusal_kind::creation); ++kind) {
-    if (text_of(static_cast<refusal_kind>(kind)).reason == reason) return true;
-  }
-  return false;
+bool names_a_requirement(npufuse::refusal_kind kind) {
+  return kind == npufuse::refusal_kind::guard || kind == npufuse::refusal_kind::declined;
 }
 
 void print_table(std::ostream& out, const std::vector<npufuse::pass_report>& passes) {
@@ -35,9 +30,9 @@ void print_table(std::ostream& out, const std::vector<npufuse::pass_report>& pas
   if (width != 0) row("Pass", "Matched", "Applied");
   for (const auto& pass : passes) {
     if (pass.matched != 0) row(pass.name, pass.matched, pass.applied);
-    for (const auto& [reason, count] : pass.declined) {
-      out << "  " << count << (is_refusal(reason) ? " declined: " : " declined; required: ")
-          << npufuse::printable(reason) << '\n';
+    for (const npufuse::refusal_count& refused : pass.refusals) {
+      out << "  " << refused.count << (names_a_requirement(refused.kind) ? " declined; required: " : " declined: ")
+          << npufuse::printable(refused.reason) << '\n';
     }
   }
   if (idle != 0)

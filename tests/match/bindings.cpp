@@ -1,10 +1,11 @@
-// On random graphs, the matcher finds exactly the bindings that brute force finds.
+// On random graphs, both matchers find exactly the bindings that brute force finds.
 #include "support/catch.hpp"
 
 #include <random>
 
 #include <npufuse/ir/traits.hpp>
 #include <npufuse/pattern.hpp>
+#include <npufuse/rewrite/scan.hpp>
 
 #include "brute_force.hpp"
 #include "support/hosts.hpp"
@@ -120,6 +121,12 @@ void read(const auto& match, const Name& name, bf::bindings& into) {
   }
 }
 
+template <class P>
+void read_all(const auto& match, bf::bindings& into) {
+  const auto read_each = [&](const auto&... names) { (read<P>(match, names, into), ...); };
+  read_each(real::x, real::y, real::z, real::xs, real::ys, real::k, real::a(nf::any), nf::extent<"n">);
+}
+
 using found_by_node = std::vector<std::vector<bf::bindings>>;
 
 void compare(const char* text, const bf::part& expected, bool with_absent_inputs,
@@ -154,10 +161,23 @@ found_by_node find_all(const plain_graph& plain, const P& pattern) {
   for (const auto node : nf::graph_traits<G>::nodes(graph)) {
     found.emplace_back();
     const auto all = nf::all_matches_at(graph, node, pattern);
-    for (const auto& match : *all) {
-      const auto read_all = [&](const auto&... names) { (read<P>(match, names, found.back().back()), ...); };
-      found.back().emplace_back();
-      read_all(real::x, real::y, real::z, real::xs, real::ys, real::k, real::a(nf::any), nf::extent<"n">);
+    for (const auto& match : *all) read_all<P>(match, found.back().emplace_back());
+  }
+  // Above, a pattern with no loop ran on the inlined matcher. In a set it is planned at run time, and interpreted.
+  if constexpr (nf::detail::inlinable<P>) {
+    std::map<int, std::set<bf::bindings>> interpreted;
+    const auto record = [&](const auto& match) {
+      bf::bindings way;
+      read_all<P>(match, way);
+      interpreted[id_of(nf::graph_traits<G>::outputs(graph, match.root())[0])].insert(way);
+      return false;
+    };
+    nf::for_each_match(graph, nf::rules(nf::rule<"All">(pattern).when("never", record)), [](auto, const auto&) {});
+    for (int node = 0; node < plain.nodes.count(); ++node) {
+      const auto& inlined = found[static_cast<std::size_t>(node)];
+      if (interpreted[plain.nodes[node].outputs[0]] != std::set(inlined.begin(), inlined.end())) {
+        FAIL("the two matchers differ on " << nf::to_string(pattern) << " at node " << node << " of " << dump(plain));
+      }
     }
   }
   return found;

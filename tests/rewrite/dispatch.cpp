@@ -1,4 +1,4 @@
-// However a rule set is dispatched (sifted, thinned out by the ops that the graph holds, or walked with no list), it
+// However a rule set is dispatched (by the automaton, from a list of roots, or walking with no list), it
 // must do what its rules do one by one.
 #include "support/catch.hpp"
 
@@ -92,7 +92,7 @@ support::plain_graph random_graph(std::mt19937& random) {
   return graph;
 }
 
-constexpr auto sifted = nf::rules(
+constexpr auto mixed = nf::rules(
     rule<"0">(Mul(Neg(x), Sub(x, y))), rule<"1">(Mul(Neg(Abs(x)), y)),
     rule<"2">(Mul(Sub(Mul(Exp(x), y), nf::any), nf::any)), rule<"3">(Mul(nf::either(Abs(x), Exp(x)), Neg(y))),
     rule<"4">(Mul(nf::maybe(Exp, Neg(x)), y)), rule<"5">(Mul(nf::output<1>(op<"Split">(x)), op<"Abs", "Neg">(y))),
@@ -108,7 +108,7 @@ found_roots one_by_one(const G& graph, auto id) {
     for (const auto& m : nf::matches(graph, one.expr)) found.emplace_back(place, id(m.root()));
     ++place;
   };
-  sifted.rules.apply([&](const auto&... each) { (search(each), ...); });
+  mixed.sources.apply([&](const auto&... each) { (search(each), ...); });
   std::ranges::stable_sort(found, {}, &found_roots::value_type::second);
   return found;
 }
@@ -122,12 +122,12 @@ constexpr auto edits = nf::rules(rule<"Twice">(Neg(Neg(x))).to(Abs(x)), rule<"Sq
 
 TEST_CASE("dispatch: a set finds what its rules find one by one") {
   std::mt19937 random(3);
-  std::array<int, sifted.size> seen{};
+  std::array<int, 7> seen{};
   const auto id = [](ir::node node) { return static_cast<int>(node.id); };
   for (int i = 0; i < 120; ++i) {
     const ir::graph graph = to_ir(random_graph(random));
     found_roots found;
-    CHECK(nf::for_each_match(graph, sifted, [&](std::size_t place, const auto& m) {
+    CHECK(nf::for_each_match(graph, mixed, [&](std::size_t place, const auto& m) {
       found.emplace_back(place, id(m.root()));
       ++seen[place];
     }));
@@ -136,7 +136,7 @@ TEST_CASE("dispatch: a set finds what its rules find one by one") {
   CHECK(std::ranges::min(seen) > 10);
 }
 
-TEST_CASE("dispatch: a rule that was set aside applies once a rewrite brings in its op") {
+TEST_CASE("dispatch: a rule applies once a rewrite brings in its op") {
   const auto text = "a = Neg x; b = Neg a; c = Sub b z; out c";
   ir::graph graph = to_ir(parse(text));
   CHECK(test_rules::counts(nf::rewrite(graph, edits, {.one_sweep = true})) == "Twice 1/1, Inner 1/1");

@@ -13,6 +13,7 @@
 
 #include <npufuse/adapters/mlir_block.hpp>
 #include <npufuse/pattern.hpp>
+#include <npufuse/rewrite/detail/owned_rules.hpp>
 #include <npufuse/rewrite/driver.hpp>
 
 namespace npufuse {
@@ -42,28 +43,20 @@ class mlir_rules {
  public:
   template <rule_source Rules, std::copy_constructible Context>
   mlir_rules(const Rules& source, npufuse::vocabulary vocabulary, const Context& context)
-      : vocabulary_(std::move(vocabulary)) {
-    const auto set = std::make_shared<const decltype(rules(source))>(rules(source));
-    table_ = rule_table<mlir_block>::of<Context, false>(*set);
-    set_ = set;
-    context_ = std::make_shared<const Context>(context);
-  }
+      : vocabulary_(std::move(vocabulary)),
+        rules_(own_rules<mlir_block, Context>(source)),
+        context_(std::make_shared<const Context>(context)) {}
 
   /// The host's names of the ops that a root can have; empty if it can have any.
   std::vector<std::string_view> root_names() const {
+    const rule_index& index = rules_->list.index;
     std::vector<std::string_view> names;
-    bool any = false;
-    for (const rule_facts& rule : table_.facts) {
-      rule.parts.for_each_top(0, true, [&](int top) {
-        any = any || rule.parts[top].op_count == 0;
-        for (int i = 0; i < rule.parts[top].op_count; ++i) {
-          const auto number = static_cast<std::size_t>(rule.op_uses[rule.parts[top].index + i]);
-          const std::string_view name = vocabulary_.host_name(rule.op_names[number]);
-          if (!llvm::is_contained(names, name)) names.push_back(name);
-        }
-      });
+    for (std::size_t op = 0; op < index.names.size(); ++op) {
+      if ((index.roles[op] & op_role::root) == 0) continue;
+      if (op == 0) return {};
+      const std::string_view name = vocabulary_.host_name(index.names[op]);
+      if (!llvm::is_contained(names, name)) names.push_back(name);
     }
-    if (any) names.clear();
     return names;
   }
 
@@ -88,10 +81,11 @@ class mlir_rules {
   struct engine {
     mlir_block view;
     run_state<mlir_block> shared;
-    worklist<mlir_block> work{view, shared};
+    worklist<mlir_block> work{view, shared, false};
 
     engine(const mlir_rules& owner, mlir::Block& block)
-        : view(block, owner.vocabulary_), shared{owner.table_, owner.options_, owner.context_.get()} {}
+        : view(block, owner.vocabulary_),
+          shared{owner.rules_->list, owner.rules_->with(owner.context_.get()), owner.options_} {}
   };
 
   std::unique_ptr<engine> borrow() {
@@ -103,9 +97,8 @@ class mlir_rules {
   }
 
   npufuse::vocabulary vocabulary_;
-  std::shared_ptr<const void> set_;
+  shared_rules<mlir_block> rules_;
   std::shared_ptr<const void> context_;
-  rule_table<mlir_block> table_;
   rewrite_options<mlir_block> options_;
   std::mutex mutex_;
   std::vector<std::unique_ptr<engine>> idle_;

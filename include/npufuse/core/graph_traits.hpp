@@ -50,6 +50,10 @@ concept array_of = requires(Range& range, std::size_t index) {
   { range[index] } -> std::convertible_to<Item>;
 };
 
+/// True for a host of ours whose graphs each give op ids of their own.
+template <class G>
+inline constexpr bool numbers_ops_per_graph = false;
+
 }  // namespace detail
 
 /// A graph that can be searched. `find_op` is asked once a search and may be slow; the rest should take O(1).

@@ -6,6 +6,7 @@
 
 #include <cassert>
 #include <concepts>
+#include <cstddef>
 #include <iosfwd>
 #include <optional>
 #include <string>
@@ -17,6 +18,9 @@ namespace npufuse {
 /// What went wrong, as one sentence that names the cause.
 struct error {
   std::string message;
+  /// For an error in rule text, where it is, counting from 1; otherwise 0.
+  std::size_t line = 0;
+  std::size_t column = 0;
 
   friend bool operator==(const error&, const error&) = default;
 

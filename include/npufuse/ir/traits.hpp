@@ -14,6 +14,9 @@
 #include <npufuse/core/text.hpp>
 #include <npufuse/ir/graph.hpp>
 
+template <std::derived_from<npufuse::ir::graph> G>
+inline constexpr bool npufuse::detail::numbers_ops_per_graph<G> = true;
+
 template <>
 struct npufuse::graph_traits<npufuse::ir::graph> {
   using graph = ir::graph;

@@ -9,7 +9,9 @@
 #include <utility>
 #include <vector>
 
-#include <npufuse/match/detail/inlined/frame.hpp>
+#include <npufuse/match/detail/host_queries.hpp>
+#include <npufuse/match/detail/lazy_slot.hpp>
+#include <npufuse/match/detail/planner.hpp>
 #include <npufuse/pattern/constants.hpp>
 #include <npufuse/pattern/types.hpp>
 
@@ -17,7 +19,10 @@ namespace npufuse {
 
 namespace detail {
 struct match_access;
-}
+
+template <class T>
+concept register_file = requires(const T& registers) { *registers.values[0], *registers.nodes[0], registers.flags[0]; };
+}  // namespace detail
 
 /// In a `where` guard, `At` is the index of that guard's part, which decides the names in scope. Elsewhere it is 0.
 template <host G, pattern P, int At = 0>
@@ -30,9 +35,9 @@ class match {
  public:
   using graph_type = G;
 
-  const G& graph() const { return *graph_; }
+  const G& graph() const { return *bound_.graph; }
   /// The node at the top of the pattern, or of the first of its `roots`.
-  node_t<G> root() const { return *root_; }
+  node_t<G> root() const { return *bound_.root; }
 
   /// For a variable or named part, its value; for a `list`, a span of values; for an `attr`, the attribute; for an
   /// `extent`, the dim.
@@ -53,7 +58,7 @@ class match {
   bool has(const Name& /*name*/) const {
     constexpr int slot = slot_of<Name, false>();
     if constexpr (slot < 0 || is_certain(slot)) return true;
-    return detail::plan_of<P>.flagged[slot < 0 ? 0 : slot] && flags_[slot < 0 ? 0 : slot];
+    return bound_.flags[slot < 0 ? 0 : slot];
   }
 
   /// The node that a named part matched.
@@ -62,30 +67,30 @@ class match {
     constexpr int slot = slot_of<Name, true>();
     static_assert(slot < 0 || names_op(slot),
                   "npufuse: only a named op has a node; for a variable, ask graph_traits for the value's producer");
-    return *nodes_[slot < 0 ? 0 : slot];
+    return *bound_.nodes[slot < 0 ? 0 : slot];
   }
 
   /// In a `where` guard: the value that the guarded part matched.
   value_t<G> value() const {
     static_assert(shape.parts[At].kind == detail::part_kind::guard, "npufuse: value() is for the guard of a where()");
-    return *here_;
+    return *bound_.here;
   }
 
   /// What the host knows of the type of a name's value, or of any value.
   template <class Name>
   decltype(auto) type(const Name& name) const {
-    return detail::type_of(*graph_, value_of(name));
+    return detail::type_of(*bound_.graph, value_of(name));
   }
 
   /// Its contents: a `const tensor*` or `std::optional<tensor>`, empty if it is not a constant.
   template <class Name>
   auto constant(const Name& name) const {
-    return detail::constant_of(*graph_, value_of(name));
+    return detail::constant_of(*bound_.graph, value_of(name));
   }
 
   /// The same root and the same bindings.
   friend bool operator==(const match& a, const match& b) {
-    return *a.root_ == *b.root_ && a.same_slots(b, std::make_integer_sequence<int, shape.slot_count>{});
+    return *a.bound_.root == *b.bound_.root && a.same_slots(b, std::make_integer_sequence<int, shape.slot_count>{});
   }
 
   /// Only for assigning to.
@@ -94,16 +99,15 @@ class match {
  private:
   friend detail::match_access;
 
-  [[gnu::always_inline]] void load(const G& graph, const detail::registers<G, P>& from,
-                                   [[maybe_unused]] const detail::scratch<G>* memory) {
-    constexpr int root_node = detail::plan_of<P>.roots[0].node;
-    graph_ = &graph;
-    root_ = from.nodes[root_node];
+  /// `from` holds the registers of either matcher.
+  [[gnu::always_inline]] void load(const G& graph, const detail::register_file auto& from) {
+    bound_.graph = &graph;
+    bound_.root = from.nodes[detail::root_register_of<P>];
     copy_slots(from, std::make_integer_sequence<int, shape.slot_count>{});
-    if constexpr (has_lists) lists_ = {std::shared_ptr<const void>{}, &memory->lists};
+    if constexpr (has_lists) bound_.lists = {std::shared_ptr<const void>{}, &from.lists};
   }
   void detach() {
-    if constexpr (has_lists) lists_ = std::make_shared<const list_storage>(*lists_);
+    if constexpr (has_lists) bound_.lists = std::make_shared<const list_storage>(*bound_.lists);
   }
 
   static constexpr bool in_repeat(int repeat) { return repeat >= 0 && shape.view().contains(repeat + 1, At); }
@@ -146,15 +150,15 @@ class match {
   template <int Slot>
   decltype(auto) read() const {
     if constexpr (Slot < 0) {
-      return value_t<G>(*here_);
+      return value_t<G>(*bound_.here);
     } else if constexpr (is_whole_list(Slot)) {
-      return std::span<const value_t<G>>((*lists_)[Slot]);
+      return std::span<const value_t<G>>((*bound_.lists)[Slot]);
     } else if constexpr (shape.kind_of(Slot) == detail::part_kind::attribute) {
-      return detail::attribute_of(*graph_, *nodes_[Slot], shape.parts[shape.slots[Slot].part].key);
+      return detail::attribute_of(*bound_.graph, *bound_.nodes[Slot], shape.parts[shape.slots[Slot].part].key);
     } else if constexpr (shape.kind_of(Slot) == detail::part_kind::extent) {
-      return dim(dims_[Slot]);
+      return dim(bound_.dims[Slot]);
     } else {
-      return value_t<G>(*values_[Slot]);
+      return value_t<G>(*bound_.values[Slot]);
     }
   }
 
@@ -168,26 +172,27 @@ class match {
   }
 
   template <int... Slots>
-  [[gnu::always_inline]] void copy_slots([[maybe_unused]] const detail::registers<G, P>& from,
+  [[gnu::always_inline]] void copy_slots([[maybe_unused]] const detail::register_file auto& from,
                                          std::integer_sequence<int, Slots...> /*slots*/) {
     (copy_slot<Slots>(from), ...);
   }
 
   template <int Slot>
-  [[gnu::always_inline]] void copy_slot(const detail::registers<G, P>& from) {
+  [[gnu::always_inline]] void copy_slot(const detail::register_file auto& from) {
     constexpr detail::part_kind kind = shape.kind_of(Slot);
     constexpr bool certain = is_certain(Slot);
-    if constexpr (!certain) flags_[Slot] = from.flags[Slot];
+    if constexpr (!certain) bound_.flags[Slot] = from.flags[Slot];
     if constexpr (kind == detail::part_kind::attribute) {
-      nodes_[Slot] = from.nodes[Slot];
+      bound_.nodes[Slot] = from.nodes[Slot];
     } else if constexpr (kind == detail::part_kind::extent) {
-      dims_[Slot] = from.dims[Slot];
+      bound_.dims[Slot] = from.dims[Slot];
     } else {
-      values_[Slot] = from.values[Slot];
+      bound_.values[Slot] = from.values[Slot];
     }
-    // Looked up now, so that a match can outlive a view of its graph. A name private to another scope may be unbound.
+    // Looked up now, so that it can still be read once the graph has been edited. A name private to another scope may
+    // be unbound.
     if constexpr (certain && names_op(Slot) && shape.view().contains(shape.slots[Slot].scope, At)) {
-      nodes_[Slot].set(*graph_traits<G>::producer(*graph_, *values_[Slot]));
+      bound_.nodes[Slot].set(*graph_traits<G>::producer(*bound_.graph, *bound_.values[Slot]));
     }
   }
 
@@ -202,47 +207,62 @@ class match {
     if constexpr (!first.binds() || first.number != 0) {
       return true;  // links and private names are not the user's to see
     } else if constexpr (first.kind == detail::part_kind::list) {
-      return (*lists_)[Slot] == (*other.lists_)[Slot];
+      return (*bound_.lists)[Slot] == (*other.bound_.lists)[Slot];
     } else {
-      if (flags_[Slot] != other.flags_[Slot]) return false;
-      if (!is_certain(Slot) && !flags_[Slot]) return true;
-      if (first.kind == detail::part_kind::attribute && *nodes_[Slot] == *other.nodes_[Slot]) return true;
+      if (bound_.flags[Slot] != other.bound_.flags[Slot]) return false;
+      if (!is_certain(Slot) && !bound_.flags[Slot]) return true;
+      if (first.kind == detail::part_kind::attribute && *bound_.nodes[Slot] == *other.bound_.nodes[Slot]) return true;
       return read<Slot>() == other.template read<Slot>();
     }
   }
 
   struct no_lists {};
 
-  const G* graph_ = nullptr;
-  detail::lazy_slot<node_t<G>> root_;
-  detail::lazy_slot<value_t<G>> here_;
-  detail::fixed_array<detail::lazy_slot<value_t<G>>, shape.slot_count> values_{};
-  detail::fixed_array<detail::lazy_slot<node_t<G>>, shape.slot_count> nodes_{};
-  detail::fixed_array<bool, shape.slot_count> flags_{};
-  detail::fixed_array<dim, slots_if(shape.view().has_kind(0, detail::part_kind::extent))> dims_{};
-  [[no_unique_address]] std::conditional_t<has_lists, std::shared_ptr<const list_storage>, no_lists> lists_;
+  /// Apart from `owner_`, so that a search can keep and copy it without counting references.
+  struct bound_names {
+    const G* graph = nullptr;
+    detail::lazy_slot<node_t<G>> root;
+    detail::lazy_slot<value_t<G>> here;
+    detail::fixed_array<detail::lazy_slot<value_t<G>>, shape.slot_count> values{};
+    detail::fixed_array<detail::lazy_slot<node_t<G>>, shape.slot_count> nodes{};
+    detail::fixed_array<bool, shape.slot_count> flags{};
+    detail::fixed_array<dim, slots_if(shape.view().has_kind(0, detail::part_kind::extent))> dims{};
+    [[no_unique_address]] std::conditional_t<has_lists, std::shared_ptr<const list_storage>, no_lists> lists;
+  };
+
+  bound_names bound_;
+  std::shared_ptr<const void> owner_;  // of the graph, if the search was given a temporary one
 };
 
-/// Lets the engine fill a match. The match's lists point into the search's scratch memory until `detach` copies them.
+/// Lets the engine fill a match. The match's lists point into the registers until `detach` copies them.
 struct detail::match_access {
-  template <int At = 0, host G, pattern P>
-  [[gnu::always_inline]] static match<G, P, At> make(const G& graph, const registers<G, P>& from,
-                                                     const scratch<G>* memory, const lazy_slot<value_t<G>>& here = {}) {
+  template <host G, pattern P>
+  using bound_names = typename match<G, P>::bound_names;
+
+  template <pattern P, int At = 0, host G>
+  [[gnu::always_inline]] static match<G, P, At> make(const G& graph, const register_file auto& from,
+                                                     const lazy_slot<value_t<G>>& here = {}) {
     match<G, P, At> made;
-    made.here_ = here;
-    made.load(graph, from, memory);
+    made.bound_.here = here;
+    made.load(graph, from);
     return made;
   }
 
-  template <host G, pattern P>
-  [[gnu::always_inline]] static void load(match<G, P>& into, const G& graph, const registers<G, P>& from,
-                                          const scratch<G>* memory) {
-    into.load(graph, from, memory);
+  /// What a match that outlives the registers is made from.
+  template <pattern P, host G>
+  [[gnu::always_inline]] static bound_names<G, P> detach(const G& graph, const register_file auto& from) {
+    match<G, P> made = make<P>(graph, from);
+    made.detach();
+    return std::move(made.bound_);
   }
 
+  /// `owner` keeps the graph alive, or is null.
   template <host G, pattern P>
-  [[gnu::always_inline]] static void detach(match<G, P>& made) {
-    made.detach();
+  [[gnu::always_inline]] static match<G, P> lasting(const bound_names<G, P>& bound, std::shared_ptr<const void> owner) {
+    match<G, P> made;
+    made.bound_ = bound;
+    made.owner_ = std::move(owner);
+    return made;
   }
 };
 

@@ -19,7 +19,7 @@
 
 #include <npufuse/core/result.hpp>
 #include <npufuse/match/detail/batch.hpp>
-#include <npufuse/match/detail/inlined/matcher.hpp>
+#include <npufuse/match/detail/lone_pattern.hpp>
 
 namespace npufuse {
 
@@ -44,6 +44,7 @@ class match_iterator {
   using state = search<Held, P>;
   using G = typename state::graph_type;
   using cursor = decltype(std::declval<state&>().nodes.begin());
+  static constexpr bool owns_graph = !std::is_reference_v<Held>;
 
  public:
   using value_type = match<G, P>;
@@ -53,11 +54,20 @@ class match_iterator {
   using iterator_category = std::input_iterator_tag;  // as for any iterator that returns by value
 
   match_iterator() = default;
-  explicit match_iterator(state& over) : search_(&over), at_(over.nodes.begin()) { settle(); }
+  explicit match_iterator(const std::shared_ptr<state>& over) : search_(over.get()), at_(over->nodes.begin()) {
+    if constexpr (owns_graph) owner_ = over;
+    if constexpr (!inlinable<P>) {
+      interpreted_ = std::make_shared<interpreted>(over->names.in(over->graph), over->expr, without_context);
+    }
+    advance();
+  }
 
-  value_type operator*() const { return current_; }
+  [[gnu::always_inline]] value_type operator*() const {
+    if constexpr (owns_graph) return match_access::lasting<G, P>(current_, owner_);
+    return match_access::lasting<G, P>(current_, nullptr);
+  }
   match_iterator& operator++() {
-    settle();
+    advance();
     return *this;
   }
   match_iterator operator++(int) {
@@ -67,7 +77,7 @@ class match_iterator {
   }
   friend bool operator==(const match_iterator& a, const match_iterator& b) {
     if (a.search_ == nullptr || b.search_ == nullptr) return a.search_ == b.search_;
-    return a.current_.root() == b.current_.root();
+    return *a.current_.root == *b.current_.root;
   }
 
  private:
@@ -77,9 +87,8 @@ class match_iterator {
                                      std::random_access_iterator<cursor> && std::is_default_constructible_v<node_t<G>>;
 
   /// Moves to the next match. The loops work on local copies, which stay in registers.
-  [[gnu::always_inline]] void settle() {
-    match_context<G> with{&search_->graph, search_->names.ops.data(), search_->names.keys.data()};
-    if constexpr (needs_scratch<P>) with.memory = &memory_;
+  [[gnu::always_inline]] void advance() {
+    const match_context<G> with = search_->names.in(search_->graph);
     if constexpr (in_batches) {
       do {
         for (std::size_t next = ahead_.next, count = ahead_.count; next != count;) {
@@ -101,17 +110,17 @@ class match_iterator {
   }
 
   [[gnu::always_inline]] bool matches_at(const match_context<G>& with, const node_t<G>& root) {
-    if constexpr (plan_of<P>.searches) memory_.effort = effort_limit;
-    auto keep = [&](const registers<G, P>& found) __attribute__((always_inline)) {
-      match_access::load(current_, *with.graph, found, with.memory);
-      match_access::detach(current_);
+    const auto keep = [&](const auto& found) __attribute__((always_inline)) {
+      current_ = match_access::detach<P>(*with.graph, found);
       return true;
     };
-    if (run_matcher<tuning::fast>(with, search_->expr, no_context{}, root, keep)) return true;
-    if constexpr (plan_of<P>.searches) {
-      if (memory_.gave_up()) search_->gave_up = true;
+    if constexpr (inlinable<P>) {
+      return run_inlined(with, search_->expr, without_context, root, keep);
+    } else {
+      const bool matched = interpreted_->run(root, keep);
+      if (!matched && interpreted_->gave_up()) search_->gave_up = true;
+      return matched;
     }
-    return false;
   }
 
   /// The batches start small, so that a caller who stops at the first match has paid for little else.
@@ -127,6 +136,8 @@ class match_iterator {
     return true;
   }
 
+  using interpreted = interpreted_pattern<G, P, no_context>;
+
   struct lookahead {
     node_t<G> roots[batch_size]{};
     std::size_t count = 0;
@@ -136,9 +147,11 @@ class match_iterator {
 
   state* search_ = nullptr;
   std::optional<cursor> at_;
-  value_type current_;
+  match_access::bound_names<G, P> current_;
   [[no_unique_address]] std::conditional_t<in_batches, lookahead, std::false_type> ahead_;
-  [[no_unique_address]] std::conditional_t<needs_scratch<P>, scratch<G>, no_context> memory_;
+  [[no_unique_address]] std::conditional_t<owns_graph, std::shared_ptr<const void>, std::true_type> owner_;
+  /// Copies of an iterator share it, since it holds only caches between two roots.
+  [[no_unique_address]] std::conditional_t<inlinable<P>, no_context, std::shared_ptr<interpreted>> interpreted_;
 };
 
 template <class Held, pattern P>
@@ -148,7 +161,7 @@ class match_view : public std::ranges::view_interface<match_view<Held, P>>, publ
   match_view(Held&& graph, const P& expr)
       : search_(std::make_shared<search<Held, P>>(std::forward<Held>(graph), expr)) {}
 
-  match_iterator<Held, P> begin() const { return search_ ? match_iterator<Held, P>(*search_) : end(); }
+  match_iterator<Held, P> begin() const { return search_ ? match_iterator<Held, P>(search_) : end(); }
   match_iterator<Held, P> end() const { return {}; }
 
   /// Whether the search, as far as it has gone, left a root undecided because it had too many orders to try.
@@ -170,19 +183,65 @@ struct root_for<G> {
   using type = node_t<G>;
 };
 
+/// A graph that a call was given, as its matches need it: borrowed if it is an lvalue, and otherwise moved into shared
+/// ownership, so that a match can outlive a temporary view.
+template <host G>
+struct held_graph {
+  std::shared_ptr<const G> owner;
+  const G& graph;
+
+  explicit held_graph(const G& borrowed) : graph(borrowed) {}
+  template <class Temporary>
+    requires std::constructible_from<G, Temporary> && std::same_as<const Temporary, const G>
+  explicit held_graph(Temporary&& temporary)
+      : owner(std::make_shared<const G>(std::forward<Temporary>(temporary))), graph(*owner) {}
+};
+
 /// Calls `visit(match)` for the matches at one node until it returns true. False if the effort ran out.
 template <host G, pattern P, std::copy_constructible Visit>
-bool visit_matches(const G& graph, const node_t<G>& root, const P& expr, std::ptrdiff_t effort, Visit visit) {
-  const resolved_names<G> names(graph, outline_of<P>);
-  scratch<G> memory;
-  memory.effort = effort;
-  run_matcher<tuning::compact>(names.in(graph, memory), expr, no_context{}, root, [&](const registers<G, P>& found) {
-    match<G, P> made = match_access::make(graph, found, &memory);
-    match_access::detach(made);
-    return visit(std::move(made));
-  });
-  return !memory.gave_up();
+bool visit_matches(const held_graph<G>& held, const node_t<G>& root, const P& expr, std::ptrdiff_t effort,
+                   Visit visit) {
+  const resolved_names<G> names(held.graph, outline_of<P>);
+  auto matcher = matcher_for(names.in(held.graph), expr, without_context);
+  const auto accept = [&](const auto& found) {
+    return visit(match_access::lasting<G, P>(match_access::detach<P>(held.graph, found), held.owner));
+  };
+  matcher.run(root, accept, effort);
+  return !matcher.gave_up();
 }
+
+template <class G, class Graph, class P>
+auto first_match_at(Graph&& graph, const typename root_for<G>::type& root, const P& expr) {
+  if constexpr (check_search<G, P>()) {
+    std::optional<match<G, P>> first;
+    const auto keep = [&](match<G, P> found) {
+      first = std::move(found);
+      return true;
+    };
+    constexpr std::ptrdiff_t no_limit = std::numeric_limits<std::ptrdiff_t>::max();
+    visit_matches(held_graph<G>(std::forward<Graph>(graph)), root, expr, no_limit, keep);
+    return first;
+  }
+}
+
+template <class G, class Graph, class P>
+auto distinct_matches_at(Graph&& graph, const typename root_for<G>::type& root, const P& expr) {
+  if constexpr (check_search<G, P>()) {
+    std::vector<match<G, P>> all;
+    std::ptrdiff_t comparisons = 64 * effort_limit;
+    const auto keep = [&](match<G, P> found) {
+      if (std::find(all.begin(), all.end(), found) == all.end()) all.push_back(std::move(found));
+      return (comparisons -= std::ssize(all)) < 0;
+    };
+    const bool complete = visit_matches(held_graph<G>(std::forward<Graph>(graph)), root, expr, effort_limit, keep);
+    using outcome = result<std::vector<match<G, P>>>;
+    return complete && comparisons >= 0 ? outcome(std::move(all)) : outcome(error{"the search ran out of effort"});
+  }
+}
+
+/// An rvalue, as the type of a forwarding reference.
+template <class Graph>
+concept temporary = !std::is_reference_v<Graph>;
 
 }  // namespace detail
 
@@ -192,7 +251,7 @@ bool visit_matches(const G& graph, const node_t<G>& root, const P& expr, std::pt
 template <class Graph, class P>
 auto matches(Graph&& graph, const P& expr) {
   using G = std::remove_cvref_t<Graph>;
-  if constexpr (detail::check_host<G>() && detail::check_pattern<P>()) {
+  if constexpr (detail::check_search<G, P>()) {
     using held = std::conditional_t<std::is_lvalue_reference_v<Graph>, const G&, std::remove_reference_t<Graph>>;
     return detail::match_view<held, P>(std::forward<Graph>(graph), expr);
   } else {
@@ -203,30 +262,24 @@ auto matches(Graph&& graph, const P& expr) {
 /// The first binding at one node, if any. It looks up the pattern's names each time, and has no limit on its effort.
 template <class G, class P>
 auto match_at(const G& graph, const typename detail::root_for<G>::type& root, const P& expr) {
-  if constexpr (detail::check_host<G>() && detail::check_pattern<P>()) {
-    std::optional<match<G, P>> first;
-    detail::visit_matches(graph, root, expr, std::numeric_limits<std::ptrdiff_t>::max(), [&](match<G, P> found) {
-      first = std::move(found);
-      return true;
-    });
-    return first;
-  }
+  return detail::first_match_at<G>(graph, root, expr);
+}
+/// The match keeps a temporary graph, such as a view, alive.
+template <detail::temporary G, class P>
+auto match_at(G&& graph, const typename detail::root_for<std::remove_const_t<G>>::type& root, const P& expr) {
+  return detail::first_match_at<std::remove_const_t<G>>(std::forward<G>(graph), root, expr);
 }
 
 /// Every distinct binding at one node, in the order that the search meets them; an error if there are too many orders
 /// to try. Takes time quadratic in the number of bindings.
 template <class G, class P>
 auto all_matches_at(const G& graph, const typename detail::root_for<G>::type& root, const P& expr) {
-  if constexpr (detail::check_host<G>() && detail::check_pattern<P>()) {
-    std::vector<match<G, P>> all;
-    std::ptrdiff_t comparisons = 64 * detail::effort_limit;
-    const bool complete = detail::visit_matches(graph, root, expr, detail::effort_limit, [&](match<G, P> found) {
-      if (std::find(all.begin(), all.end(), found) == all.end()) all.push_back(std::move(found));
-      return (comparisons -= std::ssize(all)) < 0;
-    });
-    using outcome = result<std::vector<match<G, P>>>;
-    return complete && comparisons >= 0 ? outcome(std::move(all)) : outcome(error{"the search ran out of effort"});
-  }
+  return detail::distinct_matches_at<G>(graph, root, expr);
+}
+/// The matches keep a temporary graph alive.
+template <detail::temporary G, class P>
+auto all_matches_at(G&& graph, const typename detail::root_for<std::remove_const_t<G>>::type& root, const P& expr) {
+  return detail::distinct_matches_at<std::remove_const_t<G>>(std::forward<G>(graph), root, expr);
 }
 
 }  // namespace npufuse

@@ -32,7 +32,8 @@ inline constexpr std::string_view rejection = "invalid: ";
 /// For a decomposition's builder: marks the node as invalid, so that `apply` fails. `decline` would only keep the node.
 template <host G>
 operand<G> reject(builder<G>& b, std::string_view why) {
-  return b.decline(std::string(detail::rejection).append(why));
+  detail::builder_access::reject(b, std::string(detail::rejection).append(why));
+  return {};
 }
 
 /// Maps overloads to rules, whose guards and builders may take a `Context`.
@@ -58,8 +59,7 @@ class decomposition_table {
   /// Overrides, whether or not there is a rule.
   template <rule_source Rules>
   decomposition_table& set(std::string_view name, const Rules& source) {
-    const auto held = std::make_shared<const decltype(rules(source))>(rules(source));
-    return set_entry(name, held, detail::rule_table<G>::template of<Context, true>(*held));
+    return set_entry(name, detail::own_rules<G, Context>(source));
   }
 
   /// Overrides with every entry of `other`.
@@ -79,7 +79,11 @@ class decomposition_table {
   std::string_view find(std::string_view name) const {
     for (const std::string& overload : expand(name)) {
       const auto found = entries_.find(overload);
-      if (found != entries_.end() && !found->second->table.facts.empty()) return found->second->table.facts[0].name;
+      if (found == entries_.end()) continue;
+      // The rule that is tried first.
+      const auto& rules = found->second->list.index.rules;
+      const auto first = std::ranges::max_element(rules, {}, &detail::rule_data::priority);
+      if (first != rules.end()) return (*first)->name;
     }
     return {};
   }
@@ -94,31 +98,22 @@ class decomposition_table {
   /// Decomposes, and decomposes what that makes, until every rule declines. Fails for a cycle of rules or a rejected
   /// node; the graph is then valid, but partly decomposed.
   result<report> apply(G& graph, const Context& context = {}, const rewrite_options<G>& options = {}) const {
-    result<report> done = run(graph, context, options);
+    result<report> done = run(*merged(), graph, context, options);
     if (!done || done->stopped != stop_reason::did_not_settle) return done;
     return error{"these decompositions form a cycle: " + detail::comma_separated(done->unsettled_rules)};
   }
 
   /// A pass of the table as it is now. In a pipeline, a cycle shows as a pass that did not settle.
   pass<G, Context> as_pass(pass_info info) const {
-    const auto table = std::make_shared<const decomposition_table>(*this);
-    return {std::move(info),
-            [table](G& graph, const Context& context, const rewrite_options<G>& options) {
-              return table->run(graph, context, options);
-            },
-            [table](G& graph, const Context& context, std::size_t most) {
-              detail::nearest_misses nearest(most);
-              detail::explain_rules(graph, table->merged(), &context, nearest);
-              return nearest.take();
-            }};
+    const detail::shared_rules<G> rules = merged();
+    pass<G, Context> made = detail::pass_of_rules<G, Context>(std::move(info), rules);
+    made.run = [rules](G& graph, const Context& context, const rewrite_options<G>& options) {
+      return run(*rules, graph, context, options);
+    };
+    return made;
   }
 
  private:
-  struct entry {
-    std::shared_ptr<const void> owner;  // of the rules that `table` refers to
-    detail::rule_table<G> table;
-  };
-
   std::vector<std::string> expand(std::string_view name) const {
     if (name.find('.') != std::string_view::npos) return {std::string(name)};
     const std::string prefix = std::string(name) + '.';
@@ -129,9 +124,7 @@ class decomposition_table {
     return found;
   }
 
-  [[gnu::noinline]] decomposition_table& set_entry(std::string_view name, std::shared_ptr<const void> owner,
-                                                   detail::rule_table<G> table) {
-    const auto made = std::make_shared<const entry>(entry{std::move(owner), std::move(table)});
+  decomposition_table& set_entry(std::string_view name, const detail::shared_rules<G>& made) {
     for (const std::string& overload : expand(name)) {
       overloads_.insert(overload);
       entries_[overload] = made;
@@ -139,28 +132,29 @@ class decomposition_table {
     return *this;
   }
 
-  detail::rule_table<G> merged() const {
-    detail::rule_table<G> all;
-    std::set<const entry*> seen;
+  detail::shared_rules<G> merged() const {
+    std::vector<detail::shared_rules<G>> distinct;
+    std::set<const void*> seen;
     for (const auto& [overload, one] : entries_) {
-      if (seen.insert(one.get()).second) all.append(one->table);
+      if (seen.insert(one.get()).second) distinct.push_back(one);
     }
-    return all;
+    return detail::join_rules<G>(std::move(distinct));
   }
 
-  result<report> run(G& graph, const Context& context, const rewrite_options<G>& options) const {
-    report done = detail::run_rules<G>(graph, merged(), options, &context);
+  static result<report> run(const detail::owned_rules<G>& rules, G& graph, const Context& context,
+                            const rewrite_options<G>& options) {
+    report done = detail::run_rules<G>(graph, rules.list, rules.with(&context), options);
     for (const rule_report& rule : done.rules) {
-      for (const auto& [reason, count] : rule.declined) {
-        if (!reason.starts_with(detail::rejection)) continue;
-        return error{printable(rule.name + ": " + reason.substr(detail::rejection.size()))};
+      for (const refusal_count& refused : rule.refusals) {
+        if (refused.kind != refusal_kind::rejected) continue;
+        return error{printable(rule.name + ": " + refused.reason.substr(detail::rejection.size()))};
       }
     }
     return done;
   }
 
   std::set<std::string> overloads_;
-  std::map<std::string, std::shared_ptr<const entry>> entries_;
+  std::map<std::string, detail::shared_rules<G>> entries_;
 };
 
 }  // namespace npufuse

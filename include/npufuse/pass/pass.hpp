@@ -11,6 +11,7 @@
 #include <string_view>
 #include <vector>
 
+#include <npufuse/rewrite/detail/owned_rules.hpp>
 #include <npufuse/rewrite/explain.hpp>
 
 namespace npufuse {
@@ -62,17 +63,13 @@ struct pass {
 namespace detail {
 
 template <host_with_editing G, class Context>
-pass<G, Context> pass_of_table(pass_info info, std::shared_ptr<const void> set, rule_table<G> rules) {
-  const auto table =
-      std::make_shared<const std::pair<rule_table<G>, std::shared_ptr<const void>>>(std::move(rules), std::move(set));
+pass<G, Context> pass_of_rules(pass_info info, const shared_rules<G>& rules) {
   return {std::move(info),
-          [table](G& graph, const Context& context, const rewrite_options<G>& options) -> result<report> {
-            return run_rules<G>(graph, table->first, options, &context);
+          [rules](G& graph, const Context& context, const rewrite_options<G>& options) -> result<report> {
+            return run_rules<G>(graph, rules->list, rules->with(&context), options);
           },
-          [table](G& graph, const Context& context, std::size_t most) {
-            nearest_misses nearest(most);
-            explain_rules(graph, table->first, &context, nearest);
-            return nearest.take();
+          [rules](G& graph, const Context& context, std::size_t most) {
+            return explain_rules(graph, rules->list, rules->with(&context), most);
           }};
 }
 
@@ -81,10 +78,7 @@ pass<G, Context> pass_of_table(pass_info info, std::shared_ptr<const void> set, 
 /// A pass that applies the rules to a fixed point. Their guards and builders may take the pipeline's `Context`.
 template <host_with_editing G, class Context = detail::no_context, rule_source Rules>
 pass<G, Context> make_pass(pass_info info, const Rules& source) {
-  // The traced matcher serves both `run` and `explain`, which halves the time to compile a pass.
-  const auto set = std::make_shared<const decltype(rules(source))>(rules(source));
-  return detail::pass_of_table<G, Context>(std::move(info), set,
-                                           detail::rule_table<G>::template of<Context, true>(*set));
+  return detail::pass_of_rules<G, Context>(std::move(info), detail::own_rules<G, Context>(source));
 }
 
 }  // namespace npufuse

@@ -165,9 +165,11 @@ class pipeline {
     sum.applied += done->applied();
     sum.matched = sum.applied;
     sum.declined.clear();
+    sum.refusals.clear();
     for (const rule_report& rule : done->rules) {
       sum.matched += rule.matched - rule.applied;
       for (const auto& [reason, count] : rule.declined) sum.declined[reason] += count;
+      for (const refusal_count& refused : rule.refusals) detail::add_refusals(sum.refusals, refused);
     }
     if (sum.applied != 0) sum.outcome = pass_outcome::changed;
     if (one.explain && options.explain == one.info.name) sum.misses = one.explain(state.graph, state.context, 10);

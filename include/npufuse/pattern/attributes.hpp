@@ -15,6 +15,7 @@
 #include <vector>
 
 #include <npufuse/core/attribute.hpp>
+#include <npufuse/pattern/detail/label.hpp>
 #include <npufuse/pattern/variables.hpp>
 
 namespace npufuse {
@@ -34,15 +35,15 @@ template <class T>
 concept integer_array = std::integral<typename T::value_type> && requires { std::tuple_size<T>::value; };
 
 template <fixed_string Key, class T>
-  requires std::convertible_to<T, attribute> || integer_array<T>
+  requires std::convertible_to<T, attribute> || integer_array<T> || std::same_as<T, label>
 struct attribute_test {
   static constexpr part info{.kind = part_kind::attribute_test, .key = Key.view(), .holds_state = true};
   T expected;
 
   // Strings and lists are compared in place, since making an `attribute` of one would allocate.
   bool accepts(const attribute& found) const {
-    if constexpr (std::convertible_to<T, std::string_view>) {
-      return found.is_text(expected);
+    if constexpr (std::same_as<T, label>) {
+      return found.is_text(expected.view());
     } else if constexpr (integer_array<T>) {
       const auto* list = found.as_ints();
       return list != nullptr && std::equal(list->begin(), list->end(), expected.begin(), expected.end(),
@@ -55,17 +56,22 @@ struct attribute_test {
   attribute value() const {
     if constexpr (integer_array<T>) {
       return std::vector<std::int64_t>(expected.begin(), expected.end());
+    } else if constexpr (std::same_as<T, label>) {
+      return expected.view();
     } else {
       return expected;
     }
   }
-  std::string text() const { return to_string(value()); }
 };
 
 /// Requires a number, bool, element type, string or `std::array` of integers. In a replacement, sets it.
 template <fixed_string Name, fixed_string Key, int Level, std::copy_constructible T>
 constexpr auto operator==(expression<binder<part_kind::attribute, Name, Key, Level>> /*attribute*/, T expected) {
-  return compose(attribute_test<Key, T>{expected});
+  if constexpr (std::convertible_to<T, std::string_view>) {
+    return compose(attribute_test<Key, label>{label(expected)});
+  } else {
+    return compose(attribute_test<Key, T>{expected});
+  }
 }
 
 }  // namespace detail

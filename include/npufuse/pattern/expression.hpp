@@ -58,9 +58,26 @@ enum class part_kind : std::uint8_t {
 
 enum class operand_order : std::uint8_t { fixed, commutative, associative };
 
+/// What a part of the kind `test` asks of a value.
+enum class test_kind : std::uint8_t { none, constant, scalar, splat, typed, ranked, used };
+
+/// The bits of an expression's `features`, which tell what is in it without a walk over its parts.
+namespace feature {
+inline constexpr unsigned state = 1;  // a part holds a number, attribute or predicate
+inline constexpr unsigned guards = 2;
+inline constexpr unsigned structure = 4;  // a part that can be out of place; all but ops, variables and tests can
+inline constexpr unsigned roots = 8;      // `roots` or `output`, some of whose errors only the planner finds
+inline constexpr unsigned reads_attributes = 16;
+inline constexpr unsigned reads_constants = 32;
+inline constexpr unsigned reads_types = 64;
+inline constexpr unsigned reads_users = 128;
+inline constexpr unsigned reads_numbers = 256;  // which a host can also give without constants
+}  // namespace feature
+
 /// One piece of a pattern, with its type erased. In an outline its children follow it.
 struct part {
   part_kind kind = part_kind::any;
+  test_kind test = test_kind::none;
   std::string_view name{};  // the name that it binds, or else the function that it is written with
   std::string_view key{};   // an attribute's name in the host
   int number = 0;           // a scope's level, a result's index, or the fewest repetitions
@@ -77,6 +94,23 @@ struct part {
   constexpr bool binds() const { return kind <= part_kind::attribute; }
   constexpr bool is_attribute() const { return kind >= part_kind::attribute && kind <= part_kind::waiver; }
   constexpr bool repeats() const { return kind == part_kind::each || kind == part_kind::chain; }
+
+  constexpr unsigned features() const {
+    using enum part_kind;
+    using namespace feature;
+    const unsigned own = holds_state ? state : 0;
+    if (kind == op || kind == any || (kind == variable && number == 0)) return 0;
+    if (kind == part_kind::test) {
+      if (this->test == test_kind::constant) return reads_constants;
+      if (this->test == test_kind::used) return own | feature::reads_users;
+      return own | (this->test == test_kind::typed || this->test == test_kind::ranked ? reads_types : reads_numbers);
+    }
+    if (kind == guard) return own | guards;
+    if (kind == part_kind::roots) return structure | feature::roots | feature::reads_users;
+    if (kind == output) return structure | feature::roots;
+    if (kind == attribute || kind == attribute_test) return own | structure | reads_attributes;
+    return own | structure | (kind == shape ? reads_types : 0);
+  }
 };
 
 template <class T>
@@ -87,16 +121,17 @@ template <std::size_t Index, std::copy_constructible T>
 struct pack_item {
   T item;
 };
-template <class Indices, std::copy_constructible... Ts>
+// The items are constrained one by one, since clang takes a constraint on a pack of at most 256.
+template <class Indices, class... Ts>
 struct indexed_pack;
-template <std::size_t... Indices, std::copy_constructible... Ts>
+template <std::size_t... Indices, class... Ts>
 struct indexed_pack<std::index_sequence<Indices...>, Ts...> : pack_item<Indices, Ts>... {
   template <class Visit>
   constexpr auto apply(Visit visit) const {
     return visit(static_cast<const pack_item<Indices, Ts>&>(*this).item...);
   }
 };
-template <std::copy_constructible... Ts>
+template <class... Ts>
 using pack = indexed_pack<std::make_index_sequence<sizeof...(Ts)>, Ts...>;
 
 template <std::size_t Index, std::copy_constructible T>
@@ -124,6 +159,7 @@ struct expression {
   using head_type = Head;
   static constexpr int size = (1 + ... + Children::size);
   static constexpr int op_names = (Head::info.op_count + ... + Children::op_names);
+  static constexpr unsigned features = (Head::info.features() | ... | Children::features);
   static constexpr int scope_level =
       std::max({Head::info.kind == part_kind::scope ? Head::info.number : 0, Children::scope_level...});
 
@@ -171,6 +207,17 @@ struct expression {
 
 template <head Head, pattern... Children>
 inline constexpr bool is_expression<expression<Head, Children...>> = true;
+
+template <int Size>
+struct part_array {
+  part items[Size];
+
+  constexpr explicit part_array(void (*write)(part*)) { write(items); }
+};
+
+/// An expression's parts in preorder.
+template <pattern P>
+inline constexpr part_array<P::size> parts_of(&P::write);
 
 /// A head that is nothing but its kind, function name and number.
 template <part_kind Kind, fixed_string Name, int Number = 0>

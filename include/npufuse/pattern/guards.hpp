@@ -5,11 +5,10 @@
 #pragma once
 
 #include <cstddef>
-#include <string>
 #include <string_view>
 
-#include <npufuse/core/attribute.hpp>
 #include <npufuse/core/host_abilities.hpp>
+#include <npufuse/pattern/detail/label.hpp>
 #include <npufuse/pattern/expression.hpp>
 
 namespace npufuse {
@@ -29,7 +28,8 @@ std::size_t use_count(const G& graph, const value_t<G>& value, std::size_t most)
 }
 
 struct use_test {
-  static constexpr part info{.kind = part_kind::test, .name = "used", .holds_state = true, .reads_users = true};
+  static constexpr part info{
+      .kind = part_kind::test, .test = test_kind::used, .name = "used", .holds_state = true, .reads_users = true};
   std::size_t count;
 
   template <host G>
@@ -38,13 +38,12 @@ struct use_test {
     if constexpr (host_with_users<G>) return use_count(graph, value, count + 1) == count;
     return false;
   }
-  std::string text() const { return std::to_string(count); }
 };
 
 template <std::copy_constructible Predicate>
 struct guard {
   static constexpr part info{.kind = part_kind::guard, .name = "where", .holds_state = true, .reads_users = true};
-  std::string_view label;
+  detail::label label;
   Predicate predicate;
 
   template <class Match, class Context>
@@ -60,7 +59,6 @@ struct guard {
       return false;
     }
   }
-  std::string text() const { return detail::quoted(label); }
 };
 
 }  // namespace detail
@@ -71,7 +69,7 @@ constexpr auto used(auto part, std::size_t count) { return detail::compose(detai
 /// `part`, if `predicate(match)` holds. It runs once the structure has matched; `match.value()` is what `part` met.
 /// The label says what must hold, and is what an explanation shows.
 constexpr auto where(auto part, std::string_view label, std::copy_constructible auto predicate) {
-  return detail::compose(detail::guard<decltype(predicate)>{label, predicate}, part);
+  return detail::compose(detail::guard<decltype(predicate)>{detail::label(label), predicate}, part);
 }
 
 }  // namespace npufuse

@@ -3,30 +3,18 @@
 //   nf::to_string(Mul(x, nf::named<"gate">(Sigmoid(x))))   // Mul(x, gate=Sigmoid(x))
 #pragma once
 
-#include <cstddef>
 #include <string>
 #include <vector>
 
-#include <npufuse/pattern/detail/outline_view.hpp>
+#include <npufuse/pattern/detail/pattern_data.hpp>
 
 namespace npufuse {
 
 namespace detail {
 
-/// Appends, in preorder, the numbers or label that each part holds.
-template <pattern P>
-void collect_texts(const P& expression, std::vector<std::string>& texts) {
-  if constexpr (requires { expression.head.text(); }) {
-    texts.push_back(expression.head.text());
-  } else {
-    texts.emplace_back();
-  }
-  expression.children.apply([&](const auto&... children) { (collect_texts(children, texts), ...); });
-}
-
 class printer {
  public:
-  printer(outline_view parts, const std::vector<std::string>& texts) : parts_(parts), texts_(texts) {}
+  explicit printer(const pattern_data& data) : data_(data), parts_(data.view()) {}
 
   std::string operator()(int at) {
     named_.clear();
@@ -56,7 +44,7 @@ class printer {
 
   std::string print(int at) {
     const part& here = parts_[at];
-    const std::string& text = texts_[static_cast<std::size_t>(at)];
+    const std::string text = value_text(data_, at);
     std::string name(here.name);
     switch (here.kind) {
       case part_kind::op: {
@@ -85,8 +73,8 @@ class printer {
     return name + "(" + joined(at + 1, parts_.end(at)) + (here.size > 1 && !text.empty() ? ", " : "") + text + ")";
   }
 
+  const pattern_data& data_;
   outline_view parts_;
-  const std::vector<std::string>& texts_;
   std::vector<int> named_;
 };
 
@@ -95,11 +83,7 @@ class printer {
 /// A named part is spelled out where it first appears. Attributes follow the operands, after a semicolon.
 template <pattern P>
 std::string to_string(const P& expression) {
-  std::vector<detail::part> parts(P::size);
-  P::write(parts.data());
-  std::vector<std::string> texts;
-  detail::collect_texts(expression, texts);
-  return detail::printer({parts.data()}, texts)(0);
+  return detail::printer(detail::data_of(expression))(0);
 }
 
 }  // namespace npufuse

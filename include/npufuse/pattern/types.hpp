@@ -10,7 +10,6 @@
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
-#include <string>
 
 #include <npufuse/core/host_abilities.hpp>
 #include <npufuse/pattern/variables.hpp>
@@ -31,36 +30,28 @@ decltype(auto) type_of(const G& graph, const value_t<G>& value) {
 
 template <std::size_t Count>
 struct element_test {
-  static constexpr part info{.kind = part_kind::test, .name = "typed", .holds_state = true};
+  static constexpr part info{.kind = part_kind::test, .test = test_kind::typed, .name = "typed", .holds_state = true};
   std::array<element_type, Count> allowed;
 
   template <host G>
   bool accepts(const G& graph, const value_t<G>& value) const {
     return std::find(allowed.begin(), allowed.end(), detail::type_of(graph, value).element) != allowed.end();
   }
-  std::string text() const {
-    std::string names;
-    for (const element_type element : allowed) names.append(names.empty() ? "" : ", ").append(to_string(element));
-    return names;
-  }
 };
 
 struct rank_test {
-  static constexpr part info{.kind = part_kind::test, .name = "ranked", .holds_state = true};
+  static constexpr part info{.kind = part_kind::test, .test = test_kind::ranked, .name = "ranked", .holds_state = true};
   std::size_t rank;
 
   template <host G>
   bool accepts(const G& graph, const value_t<G>& value) const {
     return detail::type_of(graph, value).rank() == rank;
   }
-  std::string text() const { return std::to_string(rank); }
 };
 
 struct fixed_size {
   static constexpr part info{.kind = part_kind::size, .holds_state = true};
   std::int64_t size;
-
-  std::string text() const { return std::to_string(size); }
 };
 
 template <std::copy_constructible Dim>

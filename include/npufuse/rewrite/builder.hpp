@@ -20,7 +20,6 @@
 
 #include <npufuse/core/detail/literal.hpp>
 #include <npufuse/core/host_editing.hpp>
-#include <npufuse/match/detail/inlined/frame.hpp>
 
 namespace npufuse {
 
@@ -42,6 +41,7 @@ class operand {
   /// Another result of the same staged node, which then has at least that many. Any other operand has only result 0.
   operand output(std::size_t index) const {
     if (!is_staged()) return index == 0 ? *this : operand{};
+    if (index != 0 && owner_->nodes_[node_].constant) return owner_->decline("a constant has only one result");
     auto& results = owner_->nodes_[node_].results;
     if (results.size() <= index) results.resize(index + 1);
     return {owner_, node_, static_cast<std::uint32_t>(index)};
@@ -203,17 +203,23 @@ class builder {
   void clear() {
     count_ = 0;
     declined_.reset();
+    is_rejected_ = false;
   }
 
   std::vector<staged_node<G>> nodes_;
   std::uint32_t count_ = 0;
   std::optional<std::string> declined_;
+  bool is_rejected_ = false;
 };
 
 struct detail::builder_access {
   template <host G>
   static operand<G> untyped_number(builder<G>& into, const literal& written) {
     return into.untyped_number(written);
+  }
+  template <host G>
+  static void reject(builder<G>& into, std::string reason) {
+    if (!std::exchange(into.is_rejected_, true)) into.declined_ = std::move(reason);
   }
 };
 

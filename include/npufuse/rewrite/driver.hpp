@@ -12,6 +12,7 @@
 
 #include <npufuse/match/matches.hpp>
 #include <npufuse/rewrite/detail/worklist.hpp>
+#include <npufuse/rewrite/prepare.hpp>
 
 namespace npufuse {
 
@@ -19,14 +20,14 @@ namespace detail {
 
 /// Rewrites the whole graph, or only at `root`.
 template <host_with_editing G>
-report run_rules(G& graph, const rule_table<G>& table, const rewrite_options<G>& options, const void* context,
+report run_rules(G& graph, const rule_list<G>& rules, const call_context<G>& call, const rewrite_options<G>& options,
                  const std::optional<node_t<G>>& root = std::nullopt) {
-  run_state<G> shared{table, options, context};
+  run_state<G> shared{rules, call, options};
   report& outcome = shared.outcome;
-  outcome.rules.resize(table.entries.size());
-  for (std::size_t i = 0; i < table.entries.size(); ++i)
-    outcome.rules[table.entries[i].place].name = table.facts[i].name;
-  root ? worklist<G>(graph, shared).run_at(*root) : worklist<G>(graph, shared).run();
+  outcome.rules.resize(rules.index.rules.size());
+  for (std::size_t i = 0; i < outcome.rules.size(); ++i) outcome.rules[i].name = rules.index.rules[i]->name;
+  worklist<G> work(graph, shared, !root);
+  root ? work.run_at(*root) : work.run();
 
   if (shared.applied > shared.budget) {
     outcome.stopped = stop_reason::did_not_settle;
@@ -46,8 +47,10 @@ report rewrite_checked(Graph& graph, const Rules& source, const Options& options
                        const Root&... root) {
   static_assert(!std::is_const_v<Graph>, "npufuse: a const graph cannot be rewritten");
   if constexpr (!std::is_const_v<Graph> && check_editable<std::remove_const_t<Graph>>()) {
-    const auto set = rules(source);
-    return run_rules<Graph>(graph, rule_table<Graph>::template of<Context, false>(set), options, &context, root...);
+    const auto run = [&](const rule_list<Graph>& rules, const call_context<Graph>& call) {
+      return run_rules<Graph>(graph, rules, call, options, root...);
+    };
+    return with_rules<Graph, rule_use::rewrite>(source, context, run);
   } else {
     return {};
   }

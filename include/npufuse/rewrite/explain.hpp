@@ -5,6 +5,8 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <cstdint>
+#include <numeric>
 #include <span>
 #include <string>
 #include <type_traits>
@@ -17,59 +19,81 @@ namespace npufuse {
 
 namespace detail {
 
-/// `table` must be a traced one.
+/// Offers `nearest` the miss of one rule at one root, unless the rule would be applied there.
 template <host_with_editing G>
-void explain_rules(G& graph, const rule_table<G>& table, const void* context, nearest_misses& nearest,
-                   bool is_body = false) {
-  if (!is_body) {
-    for (const rule_facts& rule : table.facts) nearest.add_unknown_ops(graph, rule.parts, rule.name);
-  }
-  dispatcher<G> dispatch(graph, table.facts);
-  attempt_state<G> state{transaction<G>(graph)};
-  state.context = context;
-  refusal& refused = state.work.refused;
-  const auto explain_at = [&](const node_t<G>& root) {
-    for (const std::size_t rule : dispatch.rules_with_root(root)) {
-      const auto& entry = table.entries[rule];
-      state.facts = &table.facts[rule];
-      trace<G> at;
-      const auto applies = [&](bool explaining) {
-        refused = {};
-        state.work.explaining = explaining;
-        state.memory.effort = effort_limit;
-        std::span<const node_t<G>> roots(&root, 1);
-        return entry.attempt(state, dispatch.names().context_of(rule, state.memory, &at), entry.rule, roots) &&
-               state.work.can_commit();
-      };
-      if (applies(false)) continue;
-      const auto is_refused = [&] { return refused.kind != refusal_kind::none || state.memory.gave_up(); };
-      const std::size_t guards = refused.kind == refusal_kind::guard ? refused.guards_passed : 0;
-      near_miss miss{};
-      miss.nearness = is_refused()
-                          ? 1 + static_cast<double>(refused.kind) + 1 - 1.0 / (1.0 + static_cast<double>(guards))
-                          : nearness(at, state.facts->parts, state.facts->steps);
-      if (!nearest.wants(miss.nearness)) continue;
-      miss.rule = printable(state.facts->name);
-      miss.root = describe_node(graph, root);
-      if (is_refused()) {
-        applies(true);
-        if (state.memory.gave_up()) refused = {.kind = refusal_kind::effort, .label = {}, .found = {}};
-        miss.expected =
-            refused.kind == refusal_kind::guard ? detail::quoted(refused.label) : text_of(refused.kind).expected;
-        miss.found = refused.found;
-      } else {
-        std::vector<std::string> texts;
-        entry.texts(entry.rule, texts);
-        describe_miss(graph, state.facts->parts, texts, at, miss);
-      }
-      nearest.add(std::move(miss));
-    }
+void explain_at(const G& graph, dispatcher<G>& tables, attempt<G>& trial, std::size_t index, const node_t<G>& root,
+                nearest_misses& nearest) {
+  trace<G> at;
+  tables.matcher.tracer = &at;
+  const auto applies = [&](bool explaining) {
+    trial.work.refused = {};
+    trial.work.explaining = explaining;
+    return trial.run(index, root) && trial.work.can_commit();
   };
-  dispatch.for_each_batch(
-      [&](std::span<const node_t<G>> roots) { std::for_each(roots.begin(), roots.end(), explain_at); });
-  if constexpr (host_with_bodies<G>) {
-    graph_traits<G>::for_each_body(graph, [&](G& body) { explain_rules(body, table, context, nearest, true); });
+  if (applies(false)) return;
+  const refusal& refused = trial.work.refused;
+  const ready_rule<G>& rule = tables.ready(index);
+  const std::size_t guards = refused.kind == refusal_kind::guard ? refused.guards_passed : 0;
+  near_miss miss{};
+  miss.nearness = refused.kind == refusal_kind::none
+                      ? nearness(at, *rule.pattern.code)
+                      : 1 + static_cast<double>(refused.kind) + 1 - 1.0 / (1.0 + static_cast<double>(guards));
+  if (!nearest.wants(miss.nearness)) return;
+  miss.rule = printable(rule.data->name);
+  miss.root = describe_node(graph, root);
+  if (refused.kind == refusal_kind::none) {
+    describe_miss(graph, rule.data->pattern, at, miss);
+  } else {
+    applies(true);
+    miss.expected =
+        refused.kind == refusal_kind::guard ? detail::quoted(refused.label) : text_of(refused.kind).expected;
+    if (refused.kind != refusal_kind::effort) miss.found = refused.found;
   }
+  nearest.add(std::move(miss));
+}
+
+/// It uses no filter, since that would pass over the near misses: each rule is tried wherever its root's op is.
+template <host_with_editing G>
+void explain_in(G& graph, const rule_list<G>& rules, const call_context<G>& call, nearest_misses& nearest) {
+  const typename rule_list<G>::lease lease(rules);
+  dispatcher<G>& tables = *lease;
+  tables.begin(graph, {call.code, call.context}, false);
+  std::vector<std::uint32_t> all(rules.index.rules.size());
+  std::iota(all.begin(), all.end(), 0U);
+  std::vector<std::uint32_t> in_order;
+  rules.index.sort_by_priority(all, in_order);
+  std::vector<std::vector<std::uint32_t>> by_root(rules.index.names.size());
+  for (const std::uint32_t rule : in_order) {
+    const auto add = [&](std::vector<std::uint32_t>& some) {
+      if (some.empty() || some.back() != rule) some.push_back(rule);
+    };
+    rules.index.for_each_root_op(rule, [&](std::uint32_t op) {
+      if (op == 0) std::for_each(by_root.begin(), by_root.end(), add);
+      add(by_root[tables.names.merged_into(op)]);
+    });
+  }
+  const typename attempt<G>::check_function no_check;
+  attempt<G> trial(graph, tables, no_check);
+  tables.for_each_batch([&](std::span<const node_t<G>> roots) {
+    for (const node_t<G>& root : roots) {
+      for (const std::uint32_t rule : by_root[tables.names.number_at(root)]) {
+        explain_at(graph, tables, trial, rule, root, nearest);
+      }
+    }
+  });
+  if constexpr (host_with_bodies<G>) {
+    graph_traits<G>::for_each_body(graph, [&](G& body) { explain_in(body, rules, call, nearest); });
+  }
+}
+
+template <host_with_editing G>
+std::vector<near_miss> explain_rules(G& graph, const rule_list<G>& rules, const call_context<G>& call,
+                                     std::size_t most) {
+  nearest_misses nearest(most);
+  for (const rule_data* const rule : rules.index.rules)
+    nearest.add_unknown_ops(graph, rule->pattern.view(), rule->name);
+  explain_in(graph, rules, call, nearest);
+  return nearest.take();
 }
 
 }  // namespace detail
@@ -80,12 +104,14 @@ std::vector<near_miss> explain(Graph&& graph, const Rules& source, std::size_t m
   using G = std::remove_cvref_t<Graph>;
   static_assert(!std::is_const_v<std::remove_reference_t<Graph>>,
                 "npufuse: rules are explained by staging their replacements, so the graph must not be const");
-  detail::nearest_misses nearest(most);
   if constexpr (detail::check_editable<G>()) {
-    const auto set = rules(source);
-    detail::explain_rules<G>(graph, detail::rule_table<G>::template of<Context, true>(set), &context, nearest);
+    const auto run = [&](const detail::rule_list<G>& rules, const detail::call_context<G>& call) {
+      return detail::explain_rules<G>(graph, rules, call, most);
+    };
+    return detail::with_rules<G, detail::rule_use::rewrite>(source, context, run);
+  } else {
+    return {};
   }
-  return nearest.take();
 }
 
 }  // namespace npufuse

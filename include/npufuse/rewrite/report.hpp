@@ -1,14 +1,48 @@
 // What a rewrite did, and why it stopped.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
 #include <map>
 #include <string>
+#include <tuple>
 #include <vector>
 
 namespace npufuse {
+
+/// Why a match was not applied, in the order of the checks.
+enum class refusal_kind : std::uint8_t {
+  none,
+  unsupported,  // a rule from text asks what the host cannot tell
+  effort,
+  guard,  // the reason is the guard's label
+  no_result,
+  attribute,
+  side_effects,
+  escape,
+  declined,  // the reason was given to `decline`
+  reads_replaced,
+  invalid,
+  type,
+  forwarding,
+  placement,
+  veto,  // the reason is the host's
+  control,
+  cycle,
+  reorders,
+  check,
+  creation,
+  rejected,  // by `reject`
+};
+
+/// How many roots were refused for one reason.
+struct refusal_count {
+  refusal_kind kind = refusal_kind::none;
+  std::string reason;
+  std::size_t count = 0;
+};
 
 /// A root counts once, however often it was tried, so `matched` is `applied` plus all of `declined`.
 struct rule_report {
@@ -17,6 +51,8 @@ struct rule_report {
   std::size_t applied = 0;
   /// By the guard's label or the engine's reason. Of several bindings at one root, the one that got furthest counts.
   std::map<std::string, std::size_t, std::less<>> declined{};
+  /// The same counts, with the kind of each reason. Tell refusals apart by this, since any words can be a label.
+  std::vector<refusal_count> refusals{};
 };
 
 enum class stop_reason : std::uint8_t {
@@ -39,5 +75,21 @@ struct report {
     return total;
   }
 };
+
+namespace detail {
+
+/// Keeps `refusals` sorted by reason and kind, with one entry for each.
+inline void add_refusals(std::vector<refusal_count>& refusals, const refusal_count& more) {
+  const auto known = std::partition_point(refusals.begin(), refusals.end(), [&](const refusal_count& one) {
+    return std::tie(one.reason, one.kind) < std::tie(more.reason, more.kind);
+  });
+  if (known != refusals.end() && known->kind == more.kind && known->reason == more.reason) {
+    known->count += more.count;
+  } else {
+    refusals.insert(known, more);
+  }
+}
+
+}  // namespace detail
 
 }  // namespace npufuse

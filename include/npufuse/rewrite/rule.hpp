@@ -10,8 +10,9 @@
 #include <array>
 #include <cstddef>
 #include <string_view>
+#include <utility>
 
-#include <npufuse/match/detail/inlined/matcher.hpp>
+#include <npufuse/match/detail/lone_pattern.hpp>
 #include <npufuse/rewrite/detail/replacement.hpp>
 
 namespace npufuse {
@@ -31,6 +32,8 @@ struct rule_options {
 template <pattern P, std::copy_constructible Replacement, std::copy_constructible... Guards>
 struct basic_rule {
   using pattern_type = P;
+  using replacement_type = Replacement;
+  static constexpr bool has_guards = sizeof...(Guards) != 0;
 
   rule_options<P::size> options;
   P expr;
@@ -45,7 +48,7 @@ struct basic_rule {
   constexpr auto when(std::string_view label, Predicate predicate) const {
     return guards.apply([&](const Guards&... earlier) {
       return basic_rule<P, Replacement, Guards..., guard<Predicate>>{
-          options, expr, {{earlier}..., {{label, predicate}}}, replacement};
+          options, expr, {{earlier}..., {{detail::label(label), predicate}}}, replacement};
     });
   }
 
@@ -72,8 +75,9 @@ struct basic_rule {
   template <std::copy_constructible Made>
   constexpr auto to(Made made) const {
     if constexpr (pattern<Made> && well_formed<P>) {
-      constexpr diagnostic problem = replacement_problem<P, Made>;
-      static_assert(sizeof(concerning<fixed_string<problem.name.size() + 1>(problem.name), problem.kind>) != 0);
+      if constexpr (constexpr diagnostic problem = replacement_problem<P, Made>; problem.kind != pattern_error::none) {
+        static_assert(sizeof(concerning<fixed_string<problem.name.size() + 1>(problem.name), problem.kind>) != 0);
+      }
     }
     return basic_rule<P, Made, Guards...>{options, expr, guards, made};
   }
@@ -93,10 +97,10 @@ struct basic_rule {
   }
 };
 
-template <std::copy_constructible... Rules>
+/// It holds what it was joined from as that was given, so joining costs the compiler nothing for each rule inside.
+template <class... Sources>
 struct rule_set {
-  static constexpr std::size_t size = sizeof...(Rules);
-  pack<Rules...> rules;
+  pack<Sources...> sources;
 };
 
 template <class T>
@@ -108,19 +112,32 @@ inline constexpr bool is_rule_set = false;
 template <class... Rules>
 inline constexpr bool is_rule_set<rule_set<Rules...>> = true;
 
-template <class... Left, class... Right>
-constexpr rule_set<Left..., Right...> operator+(const rule_set<Left...>& left, const rule_set<Right...>& right) {
-  return left.rules.apply([&](const Left&... first) {
-    return right.rules.apply(
-        [&](const Right&... second) { return rule_set<Left..., Right...>{{{first}..., {second}...}}; });
-  });
-}
+template <class T>
+inline constexpr bool is_rule_text = false;
+template <class T>
+inline constexpr bool is_prepared = false;
+
+template <bool... Each>
+inline constexpr bool all_true =
+    std::same_as<std::integer_sequence<bool, true, Each...>, std::integer_sequence<bool, Each..., true>>;
+
+/// Lets the engine read rule text and prepared rules.
+struct source_access {
+  template <class Source>
+  static decltype(auto) rules_of(const Source& source) {
+    return source.contents();
+  }
+  template <auto Use, class Prepared, class Context, class Run>
+  static auto run(const Prepared& rules, const Context& context, const Run& with_rules) {
+    return rules.template run<Use>(context, with_rules);
+  }
+};
 
 }  // namespace detail
 
-/// A rule or a set of rules.
+/// A rule, a set of rules, rule text, or prepared rules.
 template <class T>
-concept rule_source = detail::is_rule<T> || detail::is_rule_set<T>;
+concept rule_source = detail::is_rule<T> || detail::is_rule_set<T> || detail::is_rule_text<T> || detail::is_prepared<T>;
 
 /// Starts a rule; finish it with `.to(replacement)`. It replaces the value that the pattern stands for.
 template <detail::fixed_string Name, class P>
@@ -132,16 +149,11 @@ constexpr auto rule(P expr) {
   }
 }
 
-/// Joins rules and rule sets into one set.
-template <rule_source... Sources>
+/// Joins any of those into one set.
+template <class... Sources>
+  requires detail::all_true<rule_source<Sources>...>  // not a constrained pack, of which clang takes at most 256
 constexpr auto rules(const Sources&... sources) {
-  if constexpr ((detail::is_rule<Sources> && ...)) {
-    return detail::rule_set<Sources...>{{{sources}...}};
-  } else if constexpr (sizeof...(Sources) == 1) {
-    return (sources, ...);
-  } else {
-    return (rules(sources) + ...);
-  }
+  return detail::rule_set<Sources...>{{{sources}...}};
 }
 
 }  // namespace npufuse

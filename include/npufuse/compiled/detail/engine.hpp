@@ -1,8 +1,9 @@
 // The parts of the engine that are the same for all rules on `ir::graph`. src/engine.cpp compiles them once.
 #pragma once
 
-#include <memory>
+#include <cstddef>
 #include <optional>
+#include <vector>
 
 #include <npufuse/ascend/detail/settings.hpp>
 #include <npufuse/ir/traits.hpp>
@@ -11,10 +12,12 @@
 namespace npufuse::detail {
 
 extern template class transaction<ir::graph>;
-extern template pass<ir::graph, ascend::settings> pass_of_table(pass_info, std::shared_ptr<const void>,
-                                                                rule_table<ir::graph>);
-extern template report run_rules(ir::graph&, const rule_table<ir::graph>&, const rewrite_options<ir::graph>&,
-                                 const void*, const std::optional<ir::node>&);
-extern template void explain_rules(ir::graph&, const rule_table<ir::graph>&, const void*, nearest_misses&, bool);
+extern template rule_strategy<ir::graph> set_strategy(std::size_t);
+extern template pass<ir::graph, ascend::settings> pass_of_rules(pass_info, const shared_rules<ir::graph>&);
+extern template report run_rules(ir::graph&, const rule_list<ir::graph>&, const call_context<ir::graph>&,
+                                 const rewrite_options<ir::graph>&, const std::optional<ir::node>&);
+extern template std::vector<near_miss> explain_rules(ir::graph&, const rule_list<ir::graph>&,
+                                                     const call_context<ir::graph>&, std::size_t);
+extern template class interpreter<ir::graph>;
 
 }  // namespace npufuse::detail

@@ -4,9 +4,12 @@
 namespace npufuse::detail {
 
 template class transaction<ir::graph>;
-template pass<ir::graph, ascend::settings> pass_of_table(pass_info, std::shared_ptr<const void>, rule_table<ir::graph>);
-template report run_rules(ir::graph&, const rule_table<ir::graph>&, const rewrite_options<ir::graph>&, const void*,
-                          const std::optional<ir::node>&);
-template void explain_rules(ir::graph&, const rule_table<ir::graph>&, const void*, nearest_misses&, bool);
+template rule_strategy<ir::graph> set_strategy(std::size_t);
+template pass<ir::graph, ascend::settings> pass_of_rules(pass_info, const shared_rules<ir::graph>&);
+template report run_rules(ir::graph&, const rule_list<ir::graph>&, const call_context<ir::graph>&,
+                          const rewrite_options<ir::graph>&, const std::optional<ir::node>&);
+template std::vector<near_miss> explain_rules(ir::graph&, const rule_list<ir::graph>&, const call_context<ir::graph>&,
+                                              std::size_t);
+template class interpreter<ir::graph>;
 
 }  // namespace npufuse::detail

@@ -156,7 +156,7 @@ class op_planner {
 
   outline_view parts_;
   plan_draft<Capacity>& draft_;
-  int picked_[Capacity]{};  // for each operand that has a pick: its counter plus one
+  buffer<int, Capacity> picked_{};  // for each operand that has a pick: its counter plus one
 };
 
 }  // namespace npufuse::detail

@@ -4,6 +4,7 @@
 
 #include <cstdint>
 
+#include <npufuse/pattern/detail/buffer.hpp>
 #include <npufuse/pattern/detail/diagnostics.hpp>
 
 namespace npufuse::detail {
@@ -75,22 +76,21 @@ struct anchor {
 
 template <int Capacity>
 struct plan {
-  step steps[4 * Capacity];
+  buffer<step, 6 * Capacity> steps;
   int step_count = 0;
-  node_register matched[Capacity];
+  buffer<node_register, 2 * Capacity> matched;
   int matched_count = 0;
-  root_register roots[Capacity];
+  buffer<root_register, Capacity> roots;
   int root_count = 0;
-  anchor anchors[Capacity];
-  bool flagged[Capacity]{};  // the slots whose flag tells whether they are bound
+  buffer<anchor, 4 * Capacity> anchors;
+  buffer<std::uint8_t, Capacity> flagged{};  // the slots whose flag tells whether they are bound
   int values = 0;
   int nodes = 0;
   int counters = 0;
   int flags = 0;
   /// How many copies of the last step there would be if every choice were written out.
   int copies = 1;
-  bool repeats = false;
-  bool searches = false;  // has loops that can run long, so the effort limit applies
+  bool searches = false;  // has loops that can run long, so it needs the interpreter and its effort limit
   diagnostic problem;
 
   /// Whether a step makes no choice, and has nothing to undo if a later one fails.
@@ -98,7 +98,7 @@ struct plan {
     using enum step_kind;
     const step& s = steps[at];
     if (s.kind == op) return !s.repeated && s.flag < 0;
-    if (s.kind == bind) return s.state == binding::bound || (s.state == binding::unbound && !flagged[s.to]);
+    if (s.kind == bind) return s.state == binding::bound || (s.state == binding::unbound && flagged[s.to] == 0);
     return s.kind == result || s.kind == operands || s.kind == present || s.kind == sibling || s.kind == test ||
            s.kind == rank || s.kind == guard;
   }

@@ -42,11 +42,16 @@ class plan_draft {
  public:
   /// What holds on every path to the next step.
   struct knowledge {
-    binding slots[Capacity]{};
+    buffer<binding, Capacity> slots{};
     int progress = 0;
   };
 
-  constexpr explicit plan_draft(outline_view parts) : parts_(parts) {}
+  constexpr plan_draft(outline_view parts, int slot_count) : parts_(parts), slot_count_(slot_count) {
+    for (int slot = slot_count; slot-- > 0;) {
+      known.slots[slot] = binding::unbound;
+      out.flagged[slot] = 0;
+    }
+  }
 
   plan<Capacity> out;
   knowledge known;
@@ -74,12 +79,12 @@ class plan_draft {
 
   constexpr void set_possible(int slot) {
     known.slots[slot] = binding::possible;
-    out.flagged[slot] = true;
+    out.flagged[slot] = 1;
   }
 
   /// Keeps only what also holds on another path to the next step.
   constexpr void join(const knowledge& other) {
-    for (int i = 0; i < Capacity; ++i) {
+    for (int i = 0; i < slot_count_; ++i) {
       if (known.slots[i] != other.slots[i]) set_possible(i);
     }
     known.progress = std::max(known.progress, other.progress);
@@ -120,7 +125,7 @@ class plan_draft {
     const part& here = parts_[next.part];
     if (next.next == phase::check || here.is_attribute()) return test;
     if (next.next != phase::start) {
-      if (here.order == operand_order::fixed) return load;
+      if (here.order == operand_order::fixed || parts_.operand_count(next.part) < 2) return load;
       if (next.next == phase::pick || parts_.operand_count(next.part) > 2) return pick;
       return swap + std::min(leniency(next.part + 1), leniency(parts_.end(next.part + 1)));
     }
@@ -133,7 +138,8 @@ class plan_draft {
   }
 
   outline_view parts_;
-  goal agenda_[2 * Capacity];
+  int slot_count_;
+  buffer<goal, 2 * Capacity> agenda_;
   int waiting_ = 0;
 };
 

@@ -1,8 +1,9 @@
-// Turns an outline into a plan, at compile time. Since the order of steps is fixed, the planner knows at each step
-// which names are bound, and the matcher need not test that. This file plans roots, names, alternatives, repetitions
-// and guards; op_planner.hpp plans ops and tests.
+// Turns an outline into a plan, at compile time or at run time. Since the order of steps is fixed, the planner knows at
+// each step which names are bound, and the matcher need not test that. This file plans roots, names, alternatives,
+// repetitions and guards; op_planner.hpp plans ops and tests.
 #pragma once
 
+#include <cstdint>
 #include <utility>
 
 #include <npufuse/match/detail/op_planner.hpp>
@@ -22,7 +23,7 @@ class planner {
     if (out_.problem.kind == pattern_error::none) plan_roots();
     plan_guards(0);
     draft_.emit({.kind = step_kind::accept});
-    return out_;
+    return std::move(out_);
   }
 
  private:
@@ -37,12 +38,12 @@ class planner {
     const int value = plan_root(0, several ? top + 1 : top, take(out_.nodes), outer_guards > 0);
     for (int i = 0; i < outer_guards; ++i) guards_[i].value = value;
 
-    bool done[Capacity]{};
+    buffer<std::uint8_t, Capacity> done{};
     for (int round = 1; round < out_.root_count; ++round) {
       int best = -1;
       int nearest = 0;
       for (int root = 1; root < out_.root_count; ++root) {
-        if (done[root] || list_anchors(parts_.child(top, root)) == 0) continue;
+        if (done[root] != 0 || list_anchors(parts_.child(top, root)) == 0) continue;
         if (const int height = out_.anchors[anchor_count_].most; best < 0 || height < nearest) {
           best = root;
           nearest = height;
@@ -52,23 +53,24 @@ class planner {
         out_.problem = {pattern_error::disconnected, "roots"};
         return;
       }
-      done[best] = true;
+      done[best] = 1;
       plan_further_root(best, parts_.child(top, best));
     }
   }
 
   /// Counts the bound names from which `root` can be reached, and lists them, nearest first, after the used `anchors`.
   constexpr int list_anchors(int root) {
-    anchor* const found = out_.anchors + anchor_count_;
     int count = 0;
     for (int slot = 0; slot < pattern_.slot_count; ++slot) {
       const part_kind kind = pattern_.kind_of(slot);
       if (known_.slots[slot] != binding::bound || (kind != part_kind::variable && kind != part_kind::named)) continue;
       const distance way = parts_.distance_to(root, slot);
       if (!way.known()) continue;
-      int place = count++;
-      for (; place > 0 && found[place - 1].most > way.most; --place) found[place] = found[place - 1];
-      found[place] = {.slot = slot, .least = way.least, .most = way.most};
+      int place = anchor_count_ + count++;
+      out_.anchors[place] = {.slot = slot, .least = way.least, .most = way.most};
+      for (; place > anchor_count_ && out_.anchors[place - 1].most > way.most; --place) {
+        std::swap(out_.anchors[place], out_.anchors[place - 1]);
+      }
     }
     return count;
   }
@@ -90,7 +92,7 @@ class planner {
 
   constexpr int plan_root(int index, int part, int node, bool needs_value) {
     const int result = parts_.result_index(part);
-    if (result < 0) out_.problem = {pattern_error::mixed_results, parts_[part].name};
+    if (result < 0) out_.problem = {pattern_error::mixed_results, parts_[part].name, part};
     out_.roots[index] = {.node = node, .result = result};
     int value = -1;
     if (needs_value || parts_[part].kind != part_kind::op) {
@@ -251,7 +253,7 @@ class planner {
   constexpr void plan_repeat(const goal& next) {
     const int at = next.part;
     const bool is_chain = parts_[at].kind == part_kind::chain;
-    out_.repeats = out_.searches = true;
+    out_.searches = true;
     for (int i = 0; i < pattern_.slot_count; ++i) {
       if (!parts_.mentions(at + 1, i)) continue;
       if (parts_.contains(at, pattern_.slots[i].repeat)) {
@@ -259,7 +261,7 @@ class planner {
         continue;
       }
       // An earlier iteration may have bound this name, and guards in the loop test its flag, so it needs one.
-      out_.flagged[i] = true;
+      out_.flagged[i] = 1;
       if (known_.slots[i] == binding::unbound) draft_.set_possible(i);
     }
     const knowledge before = known_;
@@ -303,11 +305,11 @@ class planner {
 
   const outline<Capacity>& pattern_;
   outline_view parts_ = pattern_.view();
-  plan_draft<Capacity> draft_{parts_};
+  plan_draft<Capacity> draft_{parts_, pattern_.slot_count};
   op_planner<Capacity> ops_{parts_, draft_};
   plan<Capacity>& out_ = draft_.out;
   knowledge& known_ = draft_.known;
-  step guards_[Capacity];
+  buffer<step, Capacity> guards_;
   int guard_count_ = 0;
   int anchor_count_ = 0;
 };
@@ -315,10 +317,28 @@ class planner {
 template <pattern P>
 inline constexpr auto plan_of = planner<capacity_for<P>>(outline_of<P>).run();
 
-/// Whether the pattern has no error. If it has one, instantiating this fails with its message.
+/// The node register of the first root: the first after those of the slots.
 template <pattern P>
-inline constexpr bool well_formed =
-    concerning<fixed_string<plan_of<P>.problem.name.size() + 1>(plan_of<P>.problem.name),
-               plan_of<P>.problem.kind>::fine;
+inline constexpr int root_register_of = outline_of<P>.slot_count;
+
+/// A pattern's first error. Planning and outlining take the compiler long, so each is done only if it can find one.
+template <pattern P>
+inline constexpr diagnostic problem_of = [] {
+  if constexpr ((P::features & feature::roots) != 0) {
+    return plan_of<P>.problem;
+  } else {
+    return outline_of<P>.problem;
+  }
+}();
+
+/// Whether the pattern has no error. If it has one, using this fails to compile with a message that names it.
+template <pattern P>
+inline constexpr bool well_formed = [] {
+  if constexpr ((P::features & feature::structure) == 0) {
+    return true;
+  } else {
+    return concerning<fixed_string<problem_of<P>.name.size() + 1>(problem_of<P>.name), problem_of<P>.kind>::fine;
+  }
+}();
 
 }  // namespace npufuse::detail

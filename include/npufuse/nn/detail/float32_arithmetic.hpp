@@ -11,6 +11,7 @@
 #include <vector>
 
 #include <npufuse/pattern.hpp>
+#include <npufuse/rewrite/builder.hpp>
 #include <npufuse/rewrite/rule.hpp>
 
 namespace npufuse::detail::decomposing {

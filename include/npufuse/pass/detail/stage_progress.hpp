@@ -10,7 +10,7 @@
 #include <vector>
 
 #include <npufuse/core/host_editing.hpp>
-#include <npufuse/rewrite/detail/handle_table.hpp>
+#include <npufuse/match/detail/handle_table.hpp>
 
 namespace npufuse::detail {
 

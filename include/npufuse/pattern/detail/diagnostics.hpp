@@ -34,6 +34,7 @@ enum class pattern_error : std::uint8_t {
 struct diagnostic {
   pattern_error kind = pattern_error::none;
   std::string_view name{};
+  int at = 0;  // the part
 };
 
 template <fixed_string Name, pattern_error Kind>

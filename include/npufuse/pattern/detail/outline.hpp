@@ -2,8 +2,11 @@
 #pragma once
 
 #include <bit>
+#include <cstdint>
+#include <iterator>
 #include <string_view>
 
+#include <npufuse/pattern/detail/buffer.hpp>
 #include <npufuse/pattern/detail/diagnostics.hpp>
 #include <npufuse/pattern/detail/outline_view.hpp>
 
@@ -16,34 +19,40 @@ struct slot {
   int repeat = -1;  // the `each` or `chain` that rebinds it on every iteration; -1 if none
 };
 
+/// The slot that `name` means at part `from`; -1 if there is none.
+constexpr int find_slot(const part* parts, const slot* slots, int slot_count, const part& name, int from) {
+  for (int i = 0; i < slot_count; ++i) {
+    const part& first = parts[slots[i].part];
+    if (first.binds() && first.kind != part_kind::link && first.number == name.number && first.name == name.name &&
+        outline_view{parts}.contains(slots[i].scope, from)) {
+      return i;
+    }
+  }
+  return -1;
+}
+
 template <int Capacity>
 struct outline {
-  part parts[Capacity];
-  slot slots[Capacity];
+  buffer<part, Capacity> parts;
+  buffer<slot, Capacity> slots;
   int slot_count = 0;
-  std::string_view op_names[Capacity];  // distinct
+  buffer<std::string_view, Capacity> op_names;  // distinct
   int op_name_count = 0;
-  int op_uses[Capacity]{};  // for each op that a part names, its place in `op_names`
-  std::string_view keys[Capacity];
+  buffer<int, Capacity> op_uses{};  // for each op that a part names, its place in `op_names`
+  buffer<std::string_view, Capacity> keys;
   int key_count = 0;
   diagnostic problem;
 
-  constexpr outline_view view() const { return {parts}; }
+  constexpr outline_view view() const { return {std::data(parts)}; }
   constexpr part_kind kind_of(int slot) const { return parts[slots[slot].part].kind; }
 
-  /// The slot that `name` means at part `from`; -1 if there is none.
   constexpr int find(const part& name, int from) const {
-    for (int i = 0; i < slot_count; ++i) {
-      const part& first = parts[slots[i].part];
-      if (first.binds() && first.kind != part_kind::link && first.number == name.number && first.name == name.name &&
-          view().contains(slots[i].scope, from)) {
-        return i;
-      }
-    }
-    return -1;
+    return find_slot(std::data(parts), std::data(slots), slot_count, name, from);
   }
 
-  constexpr void analyse() {
+  /// Copies the parts of a pattern, and analyses them.
+  constexpr explicit outline(const part* from) {
+    for (int at = from->size; at-- > 0;) parts[at] = from[at];
     visit(0, {});
     if (problem.kind == pattern_error::two_meanings) find_cycle();
   }
@@ -58,10 +67,10 @@ struct outline {
 
   constexpr void note(pattern_error kind, int at) {
     if (problem.kind == pattern_error::none)
-      problem = {kind, parts[at].op_count != 0 ? parts[at].ops[0] : parts[at].name};
+      problem = {kind, parts[at].op_count != 0 ? parts[at].ops[0] : parts[at].name, at};
   }
 
-  static constexpr int intern(std::string_view* table, int& count, std::string_view text) {
+  static constexpr int intern(buffer<std::string_view, Capacity>& table, int& count, std::string_view text) {
     for (int i = 0; i < count; ++i) {
       if (table[i] == text) return i;
     }
@@ -153,17 +162,17 @@ struct outline {
   // A cycle also shows as a name with two meanings. If there is one, report the cycle: it is the clearer error.
   constexpr void find_cycle() {
     for (int slot = 0; slot < slot_count; ++slot) {
-      bool seen[Capacity]{};
+      buffer<std::uint8_t, Capacity> seen{};
       if (leads_to(slot, slot, seen)) {
-        problem = {pattern_error::cyclic, parts[slots[slot].part].name};
+        problem = {pattern_error::cyclic, parts[slots[slot].part].name, slots[slot].part};
         return;
       }
     }
   }
 
-  constexpr bool leads_to(int from, int target, bool* seen) const {
-    if (seen[from]) return false;
-    seen[from] = true;
+  constexpr bool leads_to(int from, int target, buffer<std::uint8_t, Capacity>& seen) const {
+    if (seen[from] != 0) return false;
+    seen[from] = 1;
     for (int at = 0; at < parts[0].size; ++at) {
       if (parts[at].kind != part_kind::named || parts[at].slot != from) continue;
       for (int below = at + 1; below < view().end(at); ++below) {
@@ -181,11 +190,6 @@ inline constexpr int capacity_for =
     static_cast<int>(std::bit_ceil(static_cast<unsigned>(std::max({P::size, P::op_names, 16}))));
 
 template <pattern P>
-inline constexpr auto outline_of = [] {
-  outline<capacity_for<P>> made;
-  P::write(made.parts);
-  made.analyse();
-  return made;
-}();
+inline constexpr outline<capacity_for<P>> outline_of(parts_of<P>.items);
 
 }  // namespace npufuse::detail

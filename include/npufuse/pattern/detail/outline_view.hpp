@@ -49,6 +49,13 @@ struct outline_view {
     return at;
   }
 
+  /// How many roots the whole pattern has.
+  constexpr int root_count() const {
+    int top = 0;
+    while (parts[top].kind == part_kind::guard || parts[top].kind == part_kind::scope) ++top;
+    return parts[top].kind == part_kind::roots ? operand_count(top) : 1;
+  }
+
   constexpr bool has_kind(int at, part_kind kind) const {
     for (int i = at; i < end(at); ++i) {
       if (parts[i].kind == kind) return true;

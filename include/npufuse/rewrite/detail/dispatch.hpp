@@ -1,189 +1,176 @@
-// Looks up a rule set's names in one graph, and tells for a node which rules can still match there, so that only those
-// run their matcher. Rules are numbered by their place in the list that it is given.
+// The tables with which one thread runs a rule set: its names in the graph, its filter, its programs and the
+// interpreter. They are kept from one call to the next, and a rule is planned when it first becomes a candidate.
 #pragma once
 
-#include <algorithm>
 #include <cstddef>
 #include <cstdint>
-#include <optional>
+#include <memory>
 #include <span>
-#include <string_view>
+#include <tuple>
+#include <type_traits>
 #include <vector>
 
-#include <npufuse/core/host_editing.hpp>
 #include <npufuse/match/detail/batch.hpp>
-#include <npufuse/rewrite/detail/census.hpp>
-#include <npufuse/rewrite/detail/sieve.hpp>
+#include <npufuse/rewrite/detail/rule_filter.hpp>
 
 namespace npufuse::detail {
 
-/// For each op, the rules whose root can have it.
+/// How a set's rules are filtered and planned. These are pointers, so that a file with only a lone rule compiles
+/// neither the automaton nor the planner.
+template <host G>
+struct rule_strategy {
+  std::unique_ptr<rule_filter<G>> (*make_filter)(const rule_strategy&, const rule_index&, const name_table<G>&);
+  std::shared_ptr<const program> (*plan)(const part*) = nullptr;
+  const void* lone_pattern = nullptr;
+  std::size_t most_table_bytes = 0;
+};
+
+/// What one call adds to a set's data.
+template <host G>
+struct call_context {
+  /// One for each rule.
+  std::span<const rule_code<G>> code;
+  const void* context;
+  /// The caller has said that all its graphs are of one kind.
+  bool trusts_op_ids = false;
+};
+
+/// One rule, ready to run on the present graph.
+template <host G>
+struct ready_rule {
+  const rule_data* data = nullptr;
+  rule_code<G> lambdas{};
+  bound_pattern<G> pattern{};
+  /// For each part of the replacement, the slot that it reads; -1 if none.
+  std::vector<int> replacement_slots;
+  /// False if the rule asks what the host cannot tell. Only rule text can: for C++ it is a compile error.
+  bool is_supported = true;
+
+  std::size_t stamp = 0;
+  std::shared_ptr<const program> planned;
+  std::vector<std::uint32_t> op_names;
+  std::vector<op_id_t<G>> ops;
+  std::vector<attribute_key_t<G>> keys;
+};
+
 template <host G>
 class dispatcher {
   using traits = graph_traits<G>;
   using node = node_t<G>;
 
  public:
-  dispatcher(const G& graph, std::span<const rule_facts> rules) : graph_(graph), rules_(rules), names_(graph, rules) {
-    index();
+  dispatcher(const rule_index& index, const rule_strategy<G>& strategy)
+      : rules(index),
+        names(index),
+        filter(strategy.make_filter(strategy, index, names)),
+        plan_(strategy.plan),
+        ready_(index.rules.size()) {}
+
+  const rule_index& rules;
+  name_table<G> names;
+  const std::unique_ptr<rule_filter<G>> filter;
+  interpreter<G> matcher;
+
+  /// `is_whole` says that all of the graph will be searched.
+  void begin(const G& graph, const call_context<G>& call, bool is_whole) {
+    graph_ = &graph;
+    call_ = call;
+    names.begin(graph, call.trusts_op_ids);
+    filter->begin(graph, is_whole);
+    matcher.begin(graph, call.context);
+    matcher.tracer = nullptr;
   }
 
-  name_table<G>& names() { return names_; }
-
-  /// Sets aside the rules that need an op which the graph lacks. From here on, `note_op` must hear of each new op.
-  void take_census() {
-    if (rules_.size() <= (host_with_op_index<G> ? few : many)) return;
-    census_.take(graph_, names_);
-    find_live_rules();
+  /// The graph has changed in any way.
+  void forget() {
+    filter->forget();
+    matcher.forget();
   }
 
-  /// Whether this new node's op was recorded as absent from the graph.
-  bool lacked(const node& made) const { return census_.lacks(number_at(made)); }
-
-  /// A rewrite has made a node with this op. The name is empty for a constant.
-  void note_op(std::string_view name, const op_id_t<G>& op) {
-    const bool renumbered = names_.refresh_op(name, op);
-    if (census_.add(names_, op) || renumbered) index();
+  /// This value is new, and may have the handle of one that was erased.
+  void forget_value(const value_t<G>& made) {
+    filter->forget_value(made);
+    matcher.forget_value(made);
   }
 
-  [[gnu::always_inline]] bool is_root(const node& some) const {
-    if (only_root_) return traits::op(graph_, some) == *only_root_;
-    return !by_root_[number_at(some)].rules.empty();
+  /// Ends a call. Handles that own something must not outlive their graph, nor keep it alive.
+  void end() {
+    if constexpr (!std::is_trivially_destructible_v<std::tuple<node, value_t<G>, op_id_t<G>, attribute_key_t<G>>>) {
+      names.release();
+      filter->release();
+      matcher = {};
+      for (const std::unique_ptr<ready_rule<G>>& rule : ready_) {
+        if (!rule) continue;
+        rule->ops.clear();
+        rule->keys.clear();
+      }
+    }
   }
-  /// Whether any part of any rule can match the node.
-  bool is_inner(const node& some) const { return has_wildcard_ || number_at(some) != 0; }
 
-  /// Calls `visit(roots)` with the nodes that a rule's root can match, in node order, some at a time.
+  const ready_rule<G>& ready(std::size_t rule) {
+    const ready_rule<G>* const known = ready_[rule].get();
+    return known != nullptr && known->stamp == names.stamp() ? *known : resolve(rule);
+  }
+
+  /// Whether the rule's `when` guards hold for the match that the interpreter has found.
+  bool guards_hold(const ready_rule<G>& rule, failed_guard& failed) const {
+    const rule_code<G>& lambdas = rule.lambdas;
+    return lambdas.when == nullptr || lambdas.when(lambdas.rule, *graph_, matcher.found(), call_.context, failed);
+  }
+  const void* context() const { return call_.context; }
+
+  /// Calls `visit(roots)` with the nodes whose op a rule's root can have, in node order, some at a time.
   template <std::invocable<std::span<const node>> Visit>
-  void for_each_batch(Visit visit) const {
+  void for_each_batch(Visit visit) {
     if constexpr (host_with_op_index<G>) {
-      if (only_root_) {
-        return for_each_batch_of<G>(traits::nodes_with_op(graph_, *only_root_), every_node{}, visit);
+      if (names.only_root() != 0) {
+        const op_id_t<G> op = names.id(names.only_root());
+        return for_each_batch_of<G>(traits::nodes_with_op(*graph_, op), every_node{}, visit);
       }
     }
-    if constexpr (host_with_next_node<G>) {
-      // One node at a time: the caller's work then hides the cache misses of walking a linked list.
-      for (const node some : traits::nodes(graph_)) {
-        if (is_root(some)) visit(std::span(&some, 1));
-      }
-    } else {
-      const auto wanted = [&](const node& some) __attribute__((always_inline)) { return is_root(some); };
-      for_each_batch_of<G>(traits::nodes(graph_), wanted, visit);
-    }
-  }
-
-  /// Like `for_each_batch`, but skips most roots that `any_feasible` would reject. The graph must not change meanwhile.
-  template <std::invocable<std::span<const node>> Visit>
-  void for_each_sifted_batch(Visit visit) {
-    if constexpr (host_with_op_index<G>) {
-      if (only_root_) {
-        root_op& op = ready(names_.number_of(*only_root_));
-        if (op.sieves.size() == 1) {
-          return for_each_batch_of<G>(traits::nodes_with_op(graph_, *only_root_), op.sieves[0].glance(graph_, names_),
-                                      visit);
-        }
-      }
-    }
-    for_each_batch(visit);
-  }
-
-  /// The only rule that can match in this graph, if there is just one.
-  const std::optional<std::size_t>& lone_rule() const { return lone_rule_; }
-
-  std::span<const std::uint32_t> rules_with_root(const node& some) const { return by_root_[number_at(some)].rules; }
-
-  /// Calls `visit(rule)` for each rule that may match at the node, in order, until it returns true. Only a call that
-  /// returns true may call `note_op`.
-  template <std::predicate<std::size_t> Visit>
-  [[gnu::always_inline]] bool any_feasible(const node& root, Visit visit) {
-    root_op& op = ready(number_at(root));
-    for (const std::size_t rule : op.unsifted) {
-      if (visit(rule)) return true;
-    }
-    for (sieve<G>& some : op.sieves) {
-      if (some.any_passing(graph_, names_, root, visit)) return true;
-    }
-    return false;
+    const auto is_root = [&](const node& some) { return names.has_role(some, op_role::root); };
+    for_each_batch_of<G>(traits::nodes(*graph_), is_root, visit);
   }
 
  private:
-  /// Up to this many rules are quicker to try one by one than to filter.
-  static constexpr std::size_t few = 3;
-  /// Without an op index, finding the ops present takes a pass over the graph, which pays only above this many rules.
-  static constexpr std::size_t many = 16;
-
-  struct root_op {
-    std::vector<std::uint32_t> rules;
-    // The rest is built at the first root with this op, since a small graph has few of a rule set's ops.
-    bool is_ready = false;
-    std::vector<std::uint32_t> unsifted;
-    std::vector<sieve<G>> sieves;
-  };
-
-  [[gnu::always_inline]] std::size_t number_at(const node& some) const {
-    return names_.number_of(traits::op(graph_, some));
+  const ready_rule<G>& resolve(std::size_t index) {
+    if (!ready_[index]) ready_[index] = plan(*rules.rules[index]);
+    ready_rule<G>& rule = *ready_[index];
+    rule.ops.clear();
+    for (const std::uint32_t name : rule.op_names) rule.ops.push_back(names.id(name));
+    rule.keys.clear();
+    for (const std::string_view key : rule.pattern.code->keys) rule.keys.push_back(attribute_key(*graph_, key));
+    rule.lambdas = call_.code[index];
+    rule.pattern.ops = rule.ops.data();
+    rule.pattern.keys = rule.keys.data();
+    rule.pattern.guard = rule.lambdas.where;
+    rule.pattern.expr = rule.lambdas.expr;
+    rule.stamp = names.stamp();
+    return rule;
   }
 
-  [[gnu::always_inline]] root_op& ready(std::size_t number) {
-    if (!by_root_[number].is_ready) [[unlikely]]
-      prepare(by_root_[number]);
-    return by_root_[number];
-  }
-
-  [[gnu::noinline, gnu::cold]] void prepare(root_op& op) {
-    op.is_ready = true;
-    for (const std::uint32_t rule : op.rules) {
-      if (is_live_[rule]) op.unsifted.push_back(rule);
+  [[gnu::cold]] std::unique_ptr<ready_rule<G>> plan(const rule_data& data) const {
+    auto rule = std::make_unique<ready_rule<G>>();
+    rule->data = &data;
+    if (data.code == nullptr) rule->planned = plan_(data.pattern.parts);
+    const program& code = data.code != nullptr ? *data.code : *rule->planned;
+    rule->pattern.code = &code;
+    rule->pattern.values = data.pattern.values.data();
+    for (const std::string_view name : code.op_names) rule->op_names.push_back(rules.number_of(name));
+    for (int at = 0; at < code.parts.end(0); ++at) {
+      rule->is_supported = rule->is_supported && (code.parts[at].features() & unreadable_features<G>) == 0;
     }
-    const std::span<const std::uint32_t> live = op.unsifted;
-    if (live.size() <= few) return;
-    for (std::size_t first = 0; first < live.size(); first += rule_mask::size) {
-      op.sieves.emplace_back(names_, rules_, live.subspan(first, std::min(rule_mask::size, live.size() - first)));
+    const part* const made = data.replacement.parts;
+    for (int at = 0; made != nullptr && at < made->size; ++at) {
+      rule->replacement_slots.push_back(made[at].binds() ? code.find(made[at]) : -1);
     }
-    op.unsifted.clear();
+    return rule;
   }
 
-  void find_live_rules() {
-    is_live_.resize(rules_.size());
-    for (std::size_t rule = 0; rule < rules_.size(); ++rule) {
-      is_live_[rule] = static_cast<char>(census_.allows(names_, rules_[rule].parts, rule));
-    }
-    lone_rule_.reset();
-    if (std::count(is_live_.begin(), is_live_.end(), 1) != 1) return;
-    lone_rule_ = static_cast<std::size_t>(std::find(is_live_.begin(), is_live_.end(), 1) - is_live_.begin());
-  }
-
-  [[gnu::noinline]] void index() {
-    find_live_rules();
-    by_root_ = std::vector<root_op>(names_.size() + 1);
-    for (std::uint32_t rule = 0; rule < rules_.size(); ++rule) {
-      const outline_view parts = rules_[rule].parts;
-      const auto add = [&](root_op& op) {
-        if (op.rules.empty() || op.rules.back() != rule) op.rules.push_back(rule);
-      };
-      if (!names_.for_each_top_op(rule, 0, true, [&](std::size_t op) { add(by_root_[op]); })) {
-        std::for_each(by_root_.begin(), by_root_.end(), add);
-      }
-      for (int at = 0; at < parts.end(0); ++at) {
-        has_wildcard_ = has_wildcard_ || (parts[at].kind == part_kind::op && parts[at].op_count == 0);
-      }
-    }
-    const auto used = [](const root_op& op) { return !op.rules.empty(); };
-    only_root_.reset();
-    if (std::count_if(by_root_.begin(), by_root_.end(), used) != 1 || used(by_root_[0])) return;
-    only_root_ =
-        names_.id(static_cast<std::size_t>(std::find_if(by_root_.begin(), by_root_.end(), used) - by_root_.begin()));
-  }
-
-  const G& graph_;
-  std::span<const rule_facts> rules_;
-  name_table<G> names_;
-  census<G> census_;
-  std::vector<root_op> by_root_;
-  std::optional<op_id_t<G>> only_root_;
-  std::vector<char> is_live_;
-  std::optional<std::size_t> lone_rule_;
-  bool has_wildcard_ = false;
+  std::shared_ptr<const program> (*plan_)(const part*);
+  std::vector<std::unique_ptr<ready_rule<G>>> ready_;
+  const G* graph_ = nullptr;
+  call_context<G> call_{};
 };
 
 }  // namespace npufuse::detail

@@ -1,166 +1,203 @@
-// A rule set's op and attribute names, looked up in one graph.
+// Translates between one graph's op ids and the numbers that a rule set gives to op names. All other tables are kept
+// in those numbers, so they stay good from one graph to the next.
 #pragma once
 
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
-#include <span>
+#include <numeric>
+#include <optional>
 #include <string_view>
 #include <type_traits>
+#include <utility>
 #include <vector>
 
-#include <npufuse/rewrite/detail/handle_table.hpp>
-#include <npufuse/rewrite/detail/rule_facts.hpp>
+#include <npufuse/rewrite/detail/rule_index.hpp>
 
 namespace npufuse::detail {
 
-/// The distinct op names of a rule set, numbered from 1, and each rule's ids and keys in the form its matcher reads.
+/// A host may give several names one id. They are then merged for good, under the number of one of them: on a later
+/// graph that tells them apart, this lets more rules through to the interpreter, but loses no match.
 template <host G>
 class name_table {
+  using traits = graph_traits<G>;
   using op_id = op_id_t<G>;
 
  public:
-  name_table(const G& graph, std::span<const rule_facts> rules) : graph_(graph), rules_(rules) {
-    for (const rule_facts& rule : rules) {
-      starts_.push_back({numbers_.size(), keys_.size()});
-      for (const std::string_view name : rule.op_names) {
-        numbers_.push_back(number_of_name(name));
-        if (numbers_.back() > names_.size()) {
-          names_.push_back(name);
-          ids_.push_back(graph_traits<G>::find_op(graph, name));
-        }
-        rule_ids_.push_back(ids_[numbers_.back() - 1]);
+  explicit name_table(const rule_index& rules)
+      : rules_(rules), merged_into_(rules.names.size()), roles_(rules.names.size()), asked_at_(rules.names.size()) {
+    std::iota(merged_into_.begin(), merged_into_.end(), 0U);
+    find_roles();
+  }
+
+  /// Starts on a graph. With `may_trust`, the caller says that op ids mean what they did on the last one. Once that has
+  /// proved true for a while, a large set stops looking up all its names; `id` still checks each that a match rests on.
+  void begin(const G& graph, bool may_trust) {
+    graph_ = &graph;
+    if (!may_trust || agreements_ < enough_agreements) return refresh();
+    // One name is checked all the same, a different one each time, so that a broken promise is soon noticed.
+    id(static_cast<std::uint32_t>(1 + ++stamp_ % ids_.size()));
+  }
+
+  /// Looks up every name again, as is needed once a rewrite has brought in an op that had no id.
+  [[gnu::noinline]] void refresh() {
+    ++stamp_;
+    ++generation_;
+    std::vector<op_id> fresh;
+    fresh.reserve(rules_.names.size());
+    for (std::size_t name = 1; name < rules_.names.size(); ++name) {
+      fresh.push_back(traits::find_op(*graph_, rules_.names[name]));
+      asked_at_[name] = stamp_;
+    }
+    if constexpr (std::is_scalar_v<op_id>) {
+      if (!ids_.empty() && fresh == ids_) {
+        // A host that lacks a name may learn it at any time.
+        if (ids_can_be_fixed_ && ids_.size() > few_names && std::count(ids_.begin(), ids_.end(), unknown_id()) == 0)
+          ++agreements_;
+        return;
       }
-      for (const std::string_view key : rule.keys) keys_.push_back(attribute_key(graph, key));
+      if (!ids_.empty()) ids_can_be_fixed_ = false;
     }
-    index();
+    agreements_ = 0;
+    ids_ = std::move(fresh);
+    if (!index(std::nullopt)) index(unknown_id());
   }
 
-  std::size_t size() const { return names_.size(); }
-  const op_id& id(std::size_t number) const { return ids_[number - 1]; }
-
-  /// The number of the op name at index `which` among those that part `op` of the rule accepts.
-  std::size_t name_of(std::size_t rule, const part& op, int which) const {
-    return numbers_[starts_[rule].ops + static_cast<std::size_t>(rules_[rule].op_uses[op.index + which])];
+  /// Drops all that came from the graph. Call `begin` before the next use.
+  void release() {
+    ids_.clear();
+    by_hash_.clear();
+    agreements_ = 0;
   }
 
-  /// Calls `visit(number)` for each op that can be at the top of a rule's part; `of_node` is as in
-  /// `outline_view::for_each_top`. False if the top can also be `any_op`, or a part that is no op.
-  template <std::invocable<std::size_t> Visit>
-  bool for_each_top_op(std::size_t rule, int at, bool of_node, Visit visit) const {
-    const outline_view parts = rules_[rule].parts;
-    bool named = true;
-    parts.for_each_top(at, of_node, [&](int top) {
-      named = named && parts[top].op_count != 0;
-      for (int i = 0; i < parts[top].op_count; ++i) visit(number_of(id(name_of(rule, parts[top], i))));
-    });
-    return named;
+  /// Changes whenever an id that was handed out may no longer hold.
+  std::size_t stamp() const { return stamp_; }
+  /// Changes whenever `number_of` may give other answers.
+  std::size_t generation() const { return generation_; }
+  /// Changes whenever names are merged.
+  std::size_t merges() const { return merges_; }
+
+  /// This graph's id for a name. It may call `refresh`.
+  op_id id(std::uint32_t name) {
+    if constexpr (std::is_scalar_v<op_id>) {
+      if (std::exchange(asked_at_[name], stamp_) != stamp_ &&
+          traits::find_op(*graph_, rules_.names[name]) != ids_[name - 1])
+        refresh();
+    }
+    return ids_[name - 1];
   }
 
-  /// The number of the first name with this id (a host may give two names one id); 0 if no rule names it.
-  [[gnu::always_inline]] std::size_t number_of(const op_id& op) const { return numbering()(op); }
+  std::uint32_t merged_into(std::uint32_t name) const { return merged_into_[name]; }
 
-  /// `number_of` as a closure that copies the table's address and size, so that a loop need not reload them.
-  [[gnu::always_inline]] auto numbering() const {
+  /// 0 if no rule names the op.
+  [[gnu::always_inline]] std::uint32_t number_of(const op_id& op) const {
     if constexpr (is_number) {
-      return [this, table = by_value_.data(), last = by_value_.size() - 1,
-              is_dense = !has_large_values_](const op_id& op) __attribute__((always_inline)) -> std::size_t {
-        if (is_dense) [[likely]]
-          return table[std::min(static_cast<std::size_t>(op), last)];
-        return look_up(op);
-      };
-    } else {
-      return [this](const op_id& op) __attribute__((always_inline)) -> std::size_t { return this->look_up(op); };
+      if (is_dense_) [[likely]]
+        return by_value_[std::min(static_cast<std::size_t>(op), by_value_.size() - 1)];
     }
+    if (const std::size_t found = by_hash_[op]; found != 0 || hashable_in<op_id, G>)
+      return static_cast<std::uint32_t>(found);
+    return search(op);
+  }
+  [[gnu::always_inline]] std::uint32_t number_at(const node_t<G>& node) const {
+    return number_of(traits::op(*graph_, node));
   }
 
-  match_context<G> context_of(std::size_t rule, scratch<G>& memory, trace<G>* tracer = nullptr) const {
-    return {&graph_, rule_ids_.data() + starts_[rule].ops, keys_.data() + starts_[rule].keys, &memory, tracer};
+  /// Whether some rule can match the node in this `op_role`.
+  [[gnu::always_inline]] bool has_role(const node_t<G>& node, std::uint8_t role) const {
+    return (roles_[number_at(node)] & role) != 0;
   }
-
-  /// Looks up the op `name` again (all ops if it is empty) after a rewrite has created a node with the id `taken`. Also
-  /// looks up the names that had `taken` as their id for "no such op". True if an id changed.
-  bool refresh_op(std::string_view name, const op_id& taken) {
-    bool changed = false;
-    for (std::size_t i = 0; i < names_.size(); ++i) {
-      if (!name.empty() && names_[i] != name && !(ids_[i] == taken)) continue;
-      const op_id now = graph_traits<G>::find_op(graph_, names_[i]);
-      changed = !(now == std::exchange(ids_[i], now)) || changed;
-    }
-    if (!changed) return false;
-    for (std::size_t i = 0; i < numbers_.size(); ++i) rule_ids_[i] = id(numbers_[i]);
-    index();
-    return true;
-  }
-
-  void refresh_keys() {
-    auto next = keys_.begin();
-    for (const rule_facts& rule : rules_) {
-      for (const std::string_view key : rule.keys) *next++ = attribute_key(graph_, key);
-    }
-  }
+  /// The number of the one op that all roots have; 0 if there are several.
+  std::uint32_t only_root() const { return only_root_; }
 
  private:
   static constexpr bool is_number = std::is_integral_v<op_id> || std::is_enum_v<op_id>;
-  struct start {
-    std::size_t ops;
-    std::size_t keys;
-  };
+  static constexpr std::size_t few_names = 32;
+  static constexpr std::size_t enough_agreements = 16;
+  static constexpr std::size_t most_dense = 1U << 16U;
 
-  /// The name's number, or `size() + 1` if new. Rules mostly share a name's storage, so addresses are compared first.
-  std::size_t number_of_name(std::string_view name) const {
-    const auto is_same_text = [&](std::string_view known) {
-      return known.data() == name.data() && known.size() == name.size();
-    };
-    auto found = std::find_if(names_.begin(), names_.end(), is_same_text);
-    if (found == names_.end()) found = std::find(names_.begin(), names_.end(), name);
-    return static_cast<std::size_t>(found - names_.begin()) + 1;
-  }
+  /// The id that the host gives to a name that it lacks.
+  op_id unknown_id() const { return traits::find_op(*graph_, "npufuse.no_such_op"); }
 
-  std::size_t look_up(const op_id& op) const {
-    if constexpr (hashable_in<op_id, G>) {
-      return by_hash_[op];
-    } else {
-      const auto found = std::find(ids_.begin(), ids_.end(), op);
-      return found == ids_.end() ? 0 : static_cast<std::size_t>(found - ids_.begin()) + 1;
-    }
-  }
-
-  void index() {
+  /// Fills the tables of `number_of`. Names may share an id because the host knows none of them, so this gives up at a
+  /// shared id, and returns false, unless it is told which id such names have.
+  bool index(const std::optional<op_id>& unknown) {
+    by_hash_.clear();
     by_value_.assign(1, 0);  // the last entry stands for all larger ids
-    has_large_values_ = false;
-    if constexpr (hashable_in<op_id, G>) by_hash_.clear();
-    for (std::size_t number = ids_.size(); number > 0; --number) {
-      if constexpr (hashable_in<op_id, G>) by_hash_.set(id(number), number);
-      if constexpr (is_number) {
-        const auto place = static_cast<std::size_t>(id(number));
-        has_large_values_ = has_large_values_ || place > 0xffff;
-        if (place > 0xffff) continue;
-        by_value_.resize(std::max(by_value_.size(), place + 2));
-        by_value_[place] = static_cast<std::uint32_t>(number);
+    listed_.clear();
+    if constexpr (is_number) {
+      is_dense_ = std::all_of(ids_.begin(), ids_.end(),
+                              [&](op_id one) { return one == unknown || static_cast<std::size_t>(one) < most_dense; });
+      if (!is_dense_ && !unknown) return false;
+    }
+    for (std::uint32_t name = 1; name <= ids_.size(); ++name) {
+      const op_id one = ids_[name - 1];
+      if (unknown && one == *unknown) continue;
+      const std::uint32_t earlier = number_of(one);
+      if (earlier != 0 && earlier != merged_into_[name]) {
+        if (!unknown) return false;
+        merge(merged_into_[name], earlier);
+        return index(unknown);
+      }
+      insert(one, name);
+    }
+    return true;
+  }
+
+  void insert(const op_id& op, std::uint32_t name) {
+    if constexpr (is_number) {
+      if (is_dense_) {
+        by_value_.resize(std::max(by_value_.size(), static_cast<std::size_t>(op) + 2));
+        by_value_[static_cast<std::size_t>(op)] = merged_into_[name];
+        return;
       }
     }
+    by_hash_.set(op, merged_into_[name]);
+    if (!hashable_in<op_id, G>) listed_.push_back(name);
   }
 
-  static auto make_hash_table() {
-    if constexpr (hashable_in<op_id, G>) {
-      return handle_table<G, op_id>{};
-    } else {
-      return false;
+  std::uint32_t search(const op_id& op) const {
+    for (const std::uint32_t name : listed_) {
+      if (ids_[name - 1] == op) return merged_into_[name];
+    }
+    return 0;
+  }
+
+  void merge(std::uint32_t from, std::uint32_t into) {
+    std::replace(merged_into_.begin(), merged_into_.end(), from, into);
+    ++merges_;
+    find_roles();
+  }
+
+  void find_roles() {
+    std::fill(roles_.begin(), roles_.end(), rules_.roles[0]);
+    std::size_t root_names = 0;
+    for (std::uint32_t name = 0; name < roles_.size(); ++name) {
+      roles_[merged_into_[name]] |= rules_.roles[name];
+      if ((rules_.roles[name] & op_role::root) != 0) only_root_ = root_names++ == 0 ? name : 0;
     }
   }
 
-  const G& graph_;
-  std::span<const rule_facts> rules_;
-  std::vector<std::string_view> names_;
+  const rule_index& rules_;
+  const G* graph_ = nullptr;
+  std::vector<std::uint32_t> merged_into_;
+  std::vector<std::uint8_t> roles_;
+  std::uint32_t only_root_ = 0;
+
+  // Only ids from `find_op` are kept, since one that was read from a node may point into that node. They may point into
+  // their graph too, so only scalar ones are compared with those of the next.
   std::vector<op_id> ids_;
-  std::vector<start> starts_;
-  std::vector<std::size_t> numbers_;
-  std::vector<op_id> rule_ids_;
-  std::vector<attribute_key_t<G>> keys_;
+  std::vector<std::size_t> asked_at_;  // for each name, the stamp when it was last looked up
   std::vector<std::uint32_t> by_value_;
-  bool has_large_values_ = false;
-  decltype(make_hash_table()) by_hash_{};
+  handle_table<G, op_id> by_hash_;
+  std::vector<std::uint32_t> listed_;  // the names to search, for ids that have no hash
+  bool is_dense_ = false;
+
+  bool ids_can_be_fixed_ = !numbers_ops_per_graph<G>;
+  std::size_t agreements_ = 0;  // how many refreshes in a row have found the same ids
+  std::size_t stamp_ = 0;
+  std::size_t generation_ = 0;
+  std::size_t merges_ = 0;
 };
 
 }  // namespace npufuse::detail

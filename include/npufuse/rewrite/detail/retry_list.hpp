@@ -12,7 +12,7 @@
 #include <vector>
 
 #include <npufuse/core/host_editing.hpp>
-#include <npufuse/rewrite/detail/handle_table.hpp>
+#include <npufuse/match/detail/handle_table.hpp>
 #include <npufuse/rewrite/report.hpp>
 
 namespace npufuse::detail {
@@ -43,10 +43,11 @@ class retry_list {
   bool has_roots() const { return !entries_.empty(); }
 
   /// Records that `root` should be retried once the graph changes and, if `rule` is given, why that rule was refused.
-  void add(const node& root, std::size_t time, std::size_t rule = no_rule, std::string_view reason = {}) {
+  void add(const node& root, std::size_t time, std::size_t rule = no_rule, refusal_kind kind = refusal_kind::none,
+           std::string_view reason = {}) {
     auto known = reasons_.find(reason);
     if (known == reasons_.end()) known = reasons_.emplace(reason).first;
-    entries_.push_back({root, time, rule, &*known});
+    entries_.push_back({root, time, rule, &*known, kind});
   }
 
   /// Discards the entries of an earlier visit to `root`, so that the report counts it once.
@@ -73,6 +74,7 @@ class retry_list {
       if (one.outdated || one.rule == no_rule) continue;
       ++rules[one.rule].matched;
       ++rules[one.rule].declined[*one.reason];
+      add_refusals(rules[one.rule].refusals, {one.kind, *one.reason, 1});
     }
   }
 
@@ -82,6 +84,7 @@ class retry_list {
     std::size_t time;
     std::size_t rule;
     const std::string* reason;
+    refusal_kind kind;
     bool outdated = false;
   };
 

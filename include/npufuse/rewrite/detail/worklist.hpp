@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <cstdint>
 #include <optional>
 #include <span>
 #include <string>
@@ -11,22 +12,22 @@
 #include <vector>
 
 #include <npufuse/rewrite/detail/attempt.hpp>
-#include <npufuse/rewrite/detail/dispatch.hpp>
 #include <npufuse/rewrite/detail/postponed_roots.hpp>
 #include <npufuse/rewrite/detail/retry_list.hpp>
+#include <npufuse/rewrite/detail/rule_list.hpp>
 
 namespace npufuse::detail {
 
 /// What a graph and the bodies nested in it share during one call.
 template <host_with_editing G>
 struct run_state {
-  const rule_table<G>& table;
+  const rule_list<G>& rules;
+  call_context<G> call;
   const rewrite_options<G>& options;
-  const void* context;
   report outcome{};
   std::size_t applied = 0;
   std::size_t budget = options.budget.value_or(1000);
-  std::vector<std::size_t> last_applied = std::vector<std::size_t>(table.entries.size());
+  std::vector<std::size_t> last_applied = std::vector<std::size_t>(rules.index.rules.size());
 
   bool over() const { return applied > budget || (options.max_rewrites && applied >= *options.max_rewrites); }
 };
@@ -37,34 +38,24 @@ class worklist {
   using node = node_t<G>;
 
  public:
-  [[gnu::cold]] worklist(G& graph, run_state<G>& shared)
+  /// `is_whole` says that `run` will be called.
+  [[gnu::cold]] worklist(G& graph, run_state<G>& shared, bool is_whole)
       : graph_(graph),
         shared_(shared),
-        dispatch_(graph, shared.table.facts),
-        attempt_{transaction<G>(graph)},
+        lease_(shared.rules),
+        attempt_(graph, tables_, shared.options.check),
         retries_(graph) {
-    attempt_.check = shared.options.check;
-    attempt_.context = shared.context;
-    attempt_.memory.rewriter = &retries_;
-    attempt_.memory.erased_since = [](const void* known, const node& some, std::size_t time) {
-      return static_cast<const retry_list<G>*>(known)->erased_since(some, time);
-    };
-    for (std::size_t rule = 0; rule < shared.table.facts.size(); ++rule) {
-      contexts_.push_back(dispatch_.names().context_of(rule, attempt_.memory));
-      height_ = std::max(height_, shared.table.facts[rule].parts.height(0));
-      note_chained_ops(rule);
-    }
+    tables_.begin(graph, shared.call, is_whole);
   }
 
   /// Only the first run on a nested body adds to the budget; otherwise rules that never settle would never exhaust it.
   void run(bool first_time = true) {
-    dispatch_.take_census();
     earns_budget_ = first_time && !shared_.options.budget;
     in_order_ = host_with_order<G> && shared_.options.order == direction::forward;
     if (host_with_next_node<G> && in_order_) {
-      walk();
+      if (auto&& nodes = traits::nodes(graph_); nodes.begin() != nodes.end()) unread_ = *nodes.begin();
     } else {
-      dispatch_.for_each_batch([&](std::span<const node> roots) { list(roots); });
+      tables_.for_each_batch([&](std::span<const node> roots) { list(roots); });
       if (shared_.options.order == direction::backward) std::reverse(round_.begin(), round_.end());
     }
     sweep();
@@ -85,15 +76,13 @@ class worklist {
   template <std::invocable<std::string_view> Declined>
   bool try_at(const node& root, Declined declined) {
     attempt_.work.forget_order();
-    attempt_.memory.candidate_cache.clear();
-    return dispatch_.any_feasible(root, [&](std::size_t rule) {
+    tables_.forget();
+    for (const std::uint32_t rule : rules_at(root)) {
       const auto ignore = [](const node& /*some*/) {};
-      std::span<const node> roots(&root, 1);
-      const bool done = attempt(rule, roots) && attempt_.work.commit(false, ignore, ignore);
-      if (!done && attempt_.work.refused.kind != refusal_kind::none) declined(attempt_.work.refused.reason());
-      reset_attempt();
-      return done;
-    });
+      if (attempt_.run(rule, root) && attempt_.work.commit(false, ignore, ignore)) return true;
+      if (attempt_.work.refused.kind != refusal_kind::none) declined(attempt_.work.refused.reason());
+    }
+    return false;
   }
 
  private:
@@ -104,7 +93,7 @@ class worklist {
     int levels;  // how many user edges above this node a root can be affected
   };
 
-  std::size_t& now() { return attempt_.memory.time; }
+  std::size_t& now() { return tables_.matcher.time; }
 
   /// Alternates between the nested bodies and this graph until neither changes: a rewrite in a body can remove a use of
   /// an outer value, and one outside can change what a body reads.
@@ -115,16 +104,18 @@ class worklist {
       for (std::size_t i = 0; i < without_bodies.size(); ++i) {
         rule_report& rule = shared_.outcome.rules[i];
         rule.declined = without_bodies[i].declined;
+        rule.refusals = without_bodies[i].refusals;
         rule.matched = rule.applied + without_bodies[i].matched - without_bodies[i].applied;
       }
       const std::size_t before = shared_.applied;
       traits::for_each_body(graph_, [&](G& body) {
         if (without_bodies.empty()) without_bodies = shared_.outcome.rules;
-        if (!shared_.over()) worklist(body, shared_).run(first_time);
+        if (!shared_.over()) worklist(body, shared_, true).run(first_time);
       });
       const std::size_t after = shared_.applied;
       if (after == before) return;
       ++now();
+      attempt_.work.forget_paths();
       settle();
       if (shared_.applied == after) return;
     }
@@ -150,6 +141,8 @@ class worklist {
       if (round_.empty()) return;
       revisiting_ = true;
       listed_at_ = now();
+      next_ = 0;
+      tables_.forget();
       sweep();
     }
   }
@@ -161,40 +154,58 @@ class worklist {
     earn_budget(roots.size());
   }
 
-  /// Takes the next root from the nodes that `walk` has not reached.
-  [[gnu::always_inline]] bool take_unread(lazy_slot<node>& root) {
+  bool is_root(const node& some) const { return tables_.names.has_role(some, op_role::root); }
+
+  /// On a host with `next_node`, the first sweep follows that and lists no roots. At the first rewrite that is not
+  /// local, `commit` lists those that are left.
+  bool take_unread(lazy_slot<node>& root) {
     if constexpr (host_with_next_node<G>) {
       while (unread_) {
         root.set(*unread_);
         unread_ = traits::next_node(graph_, *root);
-        if (dispatch_.is_root(*root)) return true;
+        if (!is_root(*root)) continue;
+        earn_budget(1);
+        return true;
       }
     }
     return false;
   }
 
-  /// The first sweep, following `next_node` with no list of roots. At the first rewrite that is not local, `commit`
-  /// lists the remaining roots for `sweep`.
-  void walk() {
-    if (auto&& nodes = traits::nodes(graph_); nodes.begin() != nodes.end()) unread_ = *nodes.begin();
-    for (lazy_slot<node> root; !shared_.over() && take_unread(root);) {
-      earn_budget(1);
-      visit(*root);
+  bool take_listed(lazy_slot<node>& root) {
+    while (next_ < round_.size()) {
+      root.set(round_[next_++]);
+      if (in_order_ || (!retries_.erased_since(*root, listed_at_) && !postponed_.delays(*root))) return true;
     }
+    return false;
   }
 
   void sweep() {
-    attempt_.memory.candidate_cache.clear();
     attempt_.work.may_postpone = revisiting_ || !host_with_order<G> || shared_.options.order != direction::forward;
-    for (std::span<const node> rest = round_; !rest.empty() && !shared_.over(); rest = rest.subspan(1)) {
-      if (in_order_ && dispatch_.lone_rule()) {
-        apply(*dispatch_.lone_rule(), rest);
-      } else if (in_order_ || (!retries_.erased_since(rest.front(), listed_at_) && !postponed_.delays(rest.front()))) {
-        visit(rest.front());
-      }
-    }
+    for (lazy_slot<node> root; !shared_.over() && (take_unread(root) || take_listed(root));) visit(*root);
     attempt_.work.may_postpone = false;
     if (!postponed_.empty()) visit_postponed();
+  }
+
+  /// The rules that may match at the node, in the order that they are tried.
+  std::span<const std::uint32_t> rules_at(const node& root) {
+    const std::span<const std::uint32_t> rules = tables_.filter->rules_at(root);
+    if (rules.size() < 2 || !tables_.rules.has_priorities) return rules;
+    tables_.rules.sort_by_priority(rules, by_priority_);
+    return by_priority_;
+  }
+
+  void visit(const node& root) {
+    if (revisiting_) retries_.revisit(root);
+    for (const std::uint32_t rule : rules_at(root)) {
+      if (attempt_.run(rule, root) && commit(rule)) return;
+      const refusal& refused = attempt_.work.refused;
+      const std::size_t seen_at = tables_.matcher.outdated() ? listed_at_ : now();
+      if (refused.kind != refusal_kind::none) {
+        retries_.add(root, seen_at, rule, refused.kind, refused.reason());
+      } else if (tables_.matcher.unsettled()) {
+        retries_.add(root, seen_at);
+      }
+    }
   }
 
   [[gnu::cold]] void visit_postponed() {
@@ -204,109 +215,50 @@ class worklist {
     }
   }
 
-  [[gnu::noinline]] void visit(const node& root) {
-    if (revisiting_) retries_.revisit(root);
-    dispatch_.any_feasible(root, [&](std::size_t rule) __attribute__((always_inline)) {
-      std::span<const node> roots(&root, 1);
-      return apply(rule, roots);
-    });
-  }
-
-  [[gnu::always_inline]] bool attempt(std::size_t rule, std::span<const node>& roots) {
-    const auto& entry = shared_.table.entries[rule];
-    attempt_.facts = &shared_.table.facts[rule];
-    return entry.attempt(attempt_, contexts_[rule], entry.rule, roots);
-  }
-
-  /// Attempts the rule and commits its rewrite, or records the failure. `roots` is advanced as by `detail::attempt`.
-  [[gnu::always_inline]] bool apply(std::size_t rule, std::span<const node>& roots) {
-    if (attempt(rule, roots) && commit(shared_.table.entries[rule].place)) return true;
-    const scratch<G>& memory = attempt_.memory;
-    if (attempt_.work.refused.kind != refusal_kind::none || memory.unsettled || memory.effort != effort_limit) {
-      note_failure(roots.front(), shared_.table.entries[rule].place);
-    }
-    return false;
-  }
-
-  [[gnu::noinline]] void note_failure(const node& root, std::size_t rule) {
-    refusal& refused = attempt_.work.refused;
-    if (attempt_.memory.gave_up()) refused.kind = refusal_kind::effort;
-    const std::size_t seen_at = attempt_.memory.outdated ? listed_at_ : now();
-    if (refused.kind != refusal_kind::none) {
-      retries_.add(root, seen_at, rule, refused.reason());
-    } else if (attempt_.memory.unsettled) {
-      retries_.add(root, seen_at);
-    }
-    reset_attempt();
-  }
-
-  void reset_attempt() {
-    attempt_.work.refused.kind = refusal_kind::none;
-    attempt_.memory.unsettled = attempt_.memory.outdated = false;
-    attempt_.memory.effort = effort_limit;
-  }
-
   [[gnu::noinline]] bool commit(std::size_t rule) {
     if (attempt_.work.is_postponed()) {
       postponed_.add(attempt_.work);
-      reset_attempt();
       return true;
     }
     // While a forward sweep makes only local rewrites, erased nodes lie behind it and affected roots ahead, so neither
     // needs tracking.
     in_order_ = in_order_ && attempt_.work.is_local();
-    for (lazy_slot<node> root; !in_order_ && take_unread(root);) list({&*root, 1});
+    for (lazy_slot<node> root; !in_order_ && take_unread(root);) round_.push_back(*root);
     const bool holds_handles = !in_order_ || !seeds_.empty() || retries_.has_roots();
     const std::size_t time = now();
     const bool done = attempt_.work.commit(
-        !in_order_, [&](const node& reader) { seeds_.push_back({reader, time, height_ - 1}); },
+        !in_order_, [&](const node& reader) { seeds_.push_back({reader, time, tables_.rules.height - 1}); },
         [&](const node& gone) {
           if (holds_handles) retries_.note_erased(gone, time + 1);
+          tables_.matcher.note_erased(gone);
         });
     if (!done) return false;
     ++now();
+    if (!in_order_) tables_.filter->forget();
     for (const auto& made : attempt_.work.created()) {
       learn_names(*made.from, made.self);
-      if (dispatch_.is_root(made.self)) seeds_.push_back({made.self, now(), 0});
+      for_each_output(graph_, made.self, [&](const value_t<G>& result) { tables_.forget_value(result); });
+      if (is_root(made.self)) seeds_.push_back({made.self, now(), 0});
     }
     ++shared_.outcome.rules[rule].matched;
     ++shared_.outcome.rules[rule].applied;
     shared_.last_applied[rule] = ++shared_.applied;
     if (shared_.applied > shared_.budget && earns_budget_) extend_budget();
-    reset_attempt();
     return true;
   }
 
-  /// Looks up again the op and attribute names that a new node introduces, since the host may have had no id for them
-  /// before. The node's own op id is not stored, because it may point into the node.
-  [[gnu::always_inline]] void learn_names(const staged_node<G>& made, const node& self) {
-    const auto is_new = [](std::vector<std::string>& known, const std::string& name) __attribute__((always_inline)) {
+  /// Looks up the rules' names again if a new node introduces an op or attribute, since the host may have had no id for
+  /// it before. Constants all have the empty name.
+  void learn_names(const staged_node<G>& made, const node& self) {
+    const auto is_new = [](std::vector<std::string>& known, const std::string& name) {
       if (holds<std::string>(known, name)) return false;
       known.push_back(name);
       return true;
     };
-    // Constants all have the empty name, but may have several ops.
-    bool any_new = is_new(known_ops_, made.op) || (made.constant && dispatch_.lacked(self));
-    if (any_new) dispatch_.note_op(made.op, traits::op(graph_, self));
+    const std::uint32_t op = tables_.names.number_at(self);
+    bool any_new = (op == 0 || tables_.rules.names[op] != made.op) && is_new(known_ops_, made.op);
     for (const named_attribute& entry : made.attributes) any_new = is_new(known_keys_, entry.name) || any_new;
-    if (any_new) dispatch_.names().refresh_keys();
-  }
-
-  void note_chained_ops(std::size_t rule) {
-    const rule_facts& facts = shared_.table.facts[rule];
-    for (int at = 0, wrapper_end = 0; at < facts.parts.end(0); ++at) {
-      const part& here = facts.parts[at];
-      if (here.kind == part_kind::chain) wrapper_end = std::max(wrapper_end, facts.parts.inner(at));
-      if (at >= wrapper_end || here.kind != part_kind::op) continue;
-      chains_any_op_ = chains_any_op_ || here.op_count == 0;
-      for (int i = 0; i < here.op_count; ++i) chained_.push_back(&contexts_[rule].ops[facts.op_uses[here.index + i]]);
-    }
-  }
-
-  /// Whether a `chain` can match this node. If so, any number of such nodes may lie between a change and a root.
-  bool is_chained(const node& some) const {
-    return chains_any_op_ || std::any_of(chained_.begin(), chained_.end(),
-                                         [&](const op_id_t<G>* id) { return *id == traits::op(graph_, some); });
+    if (any_new) tables_.names.refresh();
   }
 
   void list_affected() {
@@ -318,9 +270,10 @@ class worklist {
       const auto levels = static_cast<std::size_t>(std::max(next.levels, 0));
       if (before > levels) continue;
       climbed_.set(next.self, levels + 1);
-      if (before == 0 && dispatch_.is_root(next.self)) round_.push_back(next.self);
-      const int above = is_chained(next.self) ? next.levels : next.levels - 1;
-      if (above < 0 || !dispatch_.is_inner(next.self)) continue;
+      if (before == 0 && is_root(next.self)) round_.push_back(next.self);
+      // Any number of nodes that a `chain` can match may lie between a change and a root.
+      const int above = tables_.names.has_role(next.self, op_role::chained) ? next.levels : next.levels - 1;
+      if (above < 0 || !tables_.names.has_role(next.self, op_role::matched)) continue;
       for_each_output(graph_, next.self, [&](const value_t<G>& result) {
         for (const node user : traits::users(graph_, result)) seeds_.push_back({user, 0, above});
       });
@@ -330,16 +283,15 @@ class worklist {
 
   G& graph_;
   run_state<G>& shared_;
-  dispatcher<G> dispatch_;
-  attempt_state<G> attempt_;
+  typename rule_list<G>::lease lease_;
+  dispatcher<G>& tables_ = *lease_;
+  attempt<G> attempt_;
   retry_list<G> retries_;
   postponed_roots<G> postponed_;
-  std::vector<match_context<G>> contexts_;
-  int height_ = 0;
-  std::vector<const op_id_t<G>*> chained_;  // the ops in the wrappers of chains
-  bool chains_any_op_ = false;
+  std::vector<std::uint32_t> by_priority_;
 
   std::vector<node> round_;
+  std::size_t next_ = 0;  // in `round_`
   std::optional<node> unread_;
   std::vector<seed> seeds_;
   handle_table<G> climbed_;  // one more than the levels climbed from each node

@@ -1,9 +1,7 @@
-// The steps that choose: an operand order, a grouping, an alternative. Each tries the rest of the match for every
-// choice.
+// The steps that choose an operand order or an alternative. Each tries the rest of the match for every choice.
 #pragma once
 
 #include <cstddef>
-#include <utility>
 
 #include <npufuse/match/detail/inlined/structure_steps.hpp>
 
@@ -18,7 +16,7 @@ struct stepper<step_kind::swap, Pc> {
     auto&& inputs = Frame::traits::inputs(f.graph, *f.r.nodes[s.node]);
     value left = inputs[0];
     value right = inputs[1];
-    if constexpr (Frame::fast && tests_operand<Pc + 1, Frame>()) {
+    if constexpr (tests_operand<Pc + 1, Frame>()) {
       // A branch on which order fits is often mispredicted. So run the next tests for both orders, and use the result
       // as an index.
       unsigned orders = static_cast<unsigned>(passes_ahead<Pc + 1>(f, left, right)) |
@@ -72,65 +70,6 @@ struct stepper<step_kind::swap, Pc> {
   }
 };
 
-template <int Pc>
-struct stepper<step_kind::pick, Pc> {
-  template <class Frame>
-  [[gnu::always_inline]] static bool run(Frame& f) {
-    constexpr step s = Frame::steps.steps[Pc];
-    const auto* const values = &f.r.values[s.value];
-    const std::span<const std::size_t> taken(&f.r.counters[s.counter - s.other], s.other);
-    // Starting at the operand's own place tries the order that was written first.
-    for (std::size_t turn = 0; turn < s.count; ++turn) {
-      const std::size_t index = (s.node + turn) % s.count;
-      if (first_equal(values, index, taken) != index) continue;
-      if constexpr (s.target >= 0) {
-        if (first_equal(values, index, {}) < first_equal(values, f.r.counters[s.target], {})) continue;
-      }
-      if (!f.with.memory->spend()) return false;
-      f.r.counters[s.counter] = index;
-      f.r.values[s.to] = values[index];
-      if (step_at<Frame, Pc + 1>::run(f)) return true;
-    }
-    return false;
-  }
-
-  /// The first position, not yet taken, with the same value as `index`. Later ones would only repeat its bindings.
-  template <handle Value>
-  static std::size_t first_equal(const lazy_slot<Value>* values, std::size_t index,
-                                 std::span<const std::size_t> taken) {
-    std::size_t first = 0;
-    while (first <= index &&
-           !(*values[first] == *values[index] && std::find(taken.begin(), taken.end(), first) == taken.end())) {
-      ++first;
-    }
-    return first;
-  }
-};
-
-template <int Pc>
-struct stepper<step_kind::regroup, Pc> {
-  template <class Frame>
-  [[gnu::always_inline]] static bool run(Frame& f) {
-    constexpr step s = Frame::steps.steps[Pc];
-    // Expanding leaves from left to right reaches each grouping exactly once.
-    std::size_t index = 0;
-    if constexpr (s.count > 2) index = f.r.counters[s.counter - 1];
-    for (; index < s.count; ++index) {
-      auto& node = f.r.nodes[s.node];
-      if (!ops_of<s.part>(f).made(f.graph, *f.r.values[s.value + index], node)) continue;
-      if (!has_operands<2, 2>(f.graph, *node) || !can_regroup(f.graph, *node)) continue;
-      if (!f.with.memory->spend()) return false;
-      for (std::size_t i = 0; i < s.count; ++i) f.r.values[s.to + i + (i > index ? 1 : 0)] = f.r.values[s.value + i];
-      auto&& inputs = Frame::traits::inputs(f.graph, *node);
-      f.r.values[s.to + index].set(inputs[0]);
-      f.r.values[s.to + index + 1].set(inputs[1]);
-      f.r.counters[s.counter] = index;
-      if (step_after_node<Frame, Pc>::run(f)) return true;
-    }
-    return miss<Pc>(f);
-  }
-};
-
 /// Goes to a step that several paths reach. In a large pattern they share one copy of it.
 template <int Pc, class Frame>
 [[gnu::always_inline]] inline bool go_to(Frame& f) {
@@ -163,7 +102,7 @@ struct stepper<step_kind::if_bound, Pc> {
   [[gnu::always_inline]] static bool run(Frame& f) {
     constexpr step s = Frame::steps.steps[Pc];
     if (!f.r.flags[s.to]) return step_at<Frame, Pc + 1>::run(f);
-    return *f.r.values[s.to] == *f.r.values[s.value] ? go_to<s.target>(f) : miss<Pc>(f);
+    return *f.r.values[s.to] == *f.r.values[s.value] && go_to<s.target>(f);
   }
 };
 

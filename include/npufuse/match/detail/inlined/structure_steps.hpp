@@ -62,52 +62,6 @@ template <int Part, class Frame>
                                                             Frame::shape.op_uses + (op.op_count == 0 ? 0 : op.index)};
 }
 
-template <host_with_absent_inputs G>
-[[gnu::noinline, gnu::cold]] bool is_absent_past(const G& graph, node_t<G> node, std::size_t most) {
-  auto&& inputs = graph_traits<G>::inputs(graph, node);
-  auto count = static_cast<std::size_t>(inputs.size());
-  while (count > most && is_absent<G>(graph, inputs[count - 1])) --count;
-  return count == most;
-}
-
-/// Whether the node has `Fewest` to `Most` inputs, not counting absent ones at the end. `Most` is -1 for no limit.
-template <int Fewest, int Most, host G>
-[[gnu::always_inline]] inline bool has_operands(const G& graph, const node_t<G>& node) {
-  auto&& inputs = graph_traits<G>::inputs(graph, node);
-  auto count = static_cast<std::size_t>(inputs.size());
-  if constexpr (Most < 0) {
-    return Fewest == 0 || count >= static_cast<std::size_t>(Fewest);
-  } else {
-    if (count - Fewest <= static_cast<std::size_t>(Most - Fewest)) [[likely]]
-      return true;
-    if constexpr (host_with_absent_inputs<G>) return is_absent_past<G>(graph, node, Most);
-    return false;
-  }
-}
-
-template <host G>
-bool can_regroup([[maybe_unused]] const G& graph, [[maybe_unused]] const node_t<G>& node) {
-  if constexpr (host_with_regrouping<G>) return graph_traits<G>::can_regroup(graph, node);
-  return true;
-}
-
-template <int Pc>
-struct trailing_step {
-  template <class Frame>
-  [[gnu::always_inline]] static bool run(Frame& f) {
-    constexpr step s = Frame::steps.steps[Pc];
-    f.with.memory->trail.push_back({*f.r.nodes[s.node], s.part});
-    if (flagged_step<Frame, s.flag, Pc + 1>::run(f)) return true;
-    f.with.memory->trail.pop_back();
-    return false;
-  }
-};
-
-/// What follows a step that has put a matched node into its register.
-template <class Frame, int Pc>
-using step_after_node = std::conditional_t<Frame::steps.steps[Pc].repeated, trailing_step<Pc>,
-                                           flagged_step<Frame, Frame::steps.steps[Pc].flag, Pc + 1>>;
-
 template <int Pc>
 struct stepper<step_kind::result, Pc> {
   template <class Frame>
@@ -126,21 +80,16 @@ struct stepper<step_kind::op, Pc> {
   [[gnu::always_inline]] static bool passes(Frame& f) {
     constexpr step s = Frame::steps.steps[Pc];
     if constexpr (s.value < 0) {
-      if (!ops_of<s.part>(f).takes(Frame::traits::op(f.graph, *f.r.nodes[s.node]))) return miss<Pc>(f);
+      if (!ops_of<s.part>(f).takes(Frame::traits::op(f.graph, *f.r.nodes[s.node]))) return false;
     } else {
-      if (!ops_of<s.part>(f).made(f.graph, *f.r.values[s.value], f.r.nodes[s.node])) return miss<Pc>(f);
+      if (!ops_of<s.part>(f).made(f.graph, *f.r.values[s.value], f.r.nodes[s.node])) return false;
     }
-    if (!has_operands<s.count, s.other>(f.graph, *f.r.nodes[s.node])) return miss<Pc, true>(f);
-    if constexpr (Frame::shape.parts[s.part].order == operand_order::associative &&
-                  Frame::shape.view().operand_count(s.part) > 2) {
-      if (!can_regroup(f.graph, *f.r.nodes[s.node])) return miss<Pc>(f);
-    }
-    return true;
+    return has_operands(f.graph, *f.r.nodes[s.node], s.count, s.other);
   }
 
   template <class Frame>
   [[gnu::always_inline]] static bool run(Frame& f) {
-    return passes(f) && step_after_node<Frame, Pc>::run(f);
+    return passes(f) && flagged_step<Frame, Frame::steps.steps[Pc].flag, Pc + 1>::run(f);
   }
 };
 
@@ -157,10 +106,6 @@ struct stepper<step_kind::operands, Pc> {
     if constexpr (s.count > 3) {
       for (unsigned i = 3; i < s.count; ++i) f.r.values[s.to + i].set(inputs[i]);
     }
-    if constexpr (s.other > 0) {
-      const auto last = static_cast<unsigned>(inputs.size()) - s.other;
-      for (unsigned i = 0; i < s.other; ++i) f.r.values[s.to + s.count + i].set(inputs[last + i]);
-    }
     return true;
   }
 };
@@ -170,7 +115,7 @@ struct stepper<step_kind::present, Pc> {
   template <class Frame>
   [[gnu::always_inline]] static bool passes(Frame& f) {
     constexpr step s = Frame::steps.steps[Pc];
-    return !is_absent(f.graph, *f.r.values[s.value]) || miss<Pc>(f);
+    return !is_absent(f.graph, *f.r.values[s.value]);
   }
 };
 
@@ -180,11 +125,11 @@ struct stepper<step_kind::sibling, Pc> {
   [[gnu::always_inline]] static bool passes(Frame& f) {
     constexpr step s = Frame::steps.steps[Pc];
     const auto& value = *f.r.values[s.value];
-    if (is_absent(f.graph, value)) return miss<Pc>(f);
+    if (is_absent(f.graph, value)) return false;
     std::optional<node_t<typename Frame::graph_type>> node = Frame::traits::producer(f.graph, value);
-    if (!node) return miss<Pc>(f);
+    if (!node) return false;
     auto&& outputs = Frame::traits::outputs(f.graph, *node);
-    if (static_cast<std::size_t>(outputs.size()) <= s.count || !(outputs[s.count] == value)) return miss<Pc>(f);
+    if (static_cast<std::size_t>(outputs.size()) <= s.count || !(outputs[s.count] == value)) return false;
     f.r.values[s.to].set(outputs[0]);
     return true;
   }
@@ -195,9 +140,9 @@ struct stepper<step_kind::bind, Pc> {
   template <class Frame>
   [[gnu::always_inline]] static bool passes(Frame& f) {
     if constexpr (Frame::steps.steps[Pc].state == binding::bound) {
-      return same(f) || miss<Pc>(f);
+      return same(f);
     } else {
-      return set(f) || miss<Pc>(f);
+      return set(f);
     }
   }
 
@@ -208,7 +153,7 @@ struct stepper<step_kind::bind, Pc> {
       return passes(f) && flagged_step<Frame, s.to, Pc + 1>::run(f);
     } else {
       const bool was_bound = f.r.flags[s.to];
-      if (!(was_bound ? same(f) : set(f))) return miss<Pc>(f);
+      if (!(was_bound ? same(f) : set(f))) return false;
       f.r.flags[s.to] = true;
       if (step_at<Frame, Pc + 1>::run(f)) return true;
       f.r.flags[s.to] = was_bound;
@@ -221,8 +166,6 @@ struct stepper<step_kind::bind, Pc> {
     constexpr step s = Frame::steps.steps[Pc];
     constexpr part_kind kind = Frame::shape.parts[s.part].kind;
     if constexpr (kind == part_kind::attribute) {
-      static_assert(host_with_attributes<typename Frame::graph_type>,
-                    "npufuse: this reads attributes, so the host must meet host_with_attributes");
       f.r.nodes[s.to] = f.r.nodes[s.node];
     } else if constexpr (kind == part_kind::extent) {
       f.r.dims[s.to] = (*detail::type_of(f.graph, *f.r.values[s.value]).shape)[s.count];

@@ -3,33 +3,15 @@
 
 #include <cstddef>
 
+#include <npufuse/match/detail/inlined/frame.hpp>
 #include <npufuse/match/match.hpp>
 
 namespace npufuse::detail {
-
-/// Some registers, as an array of values.
-template <handle Value>
-struct register_range {
-  const lazy_slot<Value>* first;
-  std::size_t count;
-
-  std::size_t size() const { return count; }
-  const Value& operator[](std::size_t index) const { return *first[index]; }
-};
 
 template <int Pc>
 struct stepper<step_kind::test, Pc> {
   template <class Frame>
   [[gnu::always_inline]] static bool passes(Frame& f) {
-    constexpr step s = Frame::steps.steps[Pc];
-    if (accepts(f)) return true;
-    if constexpr (Frame::shape.parts[s.part].reads_users) f.with.memory->unsettled = true;
-    return miss<Pc>(f);
-  }
-
-  template <class Frame>
-  [[gnu::always_inline]] static bool accepts(const Frame& f) {
-    using operands = register_range<value_t<typename Frame::graph_type>>;
     constexpr step s = Frame::steps.steps[Pc];
     constexpr part test = Frame::shape.parts[s.part];
     const auto& head = f.expr.template head_at<s.part>();
@@ -42,12 +24,10 @@ struct stepper<step_kind::test, Pc> {
         return provably_equal((*detail::type_of(f.graph, value).shape)[s.count], head.size);
       } else if constexpr (requires { head.accepts(f.graph, value); }) {
         return head.accepts(f.graph, value);
-      } else if constexpr (s.to >= 0) {
-        return head.accepts(f.graph, value, *f.r.values[s.other], operands{&f.r.values[s.to], s.count});
       } else if constexpr (s.node >= 0) {
         return head.accepts(f.graph, value, *f.r.values[s.other], Frame::traits::inputs(f.graph, *f.r.nodes[s.node]));
       } else {
-        return head.accepts(f.graph, value, value, operands{nullptr, 0});
+        return head.accepts(f.graph, value, value, slot_range<value_t<typename Frame::graph_type>>{});
       }
     }
   }
@@ -59,8 +39,7 @@ struct stepper<step_kind::rank, Pc> {
   [[gnu::always_inline]] static bool passes(Frame& f) {
     constexpr step s = Frame::steps.steps[Pc];
     const auto& value = *f.r.values[s.value];
-    if (is_absent(f.graph, value) || detail::type_of(f.graph, value).rank() != std::size_t{s.count}) return miss<Pc>(f);
-    return true;
+    return !is_absent(f.graph, value) && detail::type_of(f.graph, value).rank() == std::size_t{s.count};
   }
 };
 
@@ -75,19 +54,12 @@ struct stepper<step_kind::mark, Pc> {
 template <int Pc>
 struct stepper<step_kind::guard, Pc> {
   template <class Frame>
-  [[gnu::always_inline]] static bool passes(Frame& f) {
-    if (holds(f)) return true;
-    f.with.memory->unsettled = true;
-    return miss<Pc>(f);
-  }
-
-  template <class Frame>
-  static bool holds(const Frame& f) {
+  static bool passes(const Frame& f) {
     constexpr step s = Frame::steps.steps[Pc];
     if constexpr (s.flag >= 0) {
       if (!f.r.flags[s.flag]) return true;
     }
-    const auto so_far = match_access::make<s.part>(f.graph, f.r, f.with.memory, f.r.values[s.value]);
+    const auto so_far = match_access::make<typename Frame::pattern_type, s.part>(f.graph, f.r, f.r.values[s.value]);
     return f.expr.template head_at<s.part>().accepts(so_far, f.context);
   }
 };

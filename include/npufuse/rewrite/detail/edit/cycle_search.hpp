@@ -17,7 +17,7 @@
 #include <vector>
 
 #include <npufuse/rewrite/detail/edit/hoisting_limits.hpp>
-#include <npufuse/rewrite/detail/edit/matched_set.hpp>
+#include <npufuse/rewrite/detail/edit/known_paths.hpp>
 
 namespace npufuse::detail {
 
@@ -40,18 +40,22 @@ class cycle_search {
   cycle_search(const cycle_search&) = delete;
   cycle_search& operator=(const cycle_search&) = delete;
 
-  /// `needs` are the nodes outside the removed ones that the replacement must follow.
-  search_result run(std::span<const node> needs) {
-    find_window(needs);
-    for (std::size_t budget = first_budget;; budget *= 4) {
-      search_result found = search_forward(needs, budget);
-      if (found != search_result::cycle && find_immovable()) return search_result::side_effects;
-      if (found == search_result::unfinished && !limits_.has_side_effects_in(graph_, order_, *first_, *last_))
-        found = search_backward(needs, budget);
-      if (found == search_result::placed) list_displaced();
-      if (found != search_result::unfinished) return found;
+  /// `needs` are the nodes outside the removed ones that the replacement must follow. After a cycle, `path` can be read
+  /// only if it was wanted.
+  search_result run(std::span<const node> needs, bool wants_path) {
+    const node root = match_.all()[0].self;
+    uses_known_paths_ = !wants_path && known_.is_about(root);
+    if (uses_known_paths_ && known_.leads_to_any(graph_, order_, match_, needs)) return search_result::cycle;
+    const search_result found = search(needs);
+    if (found == search_result::cycle && !wants_path) {
+      const std::vector<node> nodes = path();
+      known_.add_path(root, nodes, is_backward_ ? nodes.back() : *goal_reached_);
     }
+    return found;
   }
+
+  /// The graph has changed.
+  void forget() { known_.clear(); }
 
   /// After `placed`: whether the replacement goes at the start of the window and not at its end.
   bool goes_first() const { return is_backward_; }
@@ -85,6 +89,18 @@ class cycle_search {
   };
 
   bool precedes(const node& a, const node& b) { return order_.precedes(graph_, a, b); }
+
+  search_result search(std::span<const node> needs) {
+    find_window(needs);
+    for (std::size_t budget = first_budget;; budget *= 4) {
+      search_result found = search_forward(needs, budget);
+      if (found != search_result::cycle && find_immovable()) return search_result::side_effects;
+      if (found == search_result::unfinished && !limits_.has_side_effects_in(graph_, order_, *first_, *last_))
+        found = search_backward(needs, budget);
+      if (found == search_result::placed) list_displaced();
+      if (found != search_result::unfinished) return found;
+    }
+  }
 
   /// The window starts at the first removed node with an edge that can leave the match.
   void find_window(std::span<const node> needs) {
@@ -123,7 +139,8 @@ class cycle_search {
     for (std::size_t i = 0; i < reached_.size() && found == search_result::placed; ++i) {
       any_successor(graph_, node(reached_[i].self), [&](const node& next) {
         if (match_.is_removed(next)) return false;
-        if (seen_[next] == goal) {
+        goal_reached_ = uses_known_paths_ && seen_[next] != goal ? known_.goal_after(next) : next;
+        if (goal_reached_ && seen_[*goal_reached_] == goal) {
           reached_.push_back({next, i});
           found = search_result::cycle;
         } else if (budget-- == 0) {
@@ -194,6 +211,9 @@ class cycle_search {
   handle_table<G> seen_;
   std::vector<node> displaced_;
   std::optional<node> immovable_;
+  known_paths<G> known_;
+  bool uses_known_paths_ = false;
+  std::optional<node> goal_reached_;
 };
 
 }  // namespace npufuse::detail

@@ -11,7 +11,7 @@
 #include <string_view>
 #include <vector>
 
-#include <npufuse/pattern/detail/outline_view.hpp>
+#include <npufuse/match/detail/interpreter/bindings.hpp>
 #include <npufuse/rewrite/builder.hpp>
 #include <npufuse/rewrite/detail/edit/matched_set.hpp>
 

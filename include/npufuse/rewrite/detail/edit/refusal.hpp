@@ -1,35 +1,14 @@
-// The engine's reasons for refusing a match, in the order that it checks them.
+// The words for each kind of refusal, and the refusal that one attempt ends with.
 #pragma once
 
 #include <cstddef>
-#include <cstdint>
 #include <string>
 #include <string_view>
 
-#include <npufuse/match/explain.hpp>
+#include <npufuse/match/detail/describe.hpp>
+#include <npufuse/rewrite/report.hpp>
 
 namespace npufuse::detail {
-
-enum class refusal_kind : std::uint8_t {
-  none,
-  effort,
-  guard,
-  no_result,
-  attribute,
-  side_effects,
-  escape,
-  declined,
-  reads_replaced,
-  invalid,
-  type,
-  forwarding,
-  placement,
-  control,
-  cycle,
-  reorders,
-  check,
-  creation,
-};
 
 struct refusal_text {
   std::string_view reason;    // for a report
@@ -39,6 +18,8 @@ struct refusal_text {
 constexpr refusal_text text_of(refusal_kind kind) {
   constexpr refusal_text texts[] = {
       {},
+      {"the host lacks an ability that the rule needs",
+       "a host that tells the attributes, constants, types and users that the rule reads"},
       {"the search ran out of effort", within_effort},
       {},
       {"the root has no result", "a root with a result to replace"},
@@ -51,11 +32,13 @@ constexpr refusal_text text_of(refusal_kind kind) {
       {"the replacement has another type", "a replacement of the same type"},
       {"the host cannot forward the value", "a value that can take over, as an input cannot from a named output"},
       {"the nodes are placed apart", "nodes that the host lets merge"},
+      {"", "the rule to accept"},
       {"no new node can take the control edges", "a new node to take the control edges"},
       {"fusing would make a cycle", "no path that leaves the match and comes back"},
       {"fusing would reorder side effects", "no side effects among the nodes that must move"},
       {"the check failed", "a replacement that passes the check"},
       {"the host cannot create the replacement", "nodes that the host can create"},
+      {"", "the rule to accept"},
   };
   return texts[static_cast<std::size_t>(kind)];
 }

@@ -9,7 +9,7 @@
 
 #include <npufuse/core/detail/node_order.hpp>
 #include <npufuse/core/host_editing.hpp>
-#include <npufuse/rewrite/detail/handle_table.hpp>
+#include <npufuse/match/detail/handle_table.hpp>
 
 namespace npufuse::detail {
 

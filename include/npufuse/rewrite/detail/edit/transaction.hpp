@@ -5,19 +5,19 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <cstdint>
 #include <span>
 #include <string>
 #include <string_view>
 #include <utility>
 
 #include <npufuse/core/detail/host_checks.hpp>
-#include <npufuse/match/explain.hpp>
 #include <npufuse/pattern/guards.hpp>
 #include <npufuse/rewrite/detail/edit/cycle_search.hpp>
 #include <npufuse/rewrite/detail/edit/kept_nodes.hpp>
 #include <npufuse/rewrite/detail/edit/refusal.hpp>
 #include <npufuse/rewrite/detail/edit/staging.hpp>
-#include <npufuse/rewrite/detail/rule_facts.hpp>
+#include <npufuse/rewrite/detail/rule_data.hpp>
 #include <npufuse/rewrite/detail/stage_literal.hpp>
 #include <npufuse/rewrite/options.hpp>
 
@@ -42,10 +42,14 @@ class transaction {
   bool may_postpone = false;
 
   builder<G>& stage() { return builder_; }
+  /// After edits that this transaction did not make.
   void forget_order() {
     order_.forget();
     hoisting_.forget();
+    forget_paths();
   }
+  /// After edits inside nested bodies, which can change what a node here reads.
+  void forget_paths() { search_.forget(); }
   bool precedes(const node& a, const node& b) { return order_.precedes(graph_, a, b); }
 
   void refuse_by_guard(std::size_t guards_passed, std::string_view label) {
@@ -55,9 +59,7 @@ class transaction {
     refused.label = label;
   }
 
-  /// `nodes` and `flags` are the matcher's registers.
-  bool check_match(const rule_facts& rule, const lazy_slot<node>* nodes, const bool* flags,
-                   std::span<const matched_node<G>> trail);
+  bool check_match(const rule_data& rule, const program& code, const bindings<G>& found);
   bool check_staged(std::span<const operand<G>> results, const std::function<result<>(const proposal<G>&)>& check);
 
   /// Whether the approved rewrite has one root, no control edges, and reads only values computed before that root. It
@@ -72,8 +74,9 @@ class transaction {
   template <std::invocable<node> OnReader, std::invocable<node> OnErase>
   bool commit(bool wants_readers, OnReader on_reader, OnErase on_erase) {
     const node place = local_ ? origins_[0] : search_.place();
+    forget_paths();
     if (!create(place, true)) return false;
-    kept_nodes_.drop_promises(rule_->parts);
+    kept_nodes_.drop_promises(rule_->pattern.view());
     for (const auto& made : created()) {
       order_.created(made.self, place);
       hoisting_.note_change(graph_, made.self);
@@ -118,9 +121,9 @@ class transaction {
   }
 
   /// Always false.
-  bool decline(std::string_view reason) {
-    if (refused.ranks_below(refusal_kind::declined)) refused.label = reason;
-    return refuse(refusal_kind::declined, [&] { return printable(reason); });
+  bool refuse_with(refusal_kind kind, std::string_view reason) {
+    if (refused.ranks_below(kind)) refused.label = reason;
+    return refuse(kind, [&] { return printable(reason); });
   }
 
   bool create(const node& place, bool keep) {
@@ -150,12 +153,12 @@ class transaction {
   }
 
   [[gnu::always_inline]] bool add(const node& matched, int part) {
-    matched_.add(matched, rule_->keeps[part]);
+    matched_.add(matched, rule_->keeps != nullptr && rule_->keeps[part]);
     kept_nodes_.add(matched, part);
     bool handled = true;
     if constexpr (host_with_defaults<G>) {
       traits::for_each_non_default(graph_, matched, [&](std::string_view key) {
-        if (rule_->parts.covers(part, key)) return;
+        if (rule_->pattern.view().covers(part, key)) return;
         handled = refuse(refusal_kind::attribute, [&] { return printable(describe_attribute(graph_, matched, key)); });
       });
     }
@@ -249,8 +252,8 @@ class transaction {
     if (has_control && !std::all_of(results_.begin(), results_.end(), is_new_op)) return refuse(refusal_kind::control);
     // With one root and no control edges, every path out of the match starts at the root. So there can be no cycle if
     // the replacement reads only values computed before the root.
-    local_ = rule_->roots.size() == 1 && !has_control;
-    if (!rule_->reads_only_names) {
+    local_ = results_.size() == 1 && !has_control;
+    if (rule_->replacement.parts == nullptr) {  // a function, which can read values from outside the match
       for (const value& read : staging_.reads()) local_ = local_ && is_above_root(read);
     }
     return local_ || search_for_place();
@@ -262,7 +265,7 @@ class transaction {
     for (const value& read : staging_.reads()) {
       if (const std::optional<node> source = traits::producer(graph_, read)) needs_.push_back(*source);
     }
-    const search_result found = search_.run(needs_.all());
+    const search_result found = search_.run(needs_.all(), explaining);
     if (found == search_result::cycle) {
       return refuse(refusal_kind::cycle, [&] {
         std::string text;
@@ -365,7 +368,7 @@ class transaction {
   static constexpr std::size_t few = 32;
 
   G& graph_;
-  const rule_facts* rule_ = nullptr;
+  const rule_data* rule_ = nullptr;
   matched_set<G> matched_;
   builder<G> builder_;
   staging<G> staging_;
@@ -388,21 +391,22 @@ class transaction {
 // These two are not inline, so that a program with rules in several files can instantiate them in one.
 
 template <host_with_editing G>
-bool transaction<G>::check_match(const rule_facts& rule, const lazy_slot<node>* nodes, const bool* flags,
-                                 std::span<const matched_node<G>> trail) {
+bool transaction<G>::check_match(const rule_data& rule, const program& code, const bindings<G>& found) {
+  const lazy_slot<node>* const nodes = found.nodes.data();
+  const std::uint8_t* const flags = found.flags.data();
   rule_ = &rule;
   matched_.clear();
   kept_nodes_.clear();
   builder_.clear();
-  for (const root_register root : rule.roots) {
+  for (const root_register root : code.roots) {
     auto&& outputs = traits::outputs(graph_, *nodes[root.node]);
     if (std::cmp_less_equal(outputs.size(), root.result)) return refuse(refusal_kind::no_result);
     matched_.add_root(*nodes[root.node], outputs[static_cast<unsigned>(root.result)]);
   }
-  for (const node_register one : rule.matched) {
-    if ((one.flag < 0 || flags[one.flag]) && !add(*nodes[one.node], one.part)) return false;
+  for (const node_register one : code.matched) {
+    if ((one.flag < 0 || flags[one.flag] != 0) && !add(*nodes[one.node], one.part)) return false;
   }
-  for (const matched_node<G>& one : trail) {
+  for (const matched_node<G>& one : found.trail) {
     if (!add(one.node, one.part)) return false;
   }
   for (const auto& one : matched_.all()) {
@@ -420,13 +424,15 @@ template <host_with_editing G>
 bool transaction<G>::check_staged(std::span<const operand<G>> results,
                                   const std::function<result<>(const proposal<G>&)>& check) {
   results_ = results;
-  if (builder_.declined_) return decline(*builder_.declined_);
+  if (builder_.declined_) {
+    return refuse_with(builder_.is_rejected_ ? refusal_kind::rejected : refusal_kind::declined, *builder_.declined_);
+  }
   if (!staging_.begin(builder_.staged(), results))
     return refuse(refusal_kind::invalid, [] { return "an absent operand"; });
   if (!mark_kept_nodes() || !check_types() || !check_host()) return false;
   if constexpr (host_with_veto<G>) {
     const auto& answer = traits::veto(graph_, propose());  // it may own its text
-    if (const std::string_view reason = answer; !reason.empty()) return decline(reason);
+    if (const std::string_view reason = answer; !reason.empty()) return refuse_with(refusal_kind::veto, reason);
   }
   if (!find_place()) return false;
   postponed_ = may_postpone && forwards_many_uses();

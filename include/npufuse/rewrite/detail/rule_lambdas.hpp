@@ -1,0 +1,105 @@
+// Compiles a C++ rule's guards and its replacement function for one host. Nothing else is compiled for each rule.
+#pragma once
+
+#include <cstddef>
+#include <tuple>
+#include <vector>
+
+#include <npufuse/match/detail/where_guards.hpp>
+#include <npufuse/rewrite/detail/rule_data.hpp>
+#include <npufuse/rewrite/detail/stage_literal.hpp>
+#include <npufuse/rewrite/rule.hpp>
+
+namespace npufuse::detail {
+
+/// Whether a call only matches, or also builds replacements.
+enum class rule_use : bool { match, rewrite };
+
+template <class Rule, class Match, class Context>
+bool when_guards_hold(const Rule& rule, const Match& found, const Context& context, failed_guard& failed) {
+  return rule.guards.apply([&](const auto&... guards) {
+    failed.passed = 0;
+    return (((failed.label = guards.label.view(), guards.accepts(found, context)) && ++failed.passed != 0) && ...);
+  });
+}
+
+template <host G, class Context, class Rule>
+bool run_when_guards(const void* rule, const G& graph, const bindings<G>& found, const void* context,
+                     failed_guard& failed) {
+  return when_guards_hold(*static_cast<const Rule*>(rule),
+                          match_access::make<typename Rule::pattern_type>(graph, found),
+                          *static_cast<const Context*>(context), failed);
+}
+
+template <host G, std::size_t Roots, class Made>
+void take_results(const Made& made, reused_list<operand<G>>& results) {
+  if constexpr (std::convertible_to<Made, operand<G>> && Roots == 1) {
+    results.push_back(made);
+  } else if constexpr (requires { requires std::tuple_size<Made>::value == Roots; }) {
+    for (const auto& one : made) results.push_back(one);
+  } else {
+    static_assert(never<Made>,
+                  "npufuse: the replacement has the wrong number of results; return an operand for one root, and a "
+                  "std::array of them for several");
+  }
+}
+
+template <host G, class Context, class Rule>
+void run_replacement(const void* rule, const G& graph, const bindings<G>& found, const void* context, builder<G>& into,
+                     reused_list<operand<G>>& results) {
+  using P = typename Rule::pattern_type;
+  using Function = const typename Rule::replacement_type&;
+  constexpr auto roots = static_cast<std::size_t>(outline_of<P>.view().root_count());
+  [[maybe_unused]] Function function = static_cast<const Rule*>(rule)->replacement;
+  const match<G, P> m = match_access::make<P>(graph, found);
+  if constexpr (std::invocable<Function, const match<G, P>&, builder<G>&>) {
+    take_results<G, roots>(function(m, into), results);
+  } else if constexpr (std::invocable<Function, const match<G, P>&, builder<G>&, const Context&>) {
+    take_results<G, roots>(function(m, into, *static_cast<const Context*>(context)), results);
+  } else {
+    static_assert(never<Rule>,
+                  "npufuse: a rule ends with to(pattern) or to(function); the function takes (const auto& match, auto& "
+                  "builder), and then the context if the rewrite is given one");
+  }
+}
+
+/// Sets the entries of `code` from `next` on for the rules that have lambdas, and moves `next` past all the rules. It
+/// also checks that the host can serve each C++ rule. The entries refer to the source.
+template <host G, class Context, rule_use Use, rule_source Source>
+void compile_lambdas(const Source& source, std::vector<rule_code<G>>& code, std::size_t& next) {
+  if constexpr (is_rule_set<Source>) {
+    source.sources.apply([&](const auto&... each) {
+      [[maybe_unused]] const int in_order[] = {0, (compile_lambdas<G, Context, Use>(each, code, next), 0)...};
+    });
+  } else if constexpr (is_prepared<Source>) {
+    compile_lambdas<G, Context, Use>(source_access::rules_of(source), code, next);
+  } else if constexpr (is_rule_text<Source>) {
+    next += source.size();
+  } else if constexpr (check_abilities<G, Source::pattern_type::features>()) {
+    using P = typename Source::pattern_type;
+    using Made = typename Source::replacement_type;
+    constexpr bool has_function = Use == rule_use::rewrite && !pattern<Made>;
+    if constexpr (Use == rule_use::rewrite && pattern<Made> && !can_make_constants<G>) {
+      static_assert(!makes_constants<P, Made>,
+                    "npufuse: this replacement makes a constant, so the host must meet host_with_new_constants and "
+                    "host_with_types, or host_with_new_numbers");
+    }
+    if constexpr (has_function || Source::has_guards || (P::features & feature::guards) != 0) {
+      rule_code<G>& entry = code[next] = {&source, &source.expr, where_guards_of<G, P, Context>};
+      if constexpr (Source::has_guards) entry.when = &run_when_guards<G, Context, Source>;
+      if constexpr (has_function) entry.build = &run_replacement<G, Context, Source>;
+    }
+    ++next;
+  }
+}
+
+/// One entry for each of the source's `count` rules.
+template <host G, class Context, rule_use Use, rule_source Source>
+std::vector<rule_code<G>> lambdas_of(const Source& source, std::size_t count) {
+  std::vector<rule_code<G>> code(count);
+  std::size_t next = 0;
+  compile_lambdas<G, Context, Use>(source, code, next);
+  return code;
+}
+
+}  // namespace npufuse::detail
