@@ -2,6 +2,7 @@
 
 Passes if FILE fails to compile, and the first error holds `npufuse:` and the text of the file's `// expect:` line.
 With several expect lines, each of the others must be in an `npufuse:` error of its own.
+Instead of those, a `// shows:` line gives a regular expression to find anywhere in what the compiler says.
 A file may hold several `#if CASE == n` blocks, each with its expect lines; each is compiled by itself. The
 file's headers are precompiled once for all of them.
 """
@@ -14,13 +15,15 @@ import tempfile
 from pathlib import Path
 
 
-def fault(command: list[str], expected: list[str]) -> str | None:
-    if not expected:
+def fault(command: list[str], expected: list[str], shown: list[str]) -> str | None:
+    if not expected and not shown:
         return "there is no expect line"
     run = subprocess.run(command, capture_output=True, text=True, env={**os.environ, "LC_ALL": "C"}, check=False)
     errors: list[str] = re.findall(r"\berror: .*", run.stderr)
     if run.returncode == 0 or not errors:
         return "the compiler reported no error"
+    if shown:
+        return next((f'the compiler does not show "{text}"' for text in shown if not re.search(text, run.stderr)), None)
     ours = [error for error in errors if re.search(r"npufuse:(?!:)", error)]
     if errors[0] not in ours or not any(text in errors[0] for text in expected):
         return f'the first error should hold "npufuse:" and "{expected[0]}", but is\n  {errors[0]}'
@@ -45,7 +48,8 @@ def main(file: str, compiler: list[str]) -> int:
             subprocess.run([*compiler, "-xc++-header", headers, "-o", f"{headers}.gch"], check=True)
         for case, block in cases:
             expected = re.findall(r"// expect: *(.*\S)", block)
-            if found := fault([*compiler, "-include", str(headers), "-fsyntax-only", f"-DCASE={case}", file], expected):
+            command = [*compiler, "-include", str(headers), "-fsyntax-only", f"-DCASE={case}", file]
+            if found := fault(command, expected, re.findall(r"// shows: *(.*\S)", block)):
                 print(f"{file}, case {case}: {found}")
                 status = 1
     return status

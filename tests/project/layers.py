@@ -14,6 +14,7 @@ ARROWS: dict[str, list[str]] = {
     "match": ["pattern"],
     "rewrite": ["match"],
     "pass": ["rewrite"],
+    "text": ["pass"],
     "kernels": ["core"],
     "ir": ["kernels"],
     "verify": ["ir", "rewrite"],
@@ -23,7 +24,7 @@ ARROWS: dict[str, list[str]] = {
     "ascend": ["nn"],
     "compiled": ["ascend", "verify", "io"],
 }
-UMBRELLAS = {"pattern.hpp": "match", "rewrite.hpp": "pass"}
+UMBRELLAS = {"pattern.hpp": "match", "rewrite.hpp": "pass", "rule_text.hpp": "text"}
 ONLY_IN = {"google": "io", "onnx": "io", "nlohmann": "io", "llvm": "adapters", "mlir": "adapters"}
 
 

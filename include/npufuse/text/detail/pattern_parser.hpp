@@ -1,0 +1,382 @@
+// Parses the two sides of a rule into parts, the same that a C++ expression has. It only checks the numbers, strings
+// and types that parts hold, and notes where they stand: values.hpp reads them, at run time. Like the lexer, it keeps
+// the statements on its common paths few.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string_view>
+
+#include <npufuse/core/element_type.hpp>
+#include <npufuse/text/detail/symbols.hpp>
+
+namespace npufuse::detail {
+
+inline constexpr int most_parts = 512;  // in both sides of a rule together, and as many op names
+inline constexpr int most_depth = 64;
+inline constexpr int most_index = 1024;
+inline constexpr int most_element_code = static_cast<int>(element_type::bfloat16);
+inline constexpr std::uint64_t most_orders = std::uint64_t{1} << 20U;
+
+/// Where a part was written.
+struct part_source {
+  const char* place = nullptr;
+  const char* value = nullptr;  // the start of what it holds; null for nothing, and for a bare flag
+  name_token name{};            // the name that it binds
+};
+
+/// Each function that parses returns false after an error.
+class pattern_parser {
+ public:
+  constexpr explicit pattern_parser(std::string_view text) : in(text) {}
+
+  lexer in;
+  /// The pattern's parts, then the replacement's.
+  part parts[most_parts]{};
+  part_source sources[most_parts]{};
+  int part_count = 0;
+  /// Where the replacement starts; 0 while the pattern is being read, and if there is none.
+  int replacement = 0;
+  std::string_view op_names[most_parts]{};
+  int op_name_count = 0;
+
+ protected:
+  symbol_table symbols_;
+  /// The rule has only pieces whose every error the parser itself finds.
+  bool is_plain_ = true;
+
+  constexpr void begin_rule() {
+    part_count = replacement = op_name_count = 0, orders_ = 1, is_plain_ = true, has_definitions_ = false;
+  }
+
+  constexpr bool value(int depth) {
+    if (depth > most_depth || (character::kinds.of[in.next] & character::starts_name) == 0) return unnamed(depth);
+    const char* const place = in.at;
+    const name_token name = in.name();
+    const symbol_table::symbol& known = symbols_.find(name);
+    if (known.keyword >= 0 && !name.is_quoted && is_keyword_here(keywords[known.keyword])) {
+      return keyword_value(keywords[known.keyword], place, depth);
+    }
+    if (in.next == '(') return add_op_name(name) && op(1, known.order, place, depth);
+    if (in.next == '\'' || in.next == '=' || has_definitions_) return uncommon_name(name, place, depth);
+    return replacement == 0 ? add_name(part_kind::variable, name, 0, place) : matched_name(name, 0, place);
+  }
+
+  /// The first part of the pattern that binds a name which is not private; -1 if there is none.
+  constexpr int binder_of(const name_token& name, int end) const {
+    int at = 0;
+    while (at != end && (sources[at].name.hash != name.hash || sources[at].name.text == nullptr ||
+                         parts[at].number != 0 || !sources[at].name.equals(name)))
+      ++at;
+    return at == end ? -1 : at;
+  }
+
+  /// An integer from `least` to `most`.
+  constexpr std::optional<std::int64_t> integer(std::int64_t least, std::int64_t most, const char* message) {
+    const char* const place = in.at;
+    if (!in.at_number()) return in.fail(message), std::nullopt;
+    const number_token read = in.number();
+    if (read.fits_int64() && read.to_int64() >= least && read.to_int64() <= most) return read.to_int64();
+    return in.fail(message, place), std::nullopt;
+  }
+
+ private:
+  static constexpr std::int64_t most_int64 = std::numeric_limits<std::int64_t>::max();
+
+  constexpr bool add(const part& made, const part_source& source) {
+    if (part_count == most_parts) return in.fail("a rule has at most 512 parts, counting a named part at each use");
+    return parts[part_count] = made, sources[part_count++] = source, true;
+  }
+  constexpr bool add_name(part_kind kind, const name_token& name, int level, const char* place) {
+    return add({.kind = kind, .name = {name.text, name.size}, .number = level}, {place, nullptr, name});
+  }
+  constexpr bool add_op_name(const name_token& name) {
+    if (op_name_count == most_parts || name.size == 0)
+      return in.fail("a rule names at most 512 ops, and no name is empty");
+    return op_names[op_name_count++] = {name.text, name.size}, true;
+  }
+  constexpr bool close(int at) { return parts[at].size = part_count - at, true; }
+
+  constexpr bool unnamed(int depth) {
+    const char* const place = in.at;
+    if (depth > most_depth) return in.fail("a rule nests at most 64 deep");
+    if (in.next == '[') return op_choice(std::nullopt, place, depth);
+    if (in.accept('(')) return value(depth + 1) && in.expect(')', "expected )");
+    if (!in.at_number()) return in.fail("expected a pattern, such as a name, a number or Op(x, y)");
+    in.number();
+    return add(test_part(test_kind::scalar, "scalar"), {place, place});
+  }
+
+  /// The op's `names` have just been added.
+  constexpr bool op(int names, operand_order order, const char* place, int depth) {
+    const int at = part_count;
+    int count = 0;
+    if (!add({.kind = part_kind::op, .order = order, .ops = op_names + op_name_count - names, .op_count = names},
+             {place}) ||
+        !in.expect('(', "expected ( and the op's operands")) {
+      return false;
+    }
+    for (bool more = in.next != ')'; more; more = in.next == ',' && in.skip(), ++count)
+      if (!value(depth + 1)) return false;
+    return in.expect(')', "expected , or ) after an operand") && (in.next != '{' || attributes()) &&
+           (order == operand_order::fixed || count_orders(at, count)) && (parts[at].size = part_count - at) != 0;
+  }
+
+  constexpr bool count_orders(int at, int operands) {
+    const bool is_associative = parts[at].order == operand_order::associative;
+    if (is_associative && (operands < 2 || parts[at].op_count != 1)) {
+      return in.fail("an associative op has one name and at least two operands", sources[at].place);
+    }
+    for (int n = 2; replacement == 0 && n <= operands && orders_ <= most_orders; ++n)
+      orders_ *= static_cast<std::uint64_t>(n);
+    return orders_ <= most_orders ||
+           in.fail("a pattern has at most 1048576 operand orders; write ordered before an op whose order is known",
+                   sources[at].place);
+  }
+
+  /// `[Relu, Relu6](x)`. Its operands are in any order if those of all its ops are.
+  constexpr bool op_choice(std::optional<operand_order> stated, const char* place, int depth) {
+    is_plain_ = false;
+    int names = 0;
+    bool commutes = true;
+    do {
+      in.skip();
+      if (!in.at_name()) return in.fail("expected an op's name, as in [Relu, Relu6](x)");
+      const name_token name = in.name();
+      commutes = commutes && symbols_.find(name).order != operand_order::fixed;
+      names += add_op_name(name) ? 1 : 0;
+    } while (in.next == ',');
+    return in.expect(']', "expected , or ] after an op's name") &&
+           op(names, stated.value_or(commutes ? operand_order::commutative : operand_order::fixed), place, depth);
+  }
+
+  /// The primes after a name: 0, or the level of the `scoped` that it is private to.
+  constexpr int level() {
+    int primes = 0;
+    while (primes < most_depth && in.accept('\'')) ++primes;
+    is_plain_ = is_plain_ && primes == 0;
+    return primes;
+  }
+
+  /// A private name, the definition of a named part, or a name that may be one of those.
+  constexpr bool uncommon_name(const name_token& name, const char* place, int depth) {
+    const int primes = level();
+    if (in.next == '=' && in.after_next() != '>') {
+      const int at = part_count;
+      const int earlier = primes == 0 ? binder_of(name, at) : -1;
+      if (earlier >= 0 && (replacement != 0 || (parts[earlier].kind == part_kind::named && parts[earlier].size != 0))) {
+        return in.fail("this name is already taken; to use its part again, write only the name", place);
+      }
+      is_plain_ = false;
+      has_definitions_ = true;
+      in.skip();
+      // It has the size 0 until it is complete, so that it is not copied into itself.
+      return add_name(part_kind::named, name, primes, place) && (parts[at].size = 0, value(depth + 1)) && close(at);
+    }
+    if (replacement != 0 && (primes != 0 || binder_of(name, replacement) >= 0))
+      return matched_name(name, primes, place);
+    for (int at = part_count; primes == 0 && at-- > replacement;) {
+      const part& earlier = parts[at];
+      if (earlier.number != 0 || !earlier.binds() || !sources[at].name.equals(name)) continue;
+      if (earlier.kind == part_kind::list) return add_name(part_kind::list, name, 0, place);
+      if (earlier.kind == part_kind::named && earlier.size > 1) return copy(at, place, depth);
+    }
+    return replacement == 0 ? add_name(part_kind::variable, name, primes, place) : matched_name(name, 0, place);
+  }
+
+  /// A further use of a named part repeats all of it, as it does in C++.
+  constexpr bool copy(int from, const char* place, int depth) {
+    const int first = part_count;
+    int open_ends[most_depth + 2]{};  // of the copied parts around the present one
+    int open = 0;
+    for (int at = from; at < from + parts[from].size; ++at) {
+      while (open > 0 && open_ends[open - 1] <= at) --open;
+      if (depth + open > most_depth) return in.fail("a rule nests at most 64 deep, counting its named parts", place);
+      open_ends[open++] = at + parts[at].size;
+      if (!add(part(parts[at]), part_source(sources[at]))) return false;
+    }
+    sources[first].place = place;
+    return true;
+  }
+
+  /// In a replacement, a name is whatever the pattern made it.
+  constexpr bool matched_name(const name_token& name, int primes, const char* place) {
+    const int first = primes == 0 ? binder_of(name, replacement) : -1;
+    if (first < 0) return in.fail("this name is not bound by the pattern", place, name.view(), expected_name::bound);
+    if (parts[first].kind == part_kind::attribute) {
+      return in.fail("this name is an attribute, and not a value; pass it on as in Op(x){axis = name}", place);
+    }
+    return add_name(parts[first].kind, name, 0, place);
+  }
+
+  constexpr bool is_keyword_here(const keyword& word) const {
+    if (word.use == keyword_use::function) return in.next == '(' || (in.next == '<' && word.is_indexed);
+    return in.next != '(';
+  }
+
+  constexpr bool keyword_value(const keyword& word, const char* place, int depth) {
+    if (word.use == keyword_use::number) return add(test_part(test_kind::scalar, "scalar"), {place, place});
+    if (word.use == keyword_use::order) {
+      if (in.next == '[') return op_choice(word.made.order, place, depth);
+      if (!in.at_name()) return in.fail("expected an op after this word, as in commutative Add(x, y)", place);
+      return add_op_name(in.name()) && op(1, word.made.order, place, depth);
+    }
+    const part_kind kind = word.made.kind;
+    const bool is_test = kind == part_kind::test || kind == part_kind::any || kind == part_kind::op;
+    is_plain_ = is_plain_ && ((is_test && replacement == 0) || word.made.test == test_kind::scalar);
+    if (kind == part_kind::op) return op(0, operand_order::fixed, place, depth);
+    const int at = part_count;
+    if (!add(word.made, {place, word.use == keyword_use::alone ? place : nullptr})) return false;
+    return word.use == keyword_use::alone || (index(at) && arguments(word, at, depth) && close(at));
+  }
+
+  constexpr bool index(int at) {
+    if (!in.accept('<')) return parts[at].number >= 0 || in.fail("output needs an index, as in output<1>(Split(x))");
+    const auto read = integer(parts[at].kind == part_kind::scope ? 1 : 0, most_index, "expected a count up to 1024");
+    parts[at].number = static_cast<int>(read.value_or(0));
+    return read && in.expect('>', "expected >");
+  }
+
+  constexpr bool arguments(const keyword& word, int at, int depth) {
+    if (!in.expect('(', "expected (")) return false;
+    if (word.made.kind == part_kind::list) {
+      if (!in.at_name()) return in.fail("expected the list's name, as in list(xs) or list(xs, Neg(_))");
+      sources[at].name = in.name();
+      parts[at].name = sources[at].name.view();
+      parts[at].number = level();
+      has_definitions_ = true;
+      return (!in.accept(',') || value(depth + 1)) && in.expect(')', "expected )");
+    }
+    // Only one alternative is taken at a time, so the one with the most operand orders counts.
+    const std::uint64_t orders_before = orders_;
+    std::uint64_t most = orders_;
+    for (int count = 0; count < word.most && (count < word.fewest || in.next == ','); ++count) {
+      if (count > 0 && !in.expect(',', "expected , and a second pattern, as in maybe(Cast(link), x)")) return false;
+      if (word.made.kind == part_kind::either) orders_ = orders_before;
+      if (!value(depth + 1)) return false;
+      orders_ = most = most < orders_ ? orders_ : most;
+    }
+    return further_arguments(at) && in.expect(')', "expected )");
+  }
+
+  /// What follows a function's patterns.
+  constexpr bool further_arguments(int at) {
+    const test_kind test = parts[at].test;
+    if (parts[at].kind == part_kind::shape) {
+      while (in.accept(',')) dim();
+    } else if (test == test_kind::scalar || test == test_kind::splat) {
+      if (test == test_kind::scalar && in.next == ')')
+        return replacement == 0 || in.fail("a new scalar needs a number");
+      sources[at].value = in.at;
+      if (in.looks_at("any_zero")) return in.skip(8);
+      in.number();
+      if (const char* const place = in.at; in.accept(',') && in.number().is_negative)
+        in.fail("a tolerance is not negative", place);
+    } else if (test != test_kind::none) {
+      in.expect(',', "expected , and what to test for, as in ranked(x, 2) or typed(x, float32)");
+      sources[at].value = in.at;
+      if (test != test_kind::typed) return integer(0, most_int64, "expected a count").has_value();
+      for (bool more = true; more; more = in.accept(',')) {
+        const char* const place = in.at;
+        const std::string_view name = in.at_name() ? in.name().view() : std::string_view();
+        if (!element_named(name)) in.fail("expected an element type", place, name, expected_name::element_type);
+      }
+    }
+    return in.error.message == nullptr;
+  }
+
+  constexpr bool dim() {
+    const char* const place = in.at;
+    if (!in.at_name()) {
+      return integer(-most_int64 - 1, most_int64, "a dim is a whole number, a name or _") &&
+             add({.kind = part_kind::size, .holds_state = true}, {place, place});
+    }
+    const name_token name = in.name();
+    if (is_wildcard(name)) return add({.kind = part_kind::any, .name = "any"}, {place});
+    return add_name(part_kind::extent, name, level(), place);
+  }
+
+  static constexpr bool is_wildcard(const name_token& name) {
+    return !name.is_quoted && (name.view() == "_" || name.view() == "any");
+  }
+
+  /// `{keepdims = 1, axis = a, saturate = _, nsw, ...}`
+  constexpr bool attributes() {
+    const int first = part_count;
+    for (bool more = in.skip() && in.next != '}'; more; more = in.accept(',')) {
+      const char* const place = in.at;
+      if (in.next == '.' && in.looks_at("...")) {
+        in.skip(3) && waiver({}, place);
+      } else if (in.at_name()) {
+        attribute(in.name().view(), first, place);
+      } else {
+        in.fail("expected an attribute, as in {axis = 1}");
+      }
+    }
+    return in.expect('}', "expected , or } after an attribute, as in {axis = 1, keepdims = 0}");
+  }
+
+  constexpr bool waiver(std::string_view key, const char* place) {
+    if (replacement == 0) return add({.kind = part_kind::waiver, .key = key}, {place});
+    return in.fail(
+        "a replacement cannot copy attributes with ... or _; bind each, as in Op(x){axis = a} => New(x){axis = a}",
+        place);
+  }
+
+  /// The op's earlier attributes are the parts from `first` on.
+  constexpr bool attribute(std::string_view key, int first, const char* place) {
+    for (int at = first; replacement != 0 && at < part_count; ++at) {
+      if (parts[at].key == key) return in.fail("this attribute is set twice", place);
+    }
+    if (key.empty()) return in.fail("an attribute's name is not empty", place);
+    const part test{.kind = part_kind::attribute_test, .key = key, .holds_state = true};
+    if (!in.accept('=')) return add(test, {place});
+    const char* const value = in.at;
+    if (!in.at_name()) return (in.next == '[' ? attribute_list() : attribute_item()) && add(test, {place, value});
+    const name_token name = in.name();
+    if (is_wildcard(name)) return waiver(key, place);
+    if (!name.is_quoted && is_attribute_value(name.view())) return add(test, {place, value});
+    is_plain_ = false;
+    return add({.kind = part_kind::attribute, .name = name.view(), .key = key, .number = level()},
+               {value, nullptr, name});
+  }
+
+  constexpr bool attribute_item() {
+    const char* const place = in.at;
+    if (in.next == '"') return in.quoted(), true;
+    if (!in.at_number() && !in.looks_at("inf") && !in.looks_at("nan")) {
+      return in.fail("expected a number, a \"string\", a [list], true, false, an element type, a name or _");
+    }
+    const number_token read = in.number();
+    return read.is_real || read.fits_int64() || in.fail("an attribute's integer must fit int64", place);
+  }
+
+  constexpr bool attribute_list() {
+    in.skip();
+    const bool has_strings = in.next == '"';
+    for (bool more = in.next != ']'; more; more = in.accept(',')) {
+      (in.next == '"') == has_strings ? attribute_item() : in.fail("a list holds only numbers or only strings");
+    }
+    return in.expect(']', "expected , or ] in a list");
+  }
+
+ public:
+  static constexpr std::optional<element_type> element_named(std::string_view name) {
+    for (int code = 1; code <= most_element_code; ++code) {
+      const auto element = static_cast<element_type>(code);
+      if (to_string(element) == name) return element;
+    }
+    return std::nullopt;
+  }
+  /// Whether a name after an attribute's `=` is a value, and not a name to bind.
+  static constexpr bool is_attribute_value(std::string_view name) {
+    return name == "true" || name == "false" || name == "inf" || name == "nan" || element_named(name);
+  }
+
+ private:
+  std::uint64_t orders_ = 1;
+  bool has_definitions_ = false;  // of named parts or lists
+};
+
+}  // namespace npufuse::detail

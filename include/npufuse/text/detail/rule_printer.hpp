@@ -1,0 +1,193 @@
+// Writes a rule as rule text. Each op states its own operand order, so the text needs no declaration.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <functional>
+#include <string>
+#include <string_view>
+
+#include <npufuse/rewrite/detail/rule_data.hpp>
+#include <npufuse/text/detail/pattern_parser.hpp>
+
+namespace npufuse::detail {
+
+inline std::string in_quotes(std::string_view text, char quote) {
+  constexpr std::string_view digits = "0123456789abcdef";
+  std::string shown(1, quote);
+  for (const char letter : text) {
+    if (lexer::is_control(letter)) {
+      shown +=
+          {'\\', 'x', digits[static_cast<std::size_t>(letter) >> 4U], digits[static_cast<std::size_t>(letter) & 15U]};
+    } else {
+      shown.append(letter == quote || letter == '\\' ? "\\" : "").push_back(letter);
+    }
+  }
+  return shown + quote;
+}
+
+/// In backquotes, unless it reads back as this name wherever it stands.
+inline std::string name_text(std::string_view name) {
+  lexer in(name);
+  const bool is_word = in.at_name() && in.next != '`' && in.name().view() == name && !name.ends_with(':');
+  const bool is_own = std::ranges::any_of(keywords, [&](const keyword& word) { return word.name == name; }) ||
+                      pattern_parser::is_attribute_value(name);
+  return is_word && !is_own ? std::string(name) : in_quotes(name, '`');
+}
+
+/// The shortest text that reads back as this double, and not as an integer.
+inline std::string real_text(double real) {
+  std::array<char, 32> buffer{};
+  const std::string text(buffer.data(), std::to_chars(buffer.data(), buffer.data() + buffer.size(), real).ptr);
+  return text.find_first_of(".en") == std::string::npos ? text + ".0" : text;
+}
+
+inline std::string literal_text(literal number) {
+  const std::string near = number.tolerance == 0 ? "" : ", " + real_text(number.tolerance);
+  number.tolerance = 0;
+  return (number.written == literal::form::real ? real_text(std::bit_cast<double>(number.bits)) : number.text()) + near;
+}
+
+inline std::string attribute_text(const attribute& value) {
+  const auto list = [](const auto& items, const auto& show) {
+    std::string text;
+    for (const auto& item : items) text.append(text.empty() ? "" : ", ").append(show(item));
+    return "[" + text + "]";
+  };
+  const auto string_text = [](const std::string& text) { return in_quotes(text, '"'); };
+  if (value.is_bool()) return value.as_int() == 0 ? "false" : "true";
+  if (const auto integer = value.as_int()) return std::to_string(*integer);
+  if (const auto real = value.as_float()) return real_text(*real);
+  if (const auto* text = value.as_string()) return string_text(*text);
+  if (const auto* items = value.as_ints()) return list(*items, [](std::int64_t item) { return std::to_string(item); });
+  if (const auto* items = value.as_floats()) return list(*items, real_text);
+  if (const auto* items = value.as_strings()) return list(*items, string_text);
+  return "<" + to_string(value) + ">";
+}
+
+/// Writes one side of a rule.
+class side_printer {
+ public:
+  /// `matched` is the pattern, if this side is the replacement.
+  side_printer(const pattern_data& side, const pattern_data* matched)
+      : side_(side), parts_(side.view()), matched_(matched) {}
+
+  std::string print(int at) {
+    const part& here = parts_[at];
+    switch (here.kind) {
+      case part_kind::op:
+        return op(at);
+      case part_kind::variable:
+      case part_kind::extent:
+        return name_of(here);
+      case part_kind::named:
+        return is_known(at) ? name_of(here) : name_of(here) + " = " + print(at + 1);
+      case part_kind::list:
+        return "list(" + name_of(here) + (here.size == 1 ? "" : ", " + print(at + 1)) + ")";
+      case part_kind::any:
+        return "_";
+      case part_kind::link:
+        return "link";
+      case part_kind::attribute:
+        return name_text(here.key) + " = " + name_of(here);
+      case part_kind::attribute_test:
+        return name_text(here.key) + " = " + attribute_text(side_.value_of(at).expected);
+      case part_kind::waiver:
+        return here.key.empty() ? "..." : name_text(here.key) + " = _";
+      case part_kind::size:
+        return value_text(side_, at);
+      case part_kind::test:
+        return test(at);
+      case part_kind::guard:
+        return "where(" + print(at + 1) + ", " + value_text(side_, at) + ", <lambda>)";
+      default:
+        const bool is_indexed =
+            here.kind == part_kind::output || ((here.repeats() || here.kind == part_kind::scope) && here.number != 1);
+        return std::string(here.name) + (is_indexed ? "<" + std::to_string(here.number) + ">(" : "(") +
+               joined(at + 1, parts_.end(at)) + ")";
+    }
+  }
+
+ private:
+  static std::string name_of(const part& binder) {
+    return name_text(binder.name) + std::string(static_cast<std::size_t>(binder.number), '\'');
+  }
+
+  std::string joined(int first, int end) {
+    std::string text;
+    for (int at = first; at < end; at = parts_.end(at)) {
+      // An op constant brings its waivers into a replacement too, where they mean nothing.
+      if (matched_ == nullptr || parts_[at].kind != part_kind::waiver)
+        text.append(text.empty() ? "" : ", ").append(print(at));
+    }
+    return text;
+  }
+
+  std::string op(int at) {
+    const part& here = parts_[at];
+    std::string names = here.op_count == 0 ? "any_op" : "";
+    for (int i = 0; i < here.op_count; ++i) names.append(i == 0 ? "" : ", ").append(name_text(here.ops[i]));
+    std::string text = here.op_count > 1 ? "[" + names + "]" : names;
+    if (matched_ == nullptr && here.order != operand_order::fixed) {
+      text.insert(0, here.order == operand_order::commutative ? "commutative " : "associative ");
+    }
+    const int attributes = parts_.child(at, parts_.operand_count(at));
+    text.append("(").append(joined(at + 1, attributes)).append(")");
+    const std::string listed = joined(attributes, parts_.end(at));
+    return listed.empty() ? text : text + "{" + listed + "}";
+  }
+
+  std::string test(int at) {
+    const part& here = parts_[at];
+    if (here.test == test_kind::constant) return "constant";
+    const part_value& value = side_.value_of(at);
+    if (here.test == test_kind::splat) return "splat(" + literal_text(value.splat.expected) + ")";
+    if (here.test != test_kind::scalar)
+      return std::string(here.name) + "(" + print(at + 1) + ", " + value_text(side_, at) + ")";
+    const std::optional<literal>& number = value.scalar.expected;
+    if (!number) return "scalar()";
+    return number->is_exact() ? literal_text(*number) : "scalar(" + literal_text(*number) + ")";
+  }
+
+  /// Whether the name alone stands for this named part: the pattern binds it, or this side has defined it.
+  bool is_known(int at) const {
+    const part& here = parts_[at];
+    const auto binds_it = [&](const part& other) {
+      return other.binds() && other.number == 0 && other.name == here.name;
+    };
+    if (here.number != 0) return false;
+    return std::any_of(side_.parts, &here, binds_it) ||
+           (matched_ != nullptr && std::any_of(matched_->parts, matched_->parts + matched_->parts->size, binds_it));
+  }
+
+  const pattern_data& side_;
+  outline_view parts_;
+  const pattern_data* matched_;
+};
+
+inline std::string kept_parts_text(const rule_data& rule) {
+  const outline_view parts = rule.pattern.view();
+  if (rule.keeps == nullptr) return {};
+  if (std::all_of(rule.keeps, rule.keeps + parts.end(0), std::identity{})) return " keep_escaping()";
+  std::vector<std::string_view> kept;
+  for (int at = 0; at < parts.end(0); ++at) {
+    if (!rule.keeps[at] || parts[at].size == 1) continue;
+    if (std::find(kept.begin(), kept.end(), parts[at].name) == kept.end()) kept.push_back(parts[at].name);
+    at = parts.end(at) - 1;
+  }
+  std::string names;
+  for (const std::string_view name : kept) names.append(names.empty() ? "" : ", ").append(name_text(name));
+  return kept.empty() ? "" : " keep_escaping(" + names + ")";
+}
+
+inline std::string rule_line(const rule_data& rule) {
+  std::string text = name_text(rule.name) + ": " + side_printer(rule.pattern, nullptr).print(0);
+  if (rule.replacement.parts != nullptr) text += " => " + side_printer(rule.replacement, &rule.pattern).print(0);
+  if (rule.has_function) text += " => <lambda>";
+  if (rule.has_guards) text += " if <lambda>";
+  text += kept_parts_text(rule);
+  return text + (rule.priority == 0 ? ";" : " priority(" + std::to_string(rule.priority) + ");");
+}
+
+}  // namespace npufuse::detail
