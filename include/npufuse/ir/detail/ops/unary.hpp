@@ -7,8 +7,10 @@
 #include <cstdint>
 #include <limits>
 #include <optional>
+#include <span>
+#include <string_view>
 
-#include <npufuse/ir/detail/ops/op_builder.hpp>
+#include <npufuse/ir/detail/ops/spelling.hpp>
 
 namespace npufuse::detail::op_defs {
 
@@ -73,7 +75,7 @@ inline constexpr unary_op unary_ops[] = {
     {"Sigmoid", 1, true, [](double x, double, double) { return sigmoid(x); }},
     {"Softplus", 1, true, [](double x, double, double) { return softplus(x); }},
     {"Softsign", 1, true, [](double x, double, double) { return x / (1 + std::abs(x)); }},
-    {"Mish", 18, false, [](double x, double, double) { return x * std::tanh(softplus(x)); }},
+    {"Mish", 18, true, [](double x, double, double) { return x * std::tanh(softplus(x)); }},
     {"LeakyRelu", 1, false, [](double x, double a, double) { return x < 0 ? a * x : x; }, nullptr, {{"alpha", 0.01}}},
     {"ThresholdedRelu", 10, false, [](double x, double a, double) { return x > a ? x : 0; }, nullptr, {{"alpha", 1}}},
     {"Elu", 1, false, [](double x, double a, double) { return x < 0 ? a * std::expm1(x) : x; }, nullptr, {{"alpha", 1}}},
@@ -136,11 +138,17 @@ inline evaluated evaluate_clip(const evaluation& e) {
 
 inline inferred infer_predicate(const op_call& call) { return typed(element_type::boolean, call.type(0).shape); }
 
+inline spelled spell_mish(const op_call& call, ir::graph& into, std::span<const value> inputs) {
+  const spelling op(call, into, inputs);
+  return give({op("Mul", {inputs[0], op("Tanh", {op("Softplus", {inputs[0]})})})});
+}
+
 [[gnu::cold]] inline void define_unary_ops(ir::op_set& ops) {
   for (const unary_op& op : unary_ops) {
     op_builder made(op.name, op.since);
     made.infer(1, like_input).evaluate(evaluate_unary);
     if (op.in_ge) made.in_ge().ge_signature("x -> y");
+    if (std::string_view(op.name) == "Mish") made.body(spell_mish);
     for (const auto& declared : op.attributes) {
       if (declared.name != nullptr) made.with(declared.name, declared.fallback);
     }
