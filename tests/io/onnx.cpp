@@ -215,7 +215,10 @@ TEST_CASE("onnx: new nodes mean in an old opset what they mean today") {
   }
   SECTION("ops that the file cannot hold") {
     CHECK(m.g.allows_op("Erf"));
-    for (const char* op : {"Range", "Resize", "NoSuchOp", "com.example::Op"}) CHECK_FALSE(m.g.allows_op(op));
+    for (const char* op :
+         {"Range", "Resize", "NoSuchOp", "ge::Op", "::Erf", "ai.onnx.ml::Scaler", "npufuse::Op", "my::"})
+      CHECK_FALSE(m.g.allows_op(op));
+    CHECK(m.g.allows_op("com.example::Op"));
   }
 }
 

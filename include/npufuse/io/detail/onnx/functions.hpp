@@ -48,9 +48,14 @@ class function_table {
       } while (!taken_.insert(qualified(known->second, call.op_type())).second);
       function.set_domain(known->second);
       out_.add_functions()->CopyFrom(function);
-      if (imported_.insert(function.domain()).second) add_import(*out_.mutable_opset_import(), function.domain(), 1);
+      import_domain(function.domain());
     }
     call.set_domain(known->second);
+  }
+
+  /// Makes the model import the domain, at version 1 unless it already does.
+  void import_domain(const std::string& domain) {
+    if (imported_.insert(domain).second) add_import(*out_.mutable_opset_import(), domain, 1);
   }
 
   /// Removes our own functions whose calls have all been rewritten, and the imports that only they needed.

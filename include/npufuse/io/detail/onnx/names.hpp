@@ -87,7 +87,7 @@ class node_labels {
 
   /// For a node that is otherwise complete.
   void label(ir::node n, NodeProto& out) {
-    std::string note(graph_.made_by(n));
+    std::string note = printable(graph_.made_by(n));
     std::size_t count = 0;
     std::size_t freed = 0;
     const NodeProto* last = nullptr;

@@ -316,13 +316,23 @@ inline result<> check_function(const FunctionProto& function) {
   return done ? done : error{place_of(function) + ": " + done.error().message};
 }
 
+/// Whether a rule may add this domain to a model. The ops of ONNX's further domains depend on the version imported, and
+/// `ge::` marks the ops of GE's dumps.
+inline bool is_users_domain(std::string_view domain) {
+  return !domain.empty() && !domain.starts_with("ai.onnx") && !is_own_domain(domain) && domain != "ge";
+}
+
 /// Whether a rule may bring `op` into this model.
 inline auto allowed_ops(const model_source& source, std::shared_ptr<const ir::op_set> ops) {
   auto domains = std::make_shared<std::unordered_set<std::string>>();  // each body has a copy of the function
   for (const auto& imported : source.model->opset_import()) domains->insert(imported.domain());
   return [ops = std::move(ops), domains = std::move(domains), opset = source.opset](std::string_view op) {
     const std::size_t split = op.rfind(domain_separator);
-    if (split != std::string_view::npos) return domains->contains(std::string(op.substr(0, split)));
+    if (split != std::string_view::npos) {
+      const std::string domain(op.substr(0, split));
+      if (is_standard_domain(domain) || op.ends_with(domain_separator) || printable(op) != op) return false;
+      return domains->contains(domain) || (is_users_domain(domain) && is_known_opset(opset));
+    }
     const ir::op_definition* const definition = ops ? ops->find(op) : nullptr;
     const op_form form = form_of(op, definition, opset);
     if (form != op_form::standard) return form == op_form::function;

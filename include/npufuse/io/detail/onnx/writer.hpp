@@ -105,6 +105,7 @@ class scope_writer {
       if (auto done = (this->*step)(); !done) return done;
     }
     write_declarations();
+    declare_foreign_results();
     return {};
   }
 
@@ -275,6 +276,8 @@ class scope_writer {
         return error{"the model's opsets lack it, and it has no body"};
       out.set_domain(op.substr(0, split));
       out.set_op_type(op.substr(split + domain_separator.size()));
+      draft_.functions.import_domain(out.domain());
+      foreign_results_.insert(foreign_results_.end(), graph_.outputs(n).begin(), graph_.outputs(n).end());
     }
     auto saved = form != op_form::none ? choose_form(node_call(graph_, n), draft_.target)
                                        : node_form{{graph_.attributes(n).begin(), graph_.attributes(n).end()}};
@@ -333,6 +336,17 @@ class scope_writer {
     if (draft_.is_rewritten) clear_negative_dims(info);
   }
 
+  /// No runtime or checker can infer the results of a new op of another domain.
+  void declare_foreign_results() {
+    if (foreign_results_.empty()) return;
+    std::unordered_set<std::string> declared;
+    for (const ValueInfoProto& info : out_.value_info()) declared.insert(info.name());
+    for (const ir::value v : foreign_results_) {
+      if (graph_.is_output(v) || graph_.type_of(v).element == element_type::unknown) continue;
+      if (declared.emplace(names_[v]).second) declare(names_[v], graph_.type_of(v), graph_, *out_.add_value_info());
+    }
+  }
+
   void write_declarations() {
     const bool lists_initializers = draft_.model.ir_version() < 4;
     for (const auto& [message, v] : record_.inputs) {
@@ -374,6 +388,7 @@ class scope_writer {
   std::vector<std::string_view> output_names_;
   std::vector<std::pair<ir::value, std::string_view>> copied_outputs_;
   std::vector<ir::value> added_constants_;
+  std::vector<ir::value> foreign_results_;
 };
 
 inline result<> write_model(const ir::graph& g, model_draft& draft) {
