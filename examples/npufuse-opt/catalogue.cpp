@@ -1,6 +1,8 @@
 #include "catalogue.hpp"
 
 #include <algorithm>
+#include <filesystem>
+#include <utility>
 
 #include <npufuse/compiled/detail/ascend_passes.hpp>
 #include <npufuse/compiled/ops.hpp>
@@ -9,6 +11,21 @@
 namespace opt {
 
 namespace compiled = npufuse::compiled;
+
+namespace {
+
+/// The file's name without its extension, or else the first longer form that is not `taken`.
+std::string pass_name_for(const std::filesystem::path& file, const std::vector<std::string>& taken) {
+  const auto is_free = [&](const std::string& name) { return std::ranges::find(taken, name) == taken.end(); };
+  for (const std::filesystem::path& form : {file.stem(), file.filename(), file}) {
+    if (std::string name = npufuse::printable(form.string()); is_free(name)) return name;
+  }
+  for (int number = 2;; ++number) {
+    if (std::string name = npufuse::printable(file.string()) + '#' + std::to_string(number); is_free(name)) return name;
+  }
+}
+
+}  // namespace
 
 family family_of(std::string_view pass) {
   using npufuse::detail::pass_family;
@@ -30,18 +47,38 @@ catalogue::catalogue() : passes_(compiled::infer_types) {
   compiled::add_transfer_pass(passes_);
 }
 
-npufuse::result<catalogue> catalogue::make(const options& chosen) {
+// Users write rules for the graph that they see, so these passes meet it before any clean-up. They repeat, and so also
+// meet what the others make.
+void catalogue::add_first(const std::vector<rule_file>& files) {
+  std::vector<std::string> taken = names();
+  const compiled::pipeline shipped = std::exchange(passes_, compiled::pipeline(compiled::infer_types));
+  for (const rule_file& file : files) {
+    const std::string name = taken.emplace_back(pass_name_for(file.path, taken));
+    const std::string count = std::to_string(file.rules.size()) + (file.rules.size() == 1 ? " rule" : " rules");
+    passes_.add(npufuse::make_pass<npufuse::ir::graph, npufuse::ascend::settings>(
+        {.name = name,
+         .summary = "Applies " + count + " from " + npufuse::printable(file.path),
+         .order = npufuse::direction::backward,
+         .repeats = true},
+        file.rules));
+    file_passes_.push_back({name, file.path});
+  }
+  for (const auto& pass : shipped.passes()) passes_.add(pass);
+}
+
+npufuse::result<catalogue> catalogue::make(const options& chosen, const std::vector<rule_file>& files) {
   catalogue made;
   // Without a back end the pass is only listed, so any will do.
   const auto added =
       compiled::add_decomposition_pass(made.passes_, chosen.backend.value_or("triton"), chosen.fast_gelu);
   if (!added) return added.error();
+  made.add_first(files);
 
   std::vector<std::string> named = chosen.passes.value_or(std::vector<std::string>{});
   if (chosen.explain) named.push_back(*chosen.explain);
   const std::vector<std::string> known = made.names();
   for (const std::string& name : named) {
-    if (std::ranges::find(known, name) == known.end()) {
+    if (std::ranges::find(known, made.pass_called(name)) == known.end()) {
       const std::string hint = npufuse::detail::did_you_mean(name, known);
       return npufuse::error{"there is no pass \"" + npufuse::printable(name) + '"' +
                             (hint.empty() ? "; see --list-passes" : hint)};
@@ -57,7 +94,19 @@ std::vector<std::string> catalogue::names() const {
   return all;
 }
 
-bool is_selected(const std::string& pass, const options& chosen, const npufuse::io::fusion_switches& switches) {
+std::string catalogue::pass_called(const std::string& given) const {
+  const std::vector<std::string> known = names();
+  std::string name = npufuse::printable(given);
+  if (std::ranges::find(known, name) != known.end()) return name;
+  for (const file_pass& pass : file_passes_) {
+    if (pass.path == given || std::filesystem::path(pass.path).filename() == given) return pass.name;
+  }
+  return name;
+}
+
+bool catalogue::is_selected(const std::string& pass, const options& chosen,
+                            const npufuse::io::fusion_switches& switches) const {
+  if (std::ranges::find(file_passes_, pass, &file_pass::name) != file_passes_.end()) return true;
   const family kind = family_of(pass);
   if (kind == family::decomposition) return chosen.backend.has_value();
   if (chosen.passes) return std::ranges::find(*chosen.passes, pass) != chosen.passes->end();

@@ -44,7 +44,8 @@ void print_checks(std::ostream& out, const npufuse::verify::tally& checks) {
   for (const auto& [reason, count] : checks.unverified) unverified += count;
   out << "Verification: " << checks.passed << " passed, " << checks.failed.size() << " failed, " << unverified
       << " unverified.\n";
-  for (const auto& [reason, count] : checks.unverified) out << "  " << count << " unverified: " << reason << '\n';
+  for (const auto& [reason, count] : checks.unverified)
+    out << "  " << count << " unverified: " << npufuse::printable(reason) << '\n';
 }
 
 }  // namespace

@@ -44,7 +44,7 @@ std::vector<std::string> notes_on(const job& work, const nf::io::document& file,
   const options& chosen = work.chosen;
   if (!work.target.soc) {
     const auto skipped = std::ranges::count_if(work.known.names(), [&](const std::string& pass) {
-      return needs_soc(pass) && is_selected(pass, chosen, work.switches);
+      return needs_soc(pass) && work.known.is_selected(pass, chosen, work.switches);
     });
     if (skipped != 0) {
       notes.push_back(std::to_string(skipped) + (skipped == 1 ? " Ascend pass" : " Ascend passes") +
@@ -78,15 +78,16 @@ findings job::run(nf::io::document& file) const {
   findings found;
   found.nodes_before = file.node_count();
   const progress_line progress;
-  nf::pipeline_options<nf::ir::graph> how{.max_rewrites = chosen.max_rewrites, .explain = chosen.explain.value_or("")};
+  nf::pipeline_options<nf::ir::graph> how{.max_rewrites = chosen.max_rewrites};
+  if (chosen.explain) how.explain = known.pass_called(*chosen.explain);
   how.enabled = [&](const nf::pass_info& pass) {
-    return is_selected(pass.name, chosen, switches) && (target.soc || !needs_soc(pass.name));
+    return known.is_selected(pass.name, chosen, switches) && (target.soc || !needs_soc(pass.name));
   };
   how.on_pass = [&](const nf::pass_info& pass) { progress.show(pass.name); };
   if (chosen.verify) {
     how.check = [&, &checks = found.checks.emplace(),
                  check = nf::compiled::make_checker()](const nf::proposal<nf::ir::graph>& rewrite) {
-      progress.show("Verifying " + std::string(rewrite.rule) + "; " + std::to_string(checks.passed) + " passed");
+      progress.show("Verifying " + nf::printable(rewrite.rule) + "; " + std::to_string(checks.passed) + " passed");
       return checks.add(check(rewrite));
     };
   }

@@ -11,6 +11,7 @@ namespace opt {
 struct job {
   const options& chosen;
   const catalogue& known;
+  const std::vector<rule_file>& rule_files;
   npufuse::ascend::settings target;
   npufuse::io::fusion_switches switches{};
 

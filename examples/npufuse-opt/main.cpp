@@ -1,4 +1,4 @@
-// npufuse-opt: runs the shipped passes on an ONNX model or a GE dump. docs/driver.md is its manual.
+// npufuse-opt: runs the shipped passes, and rule files, on an ONNX model or a GE dump. docs/driver.md is its manual.
 #include <algorithm>
 #include <cerrno>
 #include <csignal>
@@ -61,6 +61,16 @@ nf::result<nf::io::fusion_switches> read_switches(const std::string& path, const
   return switches;
 }
 
+nf::result<std::vector<rule_file>> read_rule_files(const options& chosen) {
+  std::vector<rule_file> files;
+  for (const std::string& path : chosen.rule_files) {
+    const auto file = read_rule_file(path);
+    if (!file) return file.error();
+    files.push_back(*file);
+  }
+  return files;
+}
+
 nf::io::loaded read_input(const options& chosen) {
   const progress_line progress;
   progress.show("Reading");
@@ -98,11 +108,15 @@ exit_status process(const job& work) {
                   {std::string(option) + " names a file that holds the external data of INPUT"});
   }
   for (const std::string& warning : file.warnings()) tell("warning: " + nf::printable(chosen.input) + ": " + warning);
+  for (const rule_file& rules : work.rule_files) {
+    for (const std::string& warning : warnings_about(rules, file))
+      tell("warning: " + nf::printable(rules.path) + ": " + warning);
+  }
 
   const findings found = work.run(file);
   std::ostream& out = chosen.writes_to_stdout ? std::cerr : std::cout;
   print_summary(out, found);
-  if (chosen.explain) print_explanation(out, found, *chosen.explain);
+  if (chosen.explain) print_explanation(out, found, work.known.pass_called(*chosen.explain));
   const nf::result<> shown = flush(out);
   if (const auto written = write_reports(chosen, file, found); !written)
     return fail(exit_status::bad_file, written.error());
@@ -123,14 +137,16 @@ exit_status process(const job& work) {
 }
 
 exit_status run(const options& chosen) {
-  const auto known = catalogue::make(chosen);
+  const auto rule_files = read_rule_files(chosen);
+  if (!rule_files) return fail(exit_status::bad_file, rule_files.error());
+  const auto known = catalogue::make(chosen, *rule_files);
   if (!known) return fail(exit_status::bad_usage, known.error());
   if (chosen.list_passes) {
     list_passes(*known);
     const nf::result<> shown = flush(std::cout);
     return shown ? exit_status::done : fail(exit_status::bad_file, shown.error());
   }
-  job work{chosen, *known, {.cann_compatible = chosen.cann_compatible}};
+  job work{chosen, *known, *rule_files, {.cann_compatible = chosen.cann_compatible}};
   if (chosen.filter_rule_by_cores) work.target.filter_rule = nf::ascend::conv_filter_rule::cores;
   if (chosen.soc) {
     const auto soc = nf::ascend::parse_soc(*chosen.soc);

@@ -33,6 +33,9 @@ npufuse::result<> check_files(options& chosen) {
     chosen.writes_to_stdout = chosen.writes_to_stdout || written->path == "/dev/stdout";
     if (option != "-o" && same_file(written->path, chosen.input)) return clash("INPUT");
     if (chosen.switch_file && same_file(written->path, *chosen.switch_file)) return clash("--fusion-switch-file");
+    for (const std::string& rule_file : chosen.rule_files) {
+      if (same_file(written->path, rule_file)) return clash("--rules");
+    }
     for (auto other = files.begin(); other != written; ++other) {
       if (same_file(written->path, other->path)) return clash(other->option);
     }
@@ -102,6 +105,9 @@ std::variant<options, exit_status> parse_options(int argc, char** argv) {
   text("-o,--output", "FILE", chosen.output, "Write the result, in the input's format; without it, only report");
   text("--soc", "NAME", chosen.soc, "The Ascend target, such as Ascend950; the Ascend passes need one");
   text("--passes", "A,B", passes, "Run only these, in stage order; none for no pass");
+  app.add_option("--rules", chosen.rule_files, "Also apply the rules in this file; may be repeated")
+      ->type_name("FILE")
+      ->allow_extra_args(false);
   app.add_flag("--list-passes", chosen.list_passes, "List the passes with their stages, and exit");
   text("--backend", "NAME", chosen.backend, "Also apply the decompositions of triton or mlir_dvm");
   app.add_flag("--fast-gelu", chosen.fast_gelu, "Let the back end use the sigmoid form of GELU");
@@ -126,6 +132,9 @@ std::variant<options, exit_status> parse_options(int argc, char** argv) {
   }
 
   if (app.count("INPUT") == 0 && !chosen.list_passes) return usage_error("no INPUT was given");
+  for (const std::string& rule_file : chosen.rule_files) {
+    if (rule_file.empty()) return usage_error("--rules needs a file name");
+  }
   if (filter_rule && filter_rule != "fixed" && filter_rule != "cores") {
     return usage_error("--conv-filter-rule takes fixed or cores, not \"" + *filter_rule + '"');
   }

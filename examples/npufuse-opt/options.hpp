@@ -17,6 +17,7 @@ struct options {
   std::optional<std::string> output;
   std::optional<std::string> soc;
   std::optional<std::vector<std::string>> passes;
+  std::vector<std::string> rule_files;
   bool list_passes = false;
   std::optional<std::string> backend;
   bool fast_gelu = false;

@@ -15,9 +15,9 @@ class progress_line {
   progress_line& operator=(const progress_line&) = delete;
   ~progress_line() { show(""); }
 
-  /// `text` must be short enough not to wrap.
+  /// `text` must be safe to print. The terminal is told not to wrap it, so that the next call erases all of it.
   void show(std::string_view text) const {
-    if (on_terminal_) std::fprintf(stderr, "\r\033[K%.*s", static_cast<int>(text.size()), text.data());
+    if (on_terminal_) std::fprintf(stderr, "\r\033[K\033[?7l%.*s\033[?7h", static_cast<int>(text.size()), text.data());
   }
 
  private:

@@ -28,6 +28,8 @@ class parser : public pattern_parser {
   bool keeps_any = false;
   bool keeps[most_parts]{};  // valid if `keeps_any`
 
+  constexpr const symbol_table& symbols() const { return symbols_; }
+
   /// False at the end of the text, and after an error.
   constexpr bool next_rule() {
     while (!in.is_done()) {

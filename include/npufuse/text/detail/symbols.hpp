@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <iterator>
+#include <span>
 #include <string_view>
 
 #include <npufuse/pattern/expression.hpp>
@@ -103,6 +104,9 @@ class symbol_table {
     add(name).order = order;
     return true;
   }
+
+  /// The declared names that are no keywords, in the order of their first declarations.
+  constexpr std::span<const symbol> declared() const { return {symbols_ + 1 + std::size(keywords), symbols_ + count_}; }
 
  private:
   static constexpr std::size_t place_count = 2048;
