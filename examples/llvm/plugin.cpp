@@ -1,10 +1,18 @@
-// A pass plug-in made of npufuse's rules. `npufuse-peepholes<report>` also says what it did.
+// A pass plug-in made of npufuse's rules. With `report` it says what it did, and `rules=FILE` adds a file's rules.
 //
 //   opt-19 -load-pass-plugin=./libexample_llvm_plugin.so -passes=mem2reg,npufuse-peepholes -S input.ll
+//   opt-19 -load-pass-plugin=./libexample_llvm_plugin.so -passes='npufuse-peepholes<report;rules=my.rules>' -S input.ll
+#include <optional>
+#include <string>
+#include <utility>
+
+#include <llvm/ADT/StringExtras.h>
 #include <llvm/Passes/PassBuilder.h>
 #include <llvm/Passes/PassPlugin.h>
+#include <llvm/Support/MemoryBuffer.h>
 
 #include <npufuse/adapters/llvm.hpp>
+#include <npufuse/rule_text.hpp>
 
 namespace nf = npufuse;
 
@@ -25,29 +33,57 @@ constexpr auto peepholes = nf::rules(nf::rule<"Factor">(add(mul(a, b), mul(a, c)
 
 struct peephole_pass : llvm::PassInfoMixin<peephole_pass> {
   bool reports = false;
+  nf::loaded_rules from_file = *nf::load_rules("");
+  std::optional<nf::prepared<nf::llvm_block, decltype(nf::rules(from_file, peepholes))>> prepared;
 
-  llvm::PreservedAnalyses run(llvm::Function& function, llvm::FunctionAnalysisManager& /*analyses*/) const {
-    const nf::report report = nf::rewrite_function(function, peepholes);
+  llvm::PreservedAnalyses run(llvm::Function& function, llvm::FunctionAnalysisManager& /*analyses*/) {
+    if (!prepared) prepared = nf::prepare(nf::llvm_block(function.getEntryBlock()), nf::rules(from_file, peepholes));
+    const nf::report report = nf::rewrite_function(function, *prepared);
     if (reports) print(function.getName(), report);
+    if (report.stopped == nf::stop_reason::did_not_settle)
+      function.getContext().emitError("this rule kept applying: " + nf::printable(report.unsettled_rules.front()));
     if (report.applied() == 0) return llvm::PreservedAnalyses::all();
     return llvm::PreservedAnalyses::allInSet<llvm::CFGAnalyses>();
   }
 
   static void print(llvm::StringRef function, const nf::report& report) {
     for (const nf::rule_report& rule : report.rules) {
-      if (rule.applied != 0) llvm::errs() << function << ": " << rule.name << " applied " << rule.applied << '\n';
+      if (rule.matched == 0) continue;
+      const std::string lead = nf::printable(function) + ": " + nf::printable(rule.name);
+      if (rule.applied != 0) llvm::errs() << lead << " applied " << rule.applied << '\n';
       for (const auto& [reason, count] : rule.declined) {
-        llvm::errs() << function << ": " << rule.name << " declined " << count << ": " << reason << '\n';
+        llvm::errs() << lead << " declined " << count << ": " << reason << '\n';
       }
     }
   }
 };
 
+llvm::Expected<peephole_pass> parse_parameters(llvm::StringRef parameters) {
+  peephole_pass pass;
+  bool has_file = false;
+  for (llvm::StringRef one : llvm::split(parameters, ';')) {
+    if (one == "report") {
+      pass.reports = true;
+    } else if (one.consume_front("rules=") && !std::exchange(has_file, true)) {
+      const auto text = llvm::MemoryBuffer::getFile(one);
+      if (!text) return llvm::createStringError(nf::printable(one) + ": " + text.getError().message());
+      const auto loaded = nf::load_rules((*text)->getBuffer(), one);
+      if (!loaded) return llvm::createStringError(loaded.error().message);
+      pass.from_file = *loaded;
+    } else if (!one.empty()) {
+      return llvm::createStringError("the parameters are report and one rules=FILE, not " + nf::printable(parameters));
+    }
+  }
+  return pass;
+}
+
 bool add_by_name(llvm::StringRef name, llvm::FunctionPassManager& passes,
                  llvm::ArrayRef<llvm::PassBuilder::PipelineElement> /*inner*/) {
-  const bool reports = name.consume_back("<report>");
-  if (name != "npufuse-peepholes") return false;
-  passes.addPass(peephole_pass{{}, reports});
+  constexpr llvm::StringLiteral own_name = "npufuse-peepholes";
+  if (!llvm::PassBuilder::checkParametrizedPassName(name, own_name)) return false;
+  // This callback has no way to return an error: for `false`, opt would say that the pass is unknown.
+  const llvm::ExitOnError or_exit("npufuse-peepholes: ");
+  passes.addPass(or_exit(llvm::PassBuilder::parsePassParameters(parse_parameters, name, own_name)));
   return true;
 }
 

@@ -25,13 +25,16 @@ unsigned loop(unsigned steps, unsigned b, unsigned c) {
   return x;
 }
 
+// Only the rules in bits.rules apply here.
+int bits(int a, int b) { return b ^ (b ^ (a | (b & a))); }
+
 int main(void) {
   for (int a = -3; a <= 3; ++a) {
     for (int b = -7; b <= 7; b += 2) {
       const int c = a * a - 3 * b;
       printf("%d %d %d %d %d ", ab_ac(a, b, c), ab_ca(a, b, c), ba_ac(a, b, c), ba_ca(a, b, c), needed_twice(a, b, c));
       printf("%a %.2f ", strict(a / 7.0, b / 3.0, c / 11.0), relaxed(a + 0.5, b, c) + 1000);
-      printf("%u\n", loop((unsigned)(b + 20), (unsigned)a, (unsigned)c));
+      printf("%u %d\n", loop((unsigned)(b + 20), (unsigned)a, (unsigned)c), bits(a, b));
     }
   }
   // b + c overflows here although the products do not, so a factored sum with `nsw` would be poison.

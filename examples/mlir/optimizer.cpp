@@ -1,6 +1,11 @@
 // mlir-opt with a pass made of npufuse's rules.
 //
 //   example_mlir_optimizer --npufuse-rules input.mlir
+//   example_mlir_optimizer --npufuse-rules=rules=my.rules input.mlir
+#include <optional>
+#include <string>
+
+#include <llvm/Support/MemoryBuffer.h>
 #include <mlir/Dialect/Arith/IR/Arith.h>
 #include <mlir/Dialect/Func/IR/FuncOps.h>
 #include <mlir/Dialect/Math/IR/Math.h>
@@ -12,6 +17,7 @@
 #include <npufuse/adapters/mlir.hpp>
 #include <npufuse/adapters/tosa.hpp>
 #include <npufuse/ascend/passes/softmax_grad.hpp>
+#include <npufuse/rule_text.hpp>
 
 namespace nf = npufuse;
 
@@ -31,14 +37,46 @@ constexpr auto rules =
 struct rules_pass : mlir::PassWrapper<rules_pass, mlir::OperationPass<mlir::func::FuncOp>> {
   MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(rules_pass)
 
+  Option<std::string> path{*this, "rules", llvm::cl::desc("A file of further rules")};
+  nf::loaded_rules from_file = *nf::load_rules("");
+  std::optional<nf::prepared<nf::mlir_block, decltype(nf::rules(from_file, rules))>> prepared;
+
+  rules_pass() = default;
+  // MLIR copies a pass for each thread. The copies share the rules, but each prepares its own tables.
+  rules_pass(const rules_pass& other) : PassWrapper(other), from_file(other.from_file) {}
+
   llvm::StringRef getArgument() const override { return "npufuse-rules"; }
   llvm::StringRef getDescription() const override { return "Factor integer products and fuse softmax gradients"; }
 
+  // A rule can create only the ops of a dialect that is loaded.
+  void getDependentDialects(mlir::DialectRegistry& dialects) const override {
+    dialects.insert<mlir::arith::ArithDialect, mlir::math::MathDialect, mlir::tosa::TosaDialect>();
+  }
+
+  mlir::LogicalResult initialize(mlir::MLIRContext* context) override {
+    if (path.empty()) return mlir::success();
+    const auto fail = [&](const std::string& why) { return mlir::emitError(mlir::UnknownLoc::get(context), why); };
+    const auto text = llvm::MemoryBuffer::getFile(path);
+    if (!text) return fail(nf::printable(path) + ": " + text.getError().message());
+    const auto loaded = nf::load_rules((*text)->getBuffer(), path);
+    if (!loaded) return fail(loaded.error().message);
+    from_file = *loaded;
+    prepared.reset();
+    return mlir::success();
+  }
+
   void runOnOperation() override {
+    mlir::Region& body = getOperation().getBody();
+    if (body.empty()) return markAllAnalysesPreserved();
     mlir::IRRewriter rewriter(&getContext());
     const nf::vocabulary vocabulary = nf::tosa_vocabulary().with({nf::tosa_custom("SoftmaxGradExt")});
     const nf::ascend::settings target{.soc = *nf::ascend::parse_soc("Ascend950")};
-    const nf::report report = nf::rewrite_region(getOperation().getBody(), rewriter, rules, vocabulary, {}, target);
+    if (!prepared) prepared = nf::prepare(nf::mlir_block(body.front(), vocabulary), nf::rules(from_file, rules));
+    const nf::report report = nf::rewrite_region(body, rewriter, *prepared, vocabulary, {}, target);
+    if (report.stopped == nf::stop_reason::did_not_settle) {
+      getOperation().emitError("this rule kept applying: " + nf::printable(report.unsettled_rules.front()));
+      signalPassFailure();
+    }
     if (report.applied() == 0) markAllAnalysesPreserved();
   }
 };
