@@ -19,3 +19,13 @@ foreach(source IN LISTS sources)
     target_link_libraries(bench_${name} PRIVATE npufuse::${host})
   endif()
 endforeach()
+
+add_executable(bench_write_matchers generated/write_matchers.cpp)
+add_custom_command(OUTPUT generated_matchers.cpp COMMAND bench_write_matchers generated_matchers.cpp
+                   DEPENDS bench_write_matchers)
+add_library(bench_generated_matchers STATIC generated_matchers.cpp)
+target_include_directories(bench_generated_matchers PRIVATE .)
+target_link_libraries(bench_write_matchers PRIVATE npufuse::npufuse)
+target_link_libraries(bench_generated_matchers PRIVATE npufuse::npufuse)
+target_link_libraries(bench_many_rules PRIVATE bench_generated_matchers)
+set_target_properties(bench_generated_matchers PROPERTIES EXPORT_COMPILE_COMMANDS OFF)  # nothing to lint

@@ -1,28 +1,109 @@
 #!/usr/bin/env python3
-"""Time g++ -O2 on files that use the library, and on one that only includes MLIR's PatternMatch.h. Prints JSON."""
+"""Time g++ -O2 on files that use the library, and on the same rules in Halide's IRMatch.h. Prints JSON."""
 
+import importlib.util
 import json
 import os
+import random
 import subprocess
 import sys
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
+FEW, MANY = 8, 264
 
-RULES = """
-#include "built_in.hpp"
-#include "rule_sets.hpp"
-npufuse::report run(npufuse::ir::graph& g) { return npufuse::rewrite(g, bench::rule_set<bench::family::mixed, %d>); }
-"""
-
-# The text, and how many runs to take the least of.
-SOURCES = {
-    "mlir_header": ("#include <mlir/IR/PatternMatch.h>\n", 3),
-    "one_pattern": ((ROOT / "tests/package/own_graph.cpp").read_text(), 3),
-    "64_rules": (RULES % 64, 1),
-    "256_rules": (RULES % 256, 1),
+# A variable, or an op with two operands.
+Term = str | tuple[str, "Term", "Term"]
+Rule = tuple[Term, Term]
+OPS = ("Add", "Min", "Max", "Sub", "Mul", "Div")
+COMMUTATIVE = ("Add", "Min", "Max", "Mul")
+HALIDE_OPS = {
+    "Add": "({} + {})",
+    "Min": "min({}, {})",
+    "Max": "max({}, {})",
+    "Sub": "({} - {})",
+    "Mul": "({} * {})",
+    "Div": "({} / {})",
 }
+HOST = '#include "own_ir/adapter.hpp"\nnamespace nf = npufuse;\n'
+
+
+def dense_rules(count: int) -> list[Rule]:
+    """Distinct rules of three or four ops over x, y and z. Each replacement is one op over variables of its pattern."""
+    draw = random.Random(1)
+
+    def tree(ops: int, names: list[str]) -> Term:
+        if ops == 0:
+            names.append(draw.choice("xyz"))
+            return names[-1]
+        left = draw.randrange(ops)
+        return draw.choice(OPS), tree(left, names), tree(ops - 1 - left, names)
+
+    rules: dict[Term, Term] = {}
+    while len(rules) < count:
+        names: list[str] = []
+        pattern = tree(draw.choice((3, 4)), names)
+        rules.setdefault(pattern, (draw.choice(OPS), draw.choice(names), draw.choice(names)))
+    return list(rules.items())
+
+
+def calls(term: Term) -> str:
+    return term if isinstance(term, str) else f"{term[0]}({calls(term[1])}, {calls(term[2])})"
+
+
+def infix(term: Term) -> str:
+    return term if isinstance(term, str) else HALIDE_OPS[term[0]].format(infix(term[1]), infix(term[2]))
+
+
+def in_cpp(rules: list[Rule]) -> str:
+    names = "".join(f'constexpr auto {name} = nf::var<"{name}">;\n' for name in "xyz")
+    for op in OPS:
+        names += f'constexpr auto {op} = nf::{"commutative" if op in COMMUTATIVE else "op"}<"{op}">;\n'
+    listed = ",\n".join(f'nf::rule<"R{i}">({calls(old)}).to({calls(new)})' for i, (old, new) in enumerate(rules))
+    return (
+        f"#include <npufuse/rewrite.hpp>\n{HOST}{names}"
+        f"constexpr auto all = {listed if len(rules) == 1 else f'nf::rules({listed})'};\n"
+        "nf::report run(calc::sheet& g) { return nf::rewrite(g, all); }\n"
+    )
+
+
+def in_text(rules: list[Rule]) -> str:
+    listed = "\n".join(f"R{i}: {calls(old)} => {calls(new)};" for i, (old, new) in enumerate(rules))
+    return (
+        f"#include <npufuse/rule_text.hpp>\n{HOST}"
+        f'constexpr nf::rule_text all = R"(commutative {", ".join(COMMUTATIVE)};\n{listed})";\n'
+        "nf::report run(calc::sheet& g) { return nf::rewrite(g, all); }\n"
+    )
+
+
+def in_halide(rules: list[Rule]) -> str:
+    """One function for each root op, as in Halide's simplifier. Each rule is written in one operand order only."""
+    text = "#include <Halide.h>\nnamespace Halide::Internal::IRMatcher {\nWild<0> x; Wild<1> y; Wild<2> z;\n"
+    for op in OPS:
+        tests = "".join(f"rewrite({infix(old)}, {infix(new)}) ||\n" for old, new in rules if old[0] == op)
+        text += (
+            (
+                f"Expr simplify(const {op}* op) {{\n"
+                f"auto rewrite = rewriter({op.lower()}(op->a, op->b), op->type);\n"
+                f"return {tests}false ? rewrite.result : Expr(op);\n}}\n"
+            )
+            .replace("min(op", "IRMatcher::min(op")
+            .replace("max(op", "IRMatcher::max(op")
+        )
+    return text + "}\n"
+
+
+def sources() -> dict[str, str]:
+    spellings: dict[str, Callable[[list[Rule]], str]] = {"cpp": in_cpp, "text": in_text, "halide": in_halide}
+    return {
+        "halide_header": "#include <Halide.h>\n",
+        "mlir_header": "#include <mlir/IR/PatternMatch.h>\n",
+        "one_pattern": (ROOT / "tests/package/own_graph.cpp").read_text(),
+        "one_rule": in_cpp(dense_rules(1)),
+        **{f"{name}/{count}": write(dense_rules(count)) for name, write in spellings.items() for count in (FEW, MANY)},
+    }
 
 
 def compile_once(text: str, flags: list[str]) -> tuple[float, float]:
@@ -40,12 +121,19 @@ def compile_once(text: str, flags: list[str]) -> tuple[float, float]:
 
 def main() -> None:
     llvm = subprocess.run(["llvm-config-19", "--includedir"], check=True, capture_output=True, text=True).stdout.strip()
-    flags = [f"-I{ROOT / 'include'}", f"-I{ROOT / 'bench'}", "-isystem", llvm]
+    halide = importlib.util.find_spec("halide")
+    if halide is None or halide.origin is None:
+        sys.exit("this needs the Python package halide, which bench/run installs")
+    flags = [f"-I{ROOT / 'include'}", f"-I{ROOT / 'examples'}", "-isystem", llvm]
+    flags += ["-isystem", str(Path(halide.origin).parent / "include")]
+    # The files take turns, so that a slow spell of the machine falls on all alike.
+    rounds = [{name: compile_once(text, flags) for name, text in sources().items()} for _ in range(2)]
     figures: dict[str, float] = {}
-    for name, (text, runs) in SOURCES.items():
-        seconds, memory = min(compile_once(text, flags) for _ in range(runs))
-        figures[f"compile/{name}/seconds"] = seconds
-        figures[f"compile/{name}/bytes"] = memory
+    for name in rounds[0]:
+        figures[f"compile/{name}/seconds"], figures[f"compile/{name}/bytes"] = min(one[name] for one in rounds)
+    for name in ("cpp", "text", "halide"):
+        more = figures[f"compile/{name}/{MANY}/seconds"] - figures[f"compile/{name}/{FEW}/seconds"]
+        figures[f"compile/{name}/each_rule"] = more / (MANY - FEW)
     print(json.dumps({"figures": figures}, indent=2))
 
 

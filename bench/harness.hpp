@@ -10,26 +10,12 @@
 
 #include <benchmark/benchmark.h>
 
+#include "tally.hpp"
+
 namespace bench {
 
 inline constexpr std::size_t sizes[] = {10'000, 100'000, 1'000'000};
 inline constexpr std::size_t usual_size = 100'000;
-
-/// The matches that a pass found, with a sum over their roots and bindings.
-struct tally {
-  std::size_t count = 0;
-  std::uintptr_t sum = 0;
-
-  template <class... Handles>
-  [[gnu::always_inline]] void add(Handles... handles) {
-    ++count;
-    ((sum = sum * 3 + number(handles)), ...);
-  }
-  static std::uintptr_t number(const void* handle) { return reinterpret_cast<std::uintptr_t>(handle); }
-  static std::uintptr_t number(std::size_t handle) { return handle; }
-
-  friend bool operator==(const tally&, const tally&) = default;
-};
 
 /// Builds a graph when it is first needed, and keeps it for all who measure on it.
 template <std::invocable Make>

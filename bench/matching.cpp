@@ -1,51 +1,15 @@
 // One pattern on the built-in graph and on a user's pointer-based IR, against hand-written code on the same graph.
-#include <deque>
-#include <optional>
-#include <span>
-
 #include "built_in.hpp"
 #include "by_hand.hpp"
 #include "harness.hpp"
-
-namespace bench {
-
-struct instruction {
-  int op;  // an opcode, or -1 for an input
-  std::uint32_t count;
-  const instruction* operands[2];
-};
-
-struct function {
-  std::deque<instruction> storage;
-  std::vector<const instruction*> body;
-};
-
-}  // namespace bench
-
-template <>
-struct npufuse::graph_traits<bench::function> {
-  using graph = bench::function;
-  using node = const bench::instruction*;
-  using value = node;
-  using op_id = int;
-
-  static op_id find_op(const graph& /*f*/, std::string_view name) {
-    return static_cast<int>(std::ranges::find(bench::op_names, name) - bench::op_names.begin());
-  }
-  static op_id op(const graph& /*f*/, node n) { return n->op; }
-  static std::span<const node> nodes(const graph& f) { return f.body; }
-  static std::span<const value> inputs(const graph& /*f*/, node n) { return {n->operands, n->count}; }
-  static std::array<value, 1> outputs(const graph& /*f*/, node n) { return {n}; }
-  static std::optional<node> producer(const graph& /*f*/, value v) {
-    return v->op < 0 ? std::nullopt : std::optional(v);
-  }
-};
+#include "users_ir.hpp"
 
 namespace bench {
 namespace {
 
 function users_graph(const workload& work) {
-  function made;
+  static const op_table ops{{"Mul", 0}, {"Add", 1}, {"Sub", 2}, {"Div", 3}, {"Neg", 4}};
+  function made{&ops};
   made.storage.resize(workload::inputs, {-1, 0, {}});
   for (const workload::node& node : work.nodes) {
     made.storage.push_back(

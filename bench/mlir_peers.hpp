@@ -159,11 +159,16 @@ class pdl_writer {
   std::string erasures_;
 };
 
-/// PDL has no commutative ops. It gets the eight orders of rule 0, but only one order of each other rule.
+/// PDL has no commutative ops. Of the deep rules, it gets the eight orders of rule 0, but only one order of each other
+/// rule.
 class pdl_rules {
  public:
-  pdl_rules(environment& in, std::size_t count)
-      : frozen_(parse(in, count)), applicator_(frozen_), rewriter_(&in.context) {
+  pdl_rules(environment& in, std::size_t count) : pdl_rules(in, deep_rules(in, count)) {}
+  pdl_rules(environment& in, const std::string& text)
+      : frozen_(mlir::RewritePatternSet(
+            mlir::PDLPatternModule(mlir::parseSourceString<mlir::ModuleOp>(text, &in.context)))),
+        applicator_(frozen_),
+        rewriter_(&in.context) {
     applicator_.applyDefaultCostModel();
   }
 
@@ -187,11 +192,11 @@ class pdl_rules {
     explicit plain_rewriter(mlir::MLIRContext* context) : PatternRewriter(context) {}
   };
 
-  static mlir::RewritePatternSet parse(environment& in, std::size_t count) {
+  static std::string deep_rules(environment& in, std::size_t count) {
     std::string text;
     for (unsigned swaps = 0; swaps < 8; ++swaps) text += pdl_writer(in.words, mixed_shape(0), swaps).text(true);
     for (std::size_t rule = 1; rule < count; ++rule) text += pdl_writer(in.words, mixed_shape(rule), 0).text(false);
-    return mlir::PDLPatternModule(mlir::parseSourceString<mlir::ModuleOp>(text, &in.context));
+    return text;
   }
 
   mlir::FrozenRewritePatternSet frozen_;

@@ -18,7 +18,7 @@ Row = tuple[str | float, ...]
 USUAL_SIZE = 100_000
 LARGE_SIZE = 1_000_000
 SIZES = (10_000, USUAL_SIZE, LARGE_SIZE)
-RULE_COUNTS = (1, 4, 16, 64, 256)
+RULE_COUNTS = (16, 64, 256, 1024, 4096)
 HOSTS = {"built_in": "built-in graph", "users_ir": "a user's IR", "mlir": "MLIR", "llvm": "LLVM IR"}
 GRAPHS = {
     "synthetic": "the workload",
@@ -30,8 +30,6 @@ GRAPHS = {
     "tapped_chain": "a value forwarded backward along a chain",
     "control_hub": "one node with a control edge to every match",
 }
-# By the suffix of a rule set's benchmark.
-OPS_PRESENT = {"": "the ops of one rule", "_every_op": "every op"}
 
 
 class Table(NamedTuple):
@@ -111,20 +109,44 @@ def one_pattern(figures: Figures) -> Iterator[Table]:
 
 def many_rules(figures: Figures) -> Iterator[Table]:
     at = partial(lookup, figures)
+
+    def title(name: str) -> str:
+        shape, count = name.split("/")
+        return f"{int(count):,} {shape}"
+
+    def beside(name: str, peer: float) -> Row:
+        kept, cold = at(f"{name}/kept"), at(f"{name}/cold")
+        return kept, cold, peer, kept / peer, cold / peer
+
     yield Table(
-        ("Built-in graph: the rules have", "The graph has", "256 rules, ns", "1 rule, ns", "256 rules / 1"),
+        ("Rules", "Tables kept, ns", "Cold, ns", "Generated C++, ns", "Kept / generated", "Cold / generated"),
         [
-            (f"{kind} shapes", ops, *with_ratio(at(f"rules/{kind}{suffix}/256"), at(f"rules/{kind}{suffix}/1")))
-            for suffix, ops in OPS_PRESENT.items()
-            for kind in ("same", "mixed")
+            (title(name), *beside(f"sets/users_ir/{name}", at(f"sets/users_ir/{name}/generated")))
+            for name in ("sparse/64", "sparse/256", "sparse/1024", "sparse/4096", "dense/256")
         ],
     )
     yield Table(
-        ("MLIR, 256 mixed rules: the graph has", "PDL, ns", "npufuse, ns", "PDL / npufuse"),
+        ("Rules", "Tables kept, ns", "Cold, ns", "One inlined rule, ns", "Kept / one", "Cold / one"),
         [
-            (ops, *with_ratio(at(f"rules/mlir{suffix}/pdl"), at(f"rules/mlir{suffix}/npufuse")))
-            for suffix, ops in OPS_PRESENT.items()
+            (title(f"{shape}/{n}"), *beside(f"sets/built_in/{shape}/{n}", at(f"sets/built_in/{shape}/inlined")))
+            for shape in ("deep", "sparse")
+            for n in (256, 1024, 4096)
         ],
+    )
+    yield Table(
+        ("Rules on MLIR", "PDL, ns", "npufuse, ns", "PDL / npufuse"),
+        [
+            (f"{title(name)}, {tables}", *with_ratio(at(f"sets/mlir/{name}/pdl"), at(f"sets/mlir/{name}/{how}")))
+            for name, how, tables in (("deep/256", "cold", "cold"), ("sparse/1024", "kept", "tables kept"))
+        ],
+    )
+    yield Table(
+        ("1,024 prepared sparse rules on", "ns", "On one large graph, ns", "Ratio"),
+        [("functions of 30 nodes", *with_ratio(at("sets/small_functions"), at("sets/users_ir/sparse/1024/kept")))],
+    )
+    yield Table(
+        ("Loading", "PDL, µs a rule", "npufuse, µs a rule", "PDL / npufuse"),
+        [("1,024 sparse rules", *with_ratio(at("load/pdl", 1024) / 1e3, at("load/npufuse", 1024) / 1e3))],
     )
 
 
@@ -175,20 +197,30 @@ def growth(figures: Figures) -> Iterator[Table]:
 
 
 def compiling(figures: Figures) -> Iterator[Table]:
+    def at(name: str) -> float:
+        return lookup(figures, f"compile/{name}", None)
+
+    spellings = {"halide": "Halide's IRMatch.h", "cpp": "npufuse, C++", "text": "npufuse, rule text"}
+    yield Table(
+        ("Rules written in", "Each further rule, ms", "Its time / Halide's", "264 rules, seconds", "Peak memory, GB"),
+        [
+            (
+                title,
+                1e3 * at(f"{name}/each_rule"),
+                at(f"{name}/each_rule") / at("halide/each_rule"),
+                at(f"{name}/264/seconds"),
+                at(f"{name}/264/bytes") / 1e9,
+            )
+            for name, title in spellings.items()
+        ],
+    )
     files = {
+        "halide_header": "only an include of Halide.h",
         "mlir_header": "only an include of MLIR's PatternMatch.h",
-        "one_pattern": "one pattern",
-        "64_rules": "64 rules",
-        "256_rules": "256 rules",
+        "one_pattern": "a user's host and one pattern",
+        "one_rule": "a user's host and one rule",
     }
-    yield Table(
-        ("A file with", "Seconds"),
-        [(title, lookup(figures, f"compile/{name}/seconds", None)) for name, title in files.items()],
-    )
-    yield Table(
-        ("The compiler's peak memory", "GB"),
-        [(files["256_rules"], lookup(figures, "compile/256_rules/bytes", None) / 1e9)],
-    )
+    yield Table(("A file with", "Seconds"), [(title, at(f"{name}/seconds")) for name, title in files.items()])
 
 
 def driver(figures: Figures) -> Iterator[Table]:
@@ -234,8 +266,8 @@ def print_tables(figures: Figures) -> None:
             print(f"## {question}", *tables, sep="\n\n", end="\n\n")
 
 
-def by_count(kind: str) -> dict[int, str]:
-    return {count: f"rules/{kind}/{count}/100000" for count in RULE_COUNTS}
+def by_count(host: str, contender: str) -> dict[int, str]:
+    return {count: f"sets/{host}/sparse/{count}/{contender}/100000" for count in RULE_COUNTS}
 
 
 def draw(figures: Figures, file: Path) -> None:
@@ -243,11 +275,10 @@ def draw(figures: Figures, file: Path) -> None:
     plots.rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "npufuse"})
     figure, (by_rules, by_size) = plots.subplots(1, 2, figsize=(10, 3.8), sharey=True, layout="constrained")
     lines = [
-        (by_rules, "built-in, mixed shapes", "C0s--", by_count("mixed")),
-        (by_rules, "built-in, same shapes, every op", "C9o-", by_count("same_every_op")),
-        (by_rules, "built-in, mixed shapes, every op", "C9s--", by_count("mixed_every_op")),
-        (by_rules, "MLIR, mixed shapes", "C1s--", {1: "match/mlir/npufuse/100000", 256: "rules/mlir/npufuse/100000"}),
-        (by_rules, "PDL on MLIR, mixed shapes", "C7s--", {1: "match/mlir/pdl/100000", 256: "rules/mlir/pdl/100000"}),
+        (by_rules, "a user's IR", "C0o-", by_count("users_ir", "kept")),
+        (by_rules, "generated C++ on that IR", "C9s--", by_count("users_ir", "generated")),
+        (by_rules, "MLIR", "C1o-", by_count("mlir", "kept")),
+        (by_rules, "PDL on MLIR", "C7s--", by_count("mlir", "pdl")),
         (by_size, "built-in", "C0o-", {n: f"match/built_in/npufuse/{n}" for n in SIZES}),
         (by_size, "LLVM IR", "C2o-", {n: f"match/llvm/npufuse/{n}" for n in SIZES}),
         (by_size, "MLIR", "C1o-", {n: f"match/mlir/npufuse/{n}" for n in SIZES}),
@@ -256,7 +287,7 @@ def draw(figures: Figures, file: Path) -> None:
     for axes, label, style, names in lines:
         points = {x: 1e3 / figures[name] for x, name in names.items() if name in figures}
         axes.loglog(list(points), list(points.values()), style, label=label)
-    by_rules.set(title="Matching, 100k nodes", xlabel="rules", ylabel="million nodes a second")
+    by_rules.set(title="Matching sparse sets, 100k nodes", xlabel="rules", ylabel="million nodes a second")
     by_rules.set_xticks(RULE_COUNTS, [str(n) for n in RULE_COUNTS])
     by_size.set(title="Matching, one pattern", xlabel="nodes")
     by_size.set_xticks(SIZES, ["10k", "100k", "1M"])

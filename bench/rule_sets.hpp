@@ -1,23 +1,16 @@
-// Sets of up to 256 rules with the root op Mul. In both families rule 0 is the workload's pattern, and no other ever
-// matches, so that a set of any size finds the same matches.
+// Sets of deep rules with the root op Mul, for the one-pattern workload. Rule 0 is the workload's pattern, and no other
+// ever matches, so that a set of any size finds the same matches.
 #pragma once
 
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <string>
 #include <string_view>
-#include <utility>
 
 #include "workload.hpp"
 
 namespace bench {
-
-// Linting hundreds of copies of one template would only take long.
-#ifdef __clang_analyzer__
-inline constexpr std::size_t most_rules = 4;
-#else
-inline constexpr std::size_t most_rules = 256;
-#endif
 
 /// A pattern as data, from which both our rule and PDL's are made. Part 0 is the root.
 struct sketch {
@@ -29,37 +22,23 @@ struct sketch {
   std::array<part, 20> parts{};
   std::size_t size = 0;
 
-  static constexpr bool is_unary(std::string_view op) {
-    return op == "Neg" || op == "Abs" || op == "Sqrt" || op == "Exp";
-  }
+  static constexpr bool is_unary(std::string_view op) { return op == "Neg" || op == "Abs"; }
 };
 
-/// The ops that rules name and the workload lacks.
-inline constexpr std::array<std::string_view, 6> rare_ops{"Max", "Min", "Rem", "Abs", "Sqrt", "Exp"};
+inline constexpr sketch workload_shape{{{{"Mul", 0, {1, 2}},
+                                         {"Mul", 0, {5, 6}},
+                                         {"Sub", 0, {7, 3}},
+                                         {"Neg", 0, {4}},
+                                         {"Mul", 0, {7, 6}},
+                                         {"", 0},
+                                         {"", 1},
+                                         {"", 2}}},
+                                       8};
 
-enum class family : std::uint8_t { same, mixed };
-
-/// The workload's shape with one of four ops at each of four places. The graph holds only the first of each four.
-constexpr sketch same_shape(std::size_t number) {
-  const auto binary = [&](std::string_view usual, std::size_t digit) {
-    return std::array<std::string_view, 4>{usual, "Max", "Min", "Rem"}[number / digit % 4];
-  };
-  const std::string_view unary = std::array<std::string_view, 4>{"Neg", "Abs", "Sqrt", "Exp"}[number / 16 % 4];
-  return {{{{"Mul", 0, {1, 2}},
-            {binary("Mul", 1), 0, {5, 6}},
-            {binary("Sub", 4), 0, {7, 3}},
-            {unary, 0, {4}},
-            {binary("Mul", 64), 0, {7, 6}},
-            {"", 0},
-            {"", 1},
-            {"", 2}}},
-          8};
-}
-
-/// A random tree of 4 to 7 of the graph's ops over three repeated variables, and at one leaf an op that the graph
-/// lacks.
+/// A random tree of 4 to 7 of the graph's ops over three repeated variables, and at one leaf an op that is rare
+/// in the graph.
 constexpr sketch mixed_shape(std::size_t number) {
-  if (number == 0) return same_shape(0);
+  if (number == 0) return workload_shape;
   std::uint64_t state = number * 0x9e3779b97f4a7c15U;
   const auto below = [&](std::size_t bound) {
     state = state * 6364136223846793005U + 1442695040888963407U;
@@ -81,39 +60,18 @@ constexpr sketch mixed_shape(std::size_t number) {
   return made;
 }
 
-constexpr sketch sketch_of(family kind, std::size_t number) {
-  return kind == family::same ? same_shape(number) : mixed_shape(number);
+inline std::string text_of(const sketch& shape, std::size_t at = 0) {
+  const sketch::part& here = shape.parts[at];
+  if (here.op.empty()) return "v" + std::to_string(here.variable);
+  const std::string second = sketch::is_unary(here.op) ? "" : ", " + text_of(shape, here.operands[1]);
+  return std::string(here.op) + "(" + text_of(shape, here.operands[0]) + second + ")";
 }
 
-template <family Kind, std::size_t Number>
-inline constexpr sketch sketched = sketch_of(Kind, Number);
-
-template <const sketch& Sketch, std::size_t At>
-constexpr auto pattern_of() {
-  constexpr sketch::part here = Sketch.parts[At];
-  constexpr nf::detail::fixed_string<here.op.size() + 1> name(here.op);
-  if constexpr (here.op.empty() && here.variable == 0) {
-    return k;
-  } else if constexpr (here.op.empty() && here.variable == 1) {
-    return y;
-  } else if constexpr (here.op.empty()) {
-    return g;
-  } else if constexpr (sketch::is_unary(here.op)) {
-    return nf::op<name>(pattern_of<Sketch, here.operands[0]>());
-  } else if constexpr (here.op == "Mul") {
-    return Mul(pattern_of<Sketch, here.operands[0]>(), pattern_of<Sketch, here.operands[1]>());
-  } else {
-    return nf::op<name>(pattern_of<Sketch, here.operands[0]>(), pattern_of<Sketch, here.operands[1]>());
-  }
+/// As rule text.
+inline std::string deep_rules(std::size_t count) {
+  std::string text = "commutative Mul;\n";
+  for (std::size_t rule = 0; rule < count; ++rule) text += "Deep: " + text_of(mixed_shape(rule)) + ";\n";
+  return text;
 }
-
-template <family Kind, std::size_t Count>
-inline constexpr auto rule_set = []<std::size_t... Numbers>(std::index_sequence<Numbers...>) {
-  constexpr auto fused = [](const auto& m, auto& b) {
-    return b.op("Fused", {nf::graph_traits<typename std::remove_cvref_t<decltype(m)>::graph_type>::inputs(
-                             m.graph(), m.root())[0]});
-  };
-  return nf::rules(nf::rule<"Generated">(pattern_of<sketched<Kind, Numbers>, 0>()).to(fused)...);
-}(std::make_index_sequence<(Count < most_rules ? Count : most_rules)>{});
 
 }  // namespace bench
