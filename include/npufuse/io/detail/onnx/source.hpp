@@ -57,9 +57,9 @@ struct node_record {
 };
 
 /// Changes when a node is added or erased, in any body.
-struct census {
-  explicit census(const ir::graph& g) { count(g); }
-  friend bool operator==(const census&, const census&) = default;
+struct graph_counts {
+  explicit graph_counts(const ir::graph& g) { count(g); }
+  friend bool operator==(const graph_counts&, const graph_counts&) = default;
 
  private:
   void count(const ir::graph& g) {
@@ -87,7 +87,7 @@ struct model_source {
   std::unordered_set<std::string_view> reserved_names;
   /// Our own functions that the graph called, as `domain::Type`.
   std::unordered_set<std::string> called_functions;
-  std::optional<census> as_read;
+  std::optional<graph_counts> as_read;
   /// Whether the declared shapes contradict the inputs'.
   bool is_stale = false;
 

@@ -394,7 +394,7 @@ class scope_writer {
 inline result<> write_model(const ir::graph& g, model_draft& draft) {
   draft.target = {g.ops(), draft.source.store, draft.source.opset, possibly_empty_dims(&g)};
   draft.plan(g);
-  draft.is_rewritten = draft.source.as_read != census(g);
+  draft.is_rewritten = draft.source.as_read != graph_counts(g);
   auto done = scope_writer(draft, g, draft.source.scopes.front(), *draft.model.mutable_graph(), nullptr).write();
   if (done) draft.functions.drop_unused();
   return done;
