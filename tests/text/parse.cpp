@@ -60,6 +60,8 @@ TEST_CASE("text: ops, names and operand orders") {
   constexpr auto gate = nf::named<"gate">(F(x));
   says(rule<"R">(F(gate, F(gate))).keep_escaping(gate).priority(-2).to(F(gate)),
        "R: F(gate = F(x), F(gate)) => F(gate) keep_escaping(gate) priority(-2);");
+  says(rule<"R">(nf::either(F(nf::named<"c">(nf::scalar(0.5))), F(x, nf::named<"c">(nf::scalar(2))))),
+       "R: either(F(c = 0.5), F(x, c = 2));");
   says(rule<"R">(F(F(x))).keep_escaping().to(x), "R: F(F(x)) => x keep_escaping();");
   says(rule<"R">(F(nf::scoped([](auto own) { return F(own(x), own(x)); }), x)), "R: F(scoped(F(x', x')), x);");
   says(rule<"2 `a`\n">(op<"either">(nf::var<"link">, nf::var<"é\\">)), "`2 \\`a\\`\\x0a`: `either`(`link`, `é\\\\`);");
@@ -262,6 +264,13 @@ TEST_CASE("text: a rule that the host cannot serve is reported") {
   const nf::report report = nf::rewrite(graph, rules);
   CHECK(report.applied() == 0);
   CHECK(report.rules[0].refusals.at(0).kind == nf::refusal_kind::unsupported);
-  CHECK(report.rules[1].refusals.at(0).reason == "the rule has no replacement");
+  CHECK(report.rules[1].refusals.at(0).reason == "a replacement, after =>");
   CHECK(report.rules[2].refusals.at(0).reason == "the host cannot make a constant");
+}
+
+TEST_CASE("text: a rule that doubles its operands stops") {
+  support::minimal_editable_host graph(support::parse("a = Sum x; out a"));
+  for (int i = 0; i < 40'000; ++i) graph.plain.nodes[0].inputs.push_back(1);
+  const auto doubles = *nf::load_rules("R: Sum(each(list(xs))) => Sum(each(xs), each(xs));");
+  CHECK(nf::rewrite(graph, doubles, {.max_rewrites = 1}).rules[0].refusals.at(0).kind == nf::refusal_kind::declined);
 }

@@ -52,7 +52,7 @@ class attempt {
     } else if (rule.data->replacement.parts != nullptr) {
       stager_.stage(rule, results_);
     } else {
-      work.stage().decline("the rule has no replacement");
+      work.stage().decline("a replacement, after =>");
     }
     return work.check_staged(results_.all(), check_);
   }

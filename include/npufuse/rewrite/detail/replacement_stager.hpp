@@ -26,6 +26,7 @@ class replacement_stager {
     rule_ = &rule;
     parts_ = rule.data->replacement.view();
     named_.clear();
+    listed_ = 0;
     for (int at = parts_[0].kind == part_kind::roots ? 1 : 0; at < parts_.end(0); at = parts_.end(at)) {
       results.push_back(stage_part(at));
     }
@@ -55,8 +56,7 @@ class replacement_stager {
     for (int at = op + 1; at < parts_.end(op); at = parts_.end(at)) {
       const part& here = parts_[at];
       if (here.kind == part_kind::each) {
-        for (const value_t<G>& value : found_.lists[static_cast<std::size_t>(slot_of(at + 1))])
-          inputs_.push_back(value);
+        push_list(found_.lists[static_cast<std::size_t>(slot_of(at + 1))]);
       } else if (!here.is_attribute()) {
         inputs_.push_back(stage_part(at));
       } else if (here.kind != part_kind::waiver) {
@@ -68,6 +68,17 @@ class replacement_stager {
     inputs_.shorten(first_input);
     while (attributes_.size() > first_attribute) attributes_.pop_back();
     return made;
+  }
+
+  /// A rule that writes a list twice can double a node's operands at each rewrite, long before the budget runs out.
+  void push_list(const std::vector<value_t<G>>& values) {
+    constexpr std::size_t most_listed = std::size_t{1} << 16U;
+    if (listed_ != 0 && listed_ + values.size() > most_listed) {
+      builder_.decline("at most 65536 operands in all, if the replacement has several lists");
+      return;
+    }
+    listed_ += values.size();
+    for (const value_t<G>& value : values) inputs_.push_back(value);
   }
 
   void push_attribute(int at) {
@@ -112,6 +123,7 @@ class replacement_stager {
   builder<G>& builder_;
   const ready_rule<G>* rule_ = nullptr;
   outline_view parts_{};
+  std::size_t listed_ = 0;  // the operands that have come from lists
   reused_list<operand<G>> inputs_;
   std::vector<named_attribute> attributes_;
   std::vector<std::pair<std::string_view, operand<G>>> named_;

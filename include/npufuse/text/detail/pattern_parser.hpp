@@ -165,7 +165,10 @@ class pattern_parser {
     if (in.next == '=' && in.after_next() != '>') {
       const int at = part_count;
       const int earlier = primes == 0 ? binder_of(name, at) : -1;
-      if (earlier >= 0 && (replacement != 0 || (parts[earlier].kind == part_kind::named && parts[earlier].size != 0))) {
+      // Another alternative may give the part other numbers.
+      const bool is_redefined = earlier >= 0 && parts[earlier].kind == part_kind::named && parts[earlier].size != 0 &&
+                                !(first_alternative_ < earlier && earlier < present_alternative_);
+      if (is_redefined || (earlier >= 0 && replacement != 0)) {
         return in.fail("this name is already taken; to use its part again, write only the name", place);
       }
       is_plain_ = false;
@@ -251,12 +254,20 @@ class pattern_parser {
     // Only one alternative is taken at a time, so the one with the most operand orders counts.
     const std::uint64_t orders_before = orders_;
     std::uint64_t most = orders_;
+    const int outer_first = first_alternative_;
+    const int outer_present = present_alternative_;
     for (int count = 0; count < word.most && (count < word.fewest || in.next == ','); ++count) {
       if (count > 0 && !in.expect(',', "expected , and a second pattern, as in maybe(Cast(link), x)")) return false;
-      if (word.made.kind == part_kind::either) orders_ = orders_before;
+      if (word.made.kind == part_kind::either) {
+        orders_ = orders_before;
+        first_alternative_ = outer_present == 0 ? at : outer_first;
+        present_alternative_ = part_count;
+      }
       if (!value(depth + 1)) return false;
       orders_ = most = most < orders_ ? orders_ : most;
     }
+    first_alternative_ = outer_first;
+    present_alternative_ = outer_present;
     return further_arguments(at) && in.expect(')', "expected )");
   }
 
@@ -376,6 +387,9 @@ class pattern_parser {
 
  private:
   std::uint64_t orders_ = 1;
+  // Inside an `either`: the outermost one's part, and the first part of the innermost one's present alternative.
+  int first_alternative_ = 0;
+  int present_alternative_ = 0;
   bool has_definitions_ = false;  // of named parts or lists
 };
 

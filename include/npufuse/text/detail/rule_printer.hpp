@@ -150,15 +150,32 @@ class side_printer {
     return number->is_exact() ? literal_text(*number) : "scalar(" + literal_text(*number) + ")";
   }
 
-  /// Whether the name alone stands for this named part: the pattern binds it, or this side has defined it.
+  /// Whether the name alone stands for this named part: the pattern binds it, or this side's latest such part is the
+  /// same.
   bool is_known(int at) const {
     const part& here = parts_[at];
     const auto binds_it = [&](const part& other) {
       return other.binds() && other.number == 0 && other.name == here.name;
     };
     if (here.number != 0) return false;
-    return std::any_of(side_.parts, &here, binds_it) ||
-           (matched_ != nullptr && std::any_of(matched_->parts, matched_->parts + matched_->parts->size, binds_it));
+    if (matched_ != nullptr && std::any_of(matched_->parts, matched_->parts + matched_->parts->size, binds_it))
+      return true;
+    int earlier = at - 1;
+    while (earlier >= 0 && !binds_it(parts_[earlier])) --earlier;
+    if (earlier < 0 || matched_ != nullptr) return earlier >= 0;
+    for (int below = 1; below < here.size; ++below) {
+      if (!holds_the_same(earlier + below, at + below)) return false;
+    }
+    return true;
+  }
+
+  bool holds_the_same(int a, int b) const {
+    if (!parts_[a].holds_state) return true;
+    const part_value& left = side_.value_of(a);
+    const part_value& right = side_.value_of(b);
+    return left.splat.expected == right.splat.expected && left.scalar.expected == right.scalar.expected &&
+           left.count == right.count && left.elements == right.elements &&
+           attribute_text(left.expected) == attribute_text(right.expected);
   }
 
   const pattern_data& side_;
