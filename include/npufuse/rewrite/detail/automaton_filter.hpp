@@ -168,10 +168,12 @@ class automaton_filter final : public rule_filter<G> {
   std::span<const std::uint32_t> compare_names(const node& root, std::uint32_t candidates) {
     const automaton::candidate_set& set = automaton_->candidates(candidates);
     const std::uint64_t holding = set.comparisons == 0 ? 0 : comparisons_that_hold(root, set);
-    if (holding == 0 && set.all_compare) return {};
+    if (holding == 0) return automaton_->unconditional_rules(set);
     std::size_t count = 0;
     std::uint32_t last = ~0U;
-    for (const skeletons::variant& one : automaton_->variants_of(set)) {
+    const skeletons::variant* const variants = automaton_->rules().variants.data();
+    for (const std::uint32_t index : automaton_->variants_of(set)) {
+      const skeletons::variant& one = variants[index];
       const bool is_new = ((one.comparisons & ~holding) == 0) & (one.rule != last);
       passed_[count] = one.rule;
       count += is_new ? 1 : 0;

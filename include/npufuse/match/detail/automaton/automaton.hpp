@@ -27,9 +27,10 @@ class automaton {
   struct candidate_set {
     std::uint64_t comparisons = 0;  // all that any of them needs
     std::uint32_t opened = 0;       // a bit for each position whose operands those comparisons read
+    /// In `set_members_`: the variants, and after them the rules of those that need no comparison.
     std::uint32_t first = 0;
-    std::uint32_t count = 0;
-    bool all_compare = true;  // so none can match if no comparison holds
+    std::uint32_t variant_count = 0;
+    std::uint32_t rule_count = 0;
   };
 
   automaton(skeletons rules, std::size_t most_bytes)
@@ -58,8 +59,13 @@ class automaton {
   }
 
   const candidate_set& candidates(std::uint32_t number) const { return sets_[number]; }
-  std::span<const skeletons::variant> variants_of(const candidate_set& set) const {
-    return {set_members_.data() + set.first, set.count};
+  /// Places in `rules().variants`, in ascending order.
+  std::span<const std::uint32_t> variants_of(const candidate_set& set) const {
+    return {set_members_.data() + set.first, set.variant_count};
+  }
+  /// The rules that may match even if no comparison holds, in ascending order.
+  std::span<const std::uint32_t> unconditional_rules(const candidate_set& set) const {
+    return {set_members_.data() + set.first + set.variant_count, set.rule_count};
   }
 
   /// Whether the tables have outgrown their limit. The caller then calls `clear`, at a point where it holds no state.
@@ -128,14 +134,18 @@ class automaton {
     std::uint16_t& known = projections_[state + 2 * op + side];
     if (known != 0) return known;
     const operand_requirements& wanted = requirements_of(op, side);
-    scratch_ = wanted.unconditional;
+    scratch_.clear();
     for (const std::uint64_t item : states_[state / state_stride()]) {
       auto at = std::lower_bound(wanted.by_item.begin(), wanted.by_item.end(), item << 32U);
       for (; at != wanted.by_item.end() && *at >> 32U == item; ++at) {
         const auto index = static_cast<std::uint32_t>(*at);
+        if (scratch_.empty()) scratch_ = wanted.unconditional;
         scratch_[index / 32] |= 1U << index % 32;
       }
     }
+    // Most states have no item that the op asks for, and so project as state 0 does.
+    if (scratch_.empty() && state != 0) return known = static_cast<std::uint16_t>(project(0, op, side));
+    if (scratch_.empty()) scratch_ = wanted.unconditional;
     scratch_.push_back(op);  // so that a transition's key need not hold it
     return known = static_cast<std::uint16_t>(row_sets_.number_of(scratch_));
   }
@@ -201,11 +211,14 @@ class automaton {
     const std::uint32_t number = set_numbers_.number_of(scratch_);
     if (number < sets_.size()) return number;
     candidate_set set{.first = static_cast<std::uint32_t>(set_members_.size()),
-                      .count = static_cast<std::uint32_t>(scratch_.size())};
+                      .variant_count = static_cast<std::uint32_t>(scratch_.size())};
+    set_members_.insert(set_members_.end(), scratch_.data(), scratch_.data() + scratch_.size());
     for (const std::uint32_t index : scratch_) {
-      const skeletons::variant& member = set_members_.emplace_back(rules_.variants[index]);
+      const skeletons::variant& member = rules_.variants[index];
       set.comparisons |= member.comparisons;
-      set.all_compare = set.all_compare && member.comparisons != 0;
+      if (member.comparisons != 0 || (set.rule_count != 0 && set_members_.back() == member.rule)) continue;
+      set_members_.push_back(member.rule);
+      ++set.rule_count;
     }
     for (std::uint64_t bits = set.comparisons; bits != 0; bits &= bits - 1) {
       const auto [first, second] = rules_.comparisons[static_cast<std::size_t>(std::countr_zero(bits))];
@@ -219,8 +232,7 @@ class automaton {
 
   std::size_t bytes() const {
     return states_.bytes() + row_sets_.bytes() + set_numbers_.bytes() + 2 * projections_.size() +
-           sizeof(transition) * transitions_.size() + sizeof(candidate_set) * sets_.size() +
-           sizeof(skeletons::variant) * set_members_.size();
+           sizeof(transition) * transitions_.size() + sizeof(candidate_set) * sets_.size() + 4 * set_members_.size();
   }
 
   /// They are numbered in 16 bits. This leaves room for those that one root can add before the caller clears.
@@ -238,7 +250,7 @@ class automaton {
   unsigned shift_ = 0;
   std::size_t transition_count_ = 0;
   std::vector<candidate_set> sets_;
-  std::vector<skeletons::variant> set_members_;
+  std::vector<std::uint32_t> set_members_;
   bool is_full_ = false;
 
   std::vector<std::uint32_t> fitting_rows_;
