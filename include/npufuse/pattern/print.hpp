@@ -44,7 +44,7 @@ class printer {
 
   std::string print(int at) {
     const part& here = parts_[at];
-    const std::string text = value_text(data_, at);
+    std::string text = value_text(data_, at);
     std::string name(here.name);
     switch (here.kind) {
       case part_kind::op: {

@@ -38,6 +38,7 @@ class named_match {
 
   named_match(const named_match& other) { *this = other; }
   named_match& operator=(const named_match& other) {
+    if (this == &other) return *this;
     copy_ = other.copy_ ? other.copy_ : other.snapshot();
     graph_ = other.graph_;
     owner_ = &copy_->owner;

@@ -29,7 +29,7 @@ inline std::string suggestion_for(const parser& failed) {
   }
   constexpr std::size_t longest = 100;  // comparing names takes quadratic time
   std::erase_if(known, [](std::string_view name) { return name.size() > longest; });
-  const std::string nearest = found.subject.empty() ? "" : did_you_mean(found.subject, known);
+  std::string nearest = found.subject.empty() ? "" : did_you_mean(found.subject, known);
   if (!nearest.empty() || known.empty() || found.expected != expected_name::bound) return nearest;
   known.resize(std::min<std::size_t>(known.size(), 12));
   return "; it binds " + comma_separated(known);

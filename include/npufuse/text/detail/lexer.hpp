@@ -140,8 +140,8 @@ class lexer {
     for (at += count; at != end_ && character::kinds.of[static_cast<unsigned char>(*at)] == character::space;) ++at;
     return (next = at == end_ ? 0 : static_cast<unsigned char>(*at)) == '/' || next == 0xef ? skip_comments() : true;
   }
-  constexpr bool accept(char token) { return next == token && skip(); }
-  constexpr bool expect(char token, const char* message) { return next == token ? skip() : fail(message); }
+  constexpr bool accept(unsigned char token) { return next == token && skip(); }
+  constexpr bool expect(unsigned char token, const char* message) { return next == token ? skip() : fail(message); }
 
   /// It must stand at a name.
   constexpr name_token name() {

@@ -62,10 +62,15 @@ class parser : public pattern_parser {
   constexpr bool rule() {
     begin_rule(), priority = 0, keeps_any = false;
     if (!value(0)) return false;
-    if (in.next == '=' && in.after_next() == '>' && !(in.skip(2), replacement = part_count, value(0))) return false;
+    if (in.next == '=' && in.after_next() == '>') {
+      in.skip(2);
+      replacement = part_count;
+      if (!value(0)) return false;
+    }
     while (in.next != ';')
       if (!clause()) return false;
-    if ((all_parts_ += static_cast<std::size_t>(part_count)) > most_text_parts) {
+    all_parts_ += static_cast<std::size_t>(part_count);
+    if (all_parts_ > most_text_parts) {
       return in.fail("a text has at most 1048576 parts in all its rules; split it into several");
     }
     return in.error.message == nullptr && (is_plain_ || check_structure()) && in.skip();

@@ -237,7 +237,7 @@ class skeleton_builder {
           *std::find_if(uses_.begin(), uses_.end(), [&](const name_use& other) { return other.name == use.name; });
       const auto [low, high] = std::minmax(first.position, use.position);
       if (low == high) continue;
-      std::uint8_t& bit = bit_of_[static_cast<std::size_t>(low * position_count + high)];
+      std::uint8_t& bit = bit_of_[static_cast<std::size_t>(low) * position_count + static_cast<std::size_t>(high)];
       if (bit == 0 && made_.comparisons.size() < 64) {
         made_.comparisons.push_back({low, high});
         bit = static_cast<std::uint8_t>(made_.comparisons.size());
