@@ -80,8 +80,7 @@ class parser : public pattern_parser {
 
   constexpr bool clause() {
     const char* const place = in.at;
-    const char* const missing = replacement == 0 ? "expected => and a replacement, or ;" : "expected ; after the rule";
-    if (!in.at_name()) return in.fail(missing);
+    if (!in.at_name()) return fail_unfinished(place, {}, expected_name::none);
     const std::string_view word = in.name().view();
     if (word == "priority" && in.accept('(')) {
       constexpr int most = std::numeric_limits<int>::max();
@@ -91,7 +90,13 @@ class parser : public pattern_parser {
     }
     if (word == "keep_escaping" && in.accept('(')) return kept_parts() && in.expect(')', "expected , or )");
     if (in.next == ':') return in.fail("expected ; before this rule", place);
-    return in.fail(missing, place, word, expected_name::clause);
+    return fail_unfinished(place, word, expected_name::clause);
+  }
+
+  /// Each message is written in a call of its own, since g++ shows a call's arguments as they are written.
+  constexpr bool fail_unfinished(const char* place, std::string_view word, expected_name expected) {
+    if (replacement == 0) return in.fail("expected => and a replacement, or ;", place, word, expected);
+    return in.fail("expected ; after the rule", place, word, expected);
   }
 
   constexpr bool kept_parts() {
