@@ -99,15 +99,17 @@ class match {
  private:
   friend detail::match_access;
 
+  struct bound_names;
+
   /// `from` holds the registers of either matcher.
-  [[gnu::always_inline]] void load(const G& graph, const detail::register_file auto& from) {
-    bound_.graph = &graph;
-    bound_.root = from.nodes[detail::root_register_of<P>];
-    copy_slots(from, std::make_integer_sequence<int, shape.slot_count>{});
-    if constexpr (has_lists) bound_.lists = {std::shared_ptr<const void>{}, &from.lists};
+  [[gnu::always_inline]] static void load(bound_names& into, const G& graph, const detail::register_file auto& from) {
+    into.graph = &graph;
+    into.root = from.nodes[detail::root_register_of<P>];
+    copy_slots(into, from, std::make_integer_sequence<int, shape.slot_count>{});
+    if constexpr (has_lists) into.lists = {std::shared_ptr<const void>{}, &from.lists};
   }
-  void detach() {
-    if constexpr (has_lists) bound_.lists = std::make_shared<const list_storage>(*bound_.lists);
+  static void detach([[maybe_unused]] bound_names& bound) {
+    if constexpr (has_lists) bound.lists = std::make_shared<const list_storage>(*bound.lists);
   }
 
   static constexpr bool in_repeat(int repeat) { return repeat >= 0 && shape.view().contains(repeat + 1, At); }
@@ -172,27 +174,28 @@ class match {
   }
 
   template <int... Slots>
-  [[gnu::always_inline]] void copy_slots([[maybe_unused]] const detail::register_file auto& from,
-                                         std::integer_sequence<int, Slots...> /*slots*/) {
-    (copy_slot<Slots>(from), ...);
+  [[gnu::always_inline]] static void copy_slots([[maybe_unused]] bound_names& into,
+                                                [[maybe_unused]] const detail::register_file auto& from,
+                                                std::integer_sequence<int, Slots...> /*slots*/) {
+    (copy_slot<Slots>(into, from), ...);
   }
 
   template <int Slot>
-  [[gnu::always_inline]] void copy_slot(const detail::register_file auto& from) {
+  [[gnu::always_inline]] static void copy_slot(bound_names& into, const detail::register_file auto& from) {
     constexpr detail::part_kind kind = shape.kind_of(Slot);
     constexpr bool certain = is_certain(Slot);
-    if constexpr (!certain) bound_.flags[Slot] = from.flags[Slot];
+    if constexpr (!certain) into.flags[Slot] = from.flags[Slot];
     if constexpr (kind == detail::part_kind::attribute) {
-      bound_.nodes[Slot] = from.nodes[Slot];
+      into.nodes[Slot] = from.nodes[Slot];
     } else if constexpr (kind == detail::part_kind::extent) {
-      bound_.dims[Slot] = from.dims[Slot];
+      into.dims[Slot] = from.dims[Slot];
     } else {
-      bound_.values[Slot] = from.values[Slot];
+      into.values[Slot] = from.values[Slot];
     }
     // Looked up now, so that it can still be read once the graph has been edited. A name private to another scope may
     // be unbound.
     if constexpr (certain && names_op(Slot) && shape.view().contains(shape.slots[Slot].scope, At)) {
-      bound_.nodes[Slot].set(*graph_traits<G>::producer(*bound_.graph, *bound_.values[Slot]));
+      into.nodes[Slot].set(*graph_traits<G>::producer(*into.graph, *into.values[Slot]));
     }
   }
 
@@ -244,16 +247,26 @@ struct detail::match_access {
                                                      const lazy_slot<value_t<G>>& here = {}) {
     match<G, P, At> made;
     made.bound_.here = here;
-    made.load(graph, from);
+    match<G, P, At>::load(made.bound_, graph, from);
     return made;
   }
 
-  /// What a match that outlives the registers is made from.
+  /// Stores what a match that outlives the registers is made from. It writes in place, because copying a struct that
+  /// was just written field by field stalls the processor's loads.
   template <pattern P, host G>
-  [[gnu::always_inline]] static bound_names<G, P> detach(const G& graph, const register_file auto& from) {
-    match<G, P> made = make<P>(graph, from);
-    made.detach();
-    return std::move(made.bound_);
+  [[gnu::always_inline]] static void store(bound_names<G, P>& into, const G& graph, const register_file auto& from) {
+    match<G, P>::load(into, graph, from);
+    match<G, P>::detach(into);
+  }
+
+  /// A match that outlives the registers. `owner` keeps the graph alive, or is null.
+  template <pattern P, host G>
+  [[gnu::always_inline]] static match<G, P> detached(const G& graph, const register_file auto& from,
+                                                     const std::shared_ptr<const G>& owner) {
+    match<G, P> made;
+    store<P>(made.bound_, graph, from);
+    made.owner_ = owner;
+    return made;
   }
 
   /// `owner` keeps the graph alive, or is null.

@@ -111,7 +111,7 @@ class match_iterator {
 
   [[gnu::always_inline]] bool matches_at(const match_context<G>& with, const node_t<G>& root) {
     const auto keep = [&](const auto& found) __attribute__((always_inline)) {
-      current_ = match_access::detach<P>(*with.graph, found);
+      match_access::store<P>(current_, *with.graph, found);
       return true;
     };
     if constexpr (inlinable<P>) {
@@ -204,7 +204,7 @@ bool visit_matches(const held_graph<G>& held, const node_t<G>& root, const P& ex
   const resolved_names<G> names(held.graph, outline_of<P>);
   auto matcher = matcher_for(names.in(held.graph), expr, without_context);
   const auto accept = [&](const auto& found) {
-    return visit(match_access::lasting<G, P>(match_access::detach<P>(held.graph, found), held.owner));
+    return visit(match_access::detached<P>(held.graph, found, held.owner));
   };
   matcher.run(root, accept, effort);
   return !matcher.gave_up();

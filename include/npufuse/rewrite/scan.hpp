@@ -67,7 +67,7 @@ struct match_visitor {
 
   template <pattern P>
   [[gnu::always_inline]] void typed_from(std::size_t index, const register_file auto& found) const {
-    match<G, P> m = match_access::lasting<G, P>(match_access::detach<P>(held.graph, found), held.owner);
+    match<G, P> m = match_access::detached<P>(held.graph, found, held.owner);
     visit(index, m);
   }
   template <pattern P>
