@@ -19,13 +19,14 @@ Term = str | tuple[str, "Term", "Term"]
 Rule = tuple[Term, Term]
 OPS = ("Add", "Min", "Max", "Sub", "Mul", "Div")
 COMMUTATIVE = ("Add", "Min", "Max", "Mul")
+# In the order of Halide's IRNodeType.
 HALIDE_OPS = {
     "Add": "({} + {})",
-    "Min": "min({}, {})",
-    "Max": "max({}, {})",
     "Sub": "({} - {})",
     "Mul": "({} * {})",
     "Div": "({} / {})",
+    "Min": "min({}, {})",
+    "Max": "max({}, {})",
 }
 HOST = '#include "own_ir/adapter.hpp"\nnamespace nf = npufuse;\n'
 
@@ -54,7 +55,13 @@ def calls(term: Term) -> str:
 
 
 def infix(term: Term) -> str:
-    return term if isinstance(term, str) else HALIDE_OPS[term[0]].format(infix(term[1]), infix(term[2]))
+    """Halide insists that, of two ops below a commutative one, the later in its order comes first."""
+    if isinstance(term, str):
+        return term
+    op, left, right = term
+    if op in COMMUTATIVE and not isinstance(left, str) and not isinstance(right, str):
+        left, right = sorted((left, right), key=lambda operand: -list(HALIDE_OPS).index(operand[0]))
+    return HALIDE_OPS[op].format(infix(left), infix(right))
 
 
 def in_cpp(rules: list[Rule]) -> str:

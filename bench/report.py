@@ -295,7 +295,7 @@ def draw(figures: Figures, file: Path) -> None:
         axes.tick_params(axis="x", which="minor", bottom=False, labelbottom=False)
         axes.yaxis.set_major_formatter("{x:g}")
         axes.grid(alpha=0.3)
-        axes.legend(loc="lower left", fontsize="small")
+        axes.legend(loc="best", fontsize="small")
     figure.savefig(file, metadata={"Date": None} if file.suffix == ".svg" else None)
 
 

@@ -44,7 +44,7 @@ class name_checker {
     if (graph_.allows_op(op)) return {};
     const std::string hint = is_known(op) || !domain_of(op).empty() ? "" : suggestion_for(op);
     if (!hint.empty()) return "the op " + quoted(op) + " is not known" + hint;
-    const std::string fault = "the input's format or opset cannot store the op " + quoted(op);
+    std::string fault = "the input's format or opset cannot store the op " + quoted(op);
     if (is_onnx_ && is_known(op)) return fault;
     return fault + "; one of your own is written as " + (is_onnx_ ? "com.example::Type" : "ge::Type");
   }
