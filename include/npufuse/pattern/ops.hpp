@@ -15,7 +15,7 @@ namespace npufuse {
 namespace detail {
 
 template <operand_order Order, fixed_string... Names>
-struct operation {
+struct op_head {
   static constexpr std::string_view names[] = {Names.view()..., {}};
   static constexpr part info{.kind = part_kind::op, .order = Order, .ops = names, .op_count = sizeof...(Names)};
 };
@@ -47,18 +47,18 @@ struct op_maker {
 
 /// One of the ops named, with its operands in the order written.
 template <detail::fixed_string Name, detail::fixed_string... Others>
-inline constexpr detail::op_maker<detail::operation<detail::operand_order::fixed, Name, Others...>> op{};
+inline constexpr detail::op_maker<detail::op_head<detail::operand_order::fixed, Name, Others...>> op{};
 
 /// One of the ops named, with its operands in any order.
 template <detail::fixed_string Name, detail::fixed_string... Others>
-inline constexpr detail::op_maker<detail::operation<detail::operand_order::commutative, Name, Others...>> commutative{};
+inline constexpr detail::op_maker<detail::op_head<detail::operand_order::commutative, Name, Others...>> commutative{};
 
 /// A tree of two-operand nodes of this op whose leaves are the operands written, in any order and grouping.
 template <detail::fixed_string Name>
-inline constexpr detail::op_maker<detail::operation<detail::operand_order::associative, Name>> associative{};
+inline constexpr detail::op_maker<detail::op_head<detail::operand_order::associative, Name>> associative{};
 
 /// Any op, with its operands in the order written.
-inline constexpr detail::op_maker<detail::operation<detail::operand_order::fixed>> any_op{};
+inline constexpr detail::op_maker<detail::op_head<detail::operand_order::fixed>> any_op{};
 
 /// Result `Index` of the node whose result 0 matches `node`.
 template <int Index>
