@@ -6,6 +6,7 @@
 #include <vector>
 
 #include <npufuse/pattern.hpp>
+#include <npufuse/rewrite/builder.hpp>
 #include <npufuse/rewrite/rule.hpp>
 
 namespace npufuse::nn::detail::common_ops {
