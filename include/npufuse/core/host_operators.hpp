@@ -2,9 +2,9 @@
 // knows of its values. Only the table is needed, besides a way to read numbers and their types.
 //
 //   static constexpr nf::operator_spelling operators[] = {
-//       {"+", nf::integers | nf::floats, "Add"},
-//       {"<", nf::integers, "Compare", "", "direction", "LT"},
-//       {"rotl", nf::integers, "FunnelShift", "aab"}};
+//       {"+", nf::infix::integers | nf::floats, "Add"},
+//       {"<", nf::infix::integers, "Compare", "", "direction", "LT"},
+//       {"rotl", nf::infix::integers, "FunnelShift", "aab"}};
 #pragma once
 
 #include <concepts>
@@ -34,10 +34,14 @@ struct number_kinds {
   }
 };
 
+inline constexpr number_kinds floats = number_kind::floating;
+
+namespace infix {
+using npufuse::floats;
 /// Signed, unsigned and signless integers, and bools.
 inline constexpr number_kinds integers = number_kinds(number_kind::signed_integer) | number_kind::unsigned_integer |
                                          number_kind::signless | number_kind::boolean;
-inline constexpr number_kinds floats = number_kind::floating;
+}  // namespace infix
 
 /// One way in which a host writes an operator. Patterns match all of an operator's spellings, and replacements use the
 /// first.
