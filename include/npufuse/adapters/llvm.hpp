@@ -17,8 +17,9 @@
 #include <llvm/Transforms/Utils/Local.h>
 
 #include <npufuse/adapters/detail/blocks.hpp>
-#include <npufuse/adapters/detail/llvm/creation.hpp>
+#include <npufuse/adapters/detail/llvm/control_flow.hpp>
 #include <npufuse/adapters/detail/llvm/numbers.hpp>
+#include <npufuse/adapters/detail/llvm/update.hpp>
 #include <npufuse/pattern.hpp>
 #include <npufuse/rewrite/driver.hpp>
 
@@ -32,6 +33,8 @@ struct llvm_options {
   vocabulary words{};
   /// Lets a rule merge floating-point operations whose flags do not allow it. For rules that are exact.
   bool rules_keep_rounding = false;
+  /// With `dominating`, a view remembers its function's control flow, so it must not be used after that has changed.
+  npufuse::reach reach = reach::block;
 };
 
 /// A cheap view of one basic block, whose phis are its inputs. It and its copies share tables, so they belong to one
@@ -41,7 +44,9 @@ class llvm_block {
   explicit llvm_block(llvm::BasicBlock& block, const llvm_options& settings = {})
       : block_(&block),
         tables_(std::make_shared<detail::llvm_tables>(settings.words)),
-        rules_keep_rounding_(settings.rules_keep_rounding) {}
+        rules_keep_rounding_(settings.rules_keep_rounding) {
+    if (settings.reach == reach::dominating) follow(block.getParent());
+  }
 
   llvm::BasicBlock& block() const { return *block_; }
 
@@ -51,6 +56,7 @@ class llvm_block {
     view.block_ = &other;
     view.whole_ = nullptr;
     view.ordered_.reset();
+    if (flow_) view.follow(other.getParent());
     return view;
   }
 
@@ -58,9 +64,16 @@ class llvm_block {
   friend graph_traits<llvm_block>;
   friend detail::llvm_access;
 
+  void follow(llvm::Function* function) {
+    if (!flow_ || flow_->function() != function) flow_ = std::make_shared<detail::llvm_control_flow>(function);
+    looks_out_ = block_->getParent() != nullptr && flow_->is_reachable(block_);
+  }
+
   llvm::BasicBlock* block_;
   std::shared_ptr<detail::llvm_tables> tables_;
   bool rules_keep_rounding_;
+  std::shared_ptr<detail::llvm_control_flow> flow_;  // null unless the reach is `dominating`
+  bool looks_out_ = false;                           // the reach is that, and the block is reachable
   mutable std::optional<bool> ordered_;
   llvm::Function* whole_ = nullptr;  // its reachable blocks count as bodies
 };
@@ -70,6 +83,7 @@ struct detail::llvm_access {
   static llvm_block whole(llvm::BasicBlock& hub, llvm::Function& function, const llvm_options& settings) {
     llvm_block view(hub, settings);
     view.whole_ = &function;
+    if (view.flow_) view.follow(&function);
     return view;
   }
 };
@@ -102,6 +116,10 @@ struct graph_traits<llvm_block> {
     node operator()(const llvm::Use& use) const { return node_in(block, use.getUser()).value_or(&block->back()); }
   };
 
+  struct reader {
+    node operator()(const llvm::Use& use) const { return llvm::cast<llvm::Instruction>(use.getUser()); }
+  };
+
   static op_id find_op(const llvm_block& g, std::string_view name) { return g.tables_->find_op(name).id; }
   static result<> check_op(const llvm_block& g, std::string_view name) {
     if (find_op(g, name) != detail::llvm_no_op) return {};
@@ -123,7 +141,10 @@ struct graph_traits<llvm_block> {
   }
   static result_list outputs(const llvm_block& /*g*/, node n) { return {n}; }
   [[gnu::always_inline]] static std::optional<node> producer(const llvm_block& g, value v) {
-    return node_in(g.block_, v);
+    auto* const n = llvm::dyn_cast<llvm::Instruction>(v);
+    if (n != nullptr && (n->getParent() == g.block_ || g.looks_out_) && !llvm::isa<llvm::PHINode>(n)) [[likely]]
+      return n;
+    return std::nullopt;
   }
   [[gnu::always_inline]] static op_id producer_op(const llvm_block& /*g*/, value v) { return detail::llvm_op_of(v); }
 
@@ -131,6 +152,19 @@ struct graph_traits<llvm_block> {
     return detail::handle_range<llvm::Value::use_iterator, reader_in>{v->use_begin(), v->use_end(), {g.block_}};
   }
   static bool is_output(const llvm_block& /*g*/, value /*v*/) { return false; }
+  static bool reaches_out(const llvm_block& g) { return g.flow_ != nullptr; }
+  static bool is_outer(const llvm_block& g, node n) { return n->getParent() != g.block_; }
+  static auto all_users(const llvm_block& /*g*/, value v) {
+    return detail::handle_range<llvm::Value::use_iterator, reader>{v->use_begin(), v->use_end()};
+  }
+  static bool shares_loop(const llvm_block& g, node n) { return g.flow_->shares_loop(g.block_, n->getParent()); }
+  static bool is_cheap(const llvm_block& /*g*/, op_id id) {
+    using op = llvm::Instruction;
+    return llvm::is_contained<unsigned>({op::Add, op::Sub, op::And, op::Or, op::Xor, op::Shl, op::LShr, op::AShr,
+                                         op::Trunc, op::ZExt, op::SExt, op::ICmp},
+                                        id - detail::llvm_first_opcode);
+  }
+
   static const tensor* constant_of(const llvm_block& g, value v) { return g.tables_->constant_of(v); }
   static std::optional<number> number_of(const llvm_block& g, value v) { return g.tables_->number_of(v); }
   static const tensor_type& type_of(const llvm_block& g, value v) { return g.tables_->type_of(v->getType()); }
@@ -171,6 +205,7 @@ struct graph_traits<llvm_block> {
   static bool can_replace(const llvm_block& /*g*/, value from, value to) { return from->getType() == to->getType(); }
 
   static std::string_view veto(const llvm_block& g, const auto& proposed) {
+    if (g.flow_ && !g.looks_out_) return detail::unreachable_block;
     if (!g.ordered_) g.ordered_ = is_ordered(g);
     if (!*g.ordered_) return detail::unordered_block;
     const auto roundings = llvm::count_if(proposed.matched, rounds);
@@ -197,13 +232,20 @@ struct graph_traits<llvm_block> {
   }
 
   static void begin_draft(llvm_block& g, node place) { g.tables_->draft().begin(place); }
-  static void commit_draft(llvm_block& /*g*/) {}
+  static void commit_draft(llvm_block& g) { g.tables_->draft().commit(); }
   static void discard_draft(llvm_block& g) { g.tables_->draft().discard(); }
   static std::string creation_error(const llvm_block& g) { return g.tables_->draft().error(); }
 
   static std::optional<node> create(llvm_block& g, const new_node<node, value>& made) {
     llvm::Instruction* const n = detail::llvm_creation(*g.tables_, made).instruction();
     return n != nullptr ? std::optional(n) : std::nullopt;
+  }
+  static bool update(llvm_block& g, node n, const new_node<node, value>& changed) {
+    return detail::update_llvm_instruction(*g.tables_, n, changed);
+  }
+  static std::string_view op_name(const llvm_block& g, node n) { return detail::llvm_op_name(*g.tables_, n); }
+  static void for_each_attribute(const llvm_block& g, node n, std::invocable<std::string_view> auto visit) {
+    detail::for_each_llvm_attribute(*g.tables_, n, visit);
   }
   static std::optional<value> create_constant(llvm_block& g, const tensor& contents,
                                               const new_node<node, value>& made) {

@@ -4,6 +4,7 @@
 //   nf::add_rules(patterns, rules);   // a mlir::RewritePatternSet
 #pragma once
 
+#include <concepts>
 #include <cstddef>
 #include <memory>
 #include <mutex>
@@ -18,13 +19,22 @@
 
 namespace npufuse {
 
+/// What `rewrite_region` and `add_rules` take in place of a vocabulary alone.
+struct mlir_options {
+  vocabulary words{};
+  npufuse::reach reach = reach::block;
+};
+
 namespace detail {
+
+template <class T>
+concept mlir_settings = std::same_as<T, mlir_options> || std::convertible_to<T, vocabulary>;
 
 struct mlir_access {
   /// `hub` is an empty block that stands for the region.
   static mlir_block whole(mlir::Block& hub, mlir::Region& region, mlir::RewriterBase& rewriter,
-                          const npufuse::vocabulary& vocabulary) {
-    mlir_block view(hub, rewriter, vocabulary);
+                          const mlir_options& settings) {
+    mlir_block view = mlir_block(hub, rewriter, settings.words).with_reach(settings.reach);
     view.whole_ = &region;
     return view;
   }
@@ -34,6 +44,7 @@ struct mlir_access {
     view.rewriter_ = &rewriter;
     view.one_step_ = true;
     view.ordered_.reset();
+    view.reachable_.reset();
   }
 };
 
@@ -42,10 +53,11 @@ struct mlir_access {
 class mlir_rules {
  public:
   template <rule_source Rules, std::copy_constructible Context>
-  mlir_rules(const Rules& source, npufuse::vocabulary vocabulary, const Context& context)
-      : vocabulary_(std::move(vocabulary)),
+  mlir_rules(const Rules& source, mlir_options settings, const Context& context, rewrite_options<mlir_block> options)
+      : settings_(std::move(settings)),
         rules_(own_rules<mlir_block, Context>(source)),
-        context_(std::make_shared<const Context>(context)) {}
+        context_(std::make_shared<const Context>(context)),
+        options_(std::move(options)) {}
 
   /// The host's names of the ops that a root can have; empty if it can have any.
   std::vector<std::string_view> root_names() const {
@@ -54,7 +66,7 @@ class mlir_rules {
     for (std::size_t op = 0; op < index.names.size(); ++op) {
       if ((index.roles[op] & op_role::root) == 0) continue;
       if (op == 0) return {};
-      const std::string_view name = vocabulary_.host_name(index.names[op]);
+      const std::string_view name = settings_.words.host_name(index.names[op]);
       if (!llvm::is_contained(names, name)) names.push_back(name);
     }
     return names;
@@ -84,7 +96,7 @@ class mlir_rules {
     worklist<mlir_block> work{view, shared, false};
 
     engine(const mlir_rules& owner, mlir::Block& block)
-        : view(block, owner.vocabulary_),
+        : view(mlir_block(block, owner.settings_.words).with_reach(owner.settings_.reach)),
           shared{owner.rules_->list, owner.rules_->with(owner.context_.get()), owner.options_} {}
   };
 
@@ -96,7 +108,7 @@ class mlir_rules {
     return last;
   }
 
-  npufuse::vocabulary vocabulary_;
+  mlir_options settings_;
   shared_rules<mlir_block> rules_;
   std::shared_ptr<const void> context_;
   rewrite_options<mlir_block> options_;
@@ -126,20 +138,24 @@ class mlir_rules_pattern final : public mlir::RewritePattern {
 
 }  // namespace detail
 
-/// `rewrite` for every block of a region, and of the regions in it.
-template <rule_source Rules, class Context = detail::no_context>
+/// `rewrite` for every block of a region, and of the regions in it. `settings` is a vocabulary or `mlir_options`.
+template <rule_source Rules, class Context = detail::no_context, detail::mlir_settings Settings = vocabulary>
 report rewrite_region(mlir::Region& region, mlir::RewriterBase& rewriter, const Rules& rules,
-                      const npufuse::vocabulary& vocabulary = {}, const rewrite_options<mlir_block>& options = {},
+                      const Settings& settings = {}, const rewrite_options<mlir_block>& options = {},
                       const Context& context = {}) {
   mlir::Block hub;
-  return npufuse::rewrite(detail::mlir_access::whole(hub, region, rewriter, vocabulary), rules, options, context);
+  return npufuse::rewrite(detail::mlir_access::whole(hub, region, rewriter, mlir_options{settings}), rules, options,
+                          context);
 }
 
-/// Adds one pattern for each op that a root can have. The rules and the context are copied.
-template <rule_source Rules, std::copy_constructible Context = detail::no_context>
-void add_rules(mlir::RewritePatternSet& patterns, const Rules& rules, const npufuse::vocabulary& vocabulary = {},
-               mlir::PatternBenefit benefit = 1, const Context& context = {}) {
-  const auto shared = std::make_shared<detail::mlir_rules>(rules, vocabulary, context);
+/// Adds one pattern for each op that a root can have. The rules and the context are copied. MLIR's driver
+/// decides what is visited, so of the options only `check`, `sharing`, `costs` and `erases_unread` are read.
+template <rule_source Rules, std::copy_constructible Context = detail::no_context,
+          detail::mlir_settings Settings = vocabulary>
+void add_rules(mlir::RewritePatternSet& patterns, const Rules& rules, const Settings& settings = {},
+               mlir::PatternBenefit benefit = 1, const Context& context = {},
+               const rewrite_options<mlir_block>& options = {}) {
+  const auto shared = std::make_shared<detail::mlir_rules>(rules, mlir_options{settings}, context, options);
   const auto add = [&](auto root) {
     patterns.add(std::make_unique<detail::mlir_rules_pattern>(shared, root, benefit, patterns.getContext()));
   };

@@ -14,11 +14,11 @@
 #include <string_view>
 #include <utility>
 
-#include <mlir/IR/RegionKindInterface.h>
-
 #include <npufuse/adapters/detail/blocks.hpp>
 #include <npufuse/adapters/detail/mlir/constant_creation.hpp>
+#include <npufuse/adapters/detail/mlir/control_flow.hpp>
 #include <npufuse/adapters/detail/mlir/creation.hpp>
+#include <npufuse/adapters/detail/mlir/update.hpp>
 
 namespace npufuse {
 
@@ -46,6 +46,14 @@ class mlir_block {
     view.block_ = &other;
     view.whole_ = nullptr;
     view.ordered_.reset();
+    view.reachable_.reset();
+    return view;
+  }
+
+  /// A view with that reach. With `dominating`, it must not be used after the control flow has changed.
+  mlir_block with_reach(reach how_far) const {
+    mlir_block view = *this;
+    view.reaches_out_ = how_far == reach::dominating;
     return view;
   }
 
@@ -67,11 +75,18 @@ class mlir_block {
         tables_(std::make_shared<detail::mlir_tables>(context, vocabulary)),
         rewriter_(&tables_->rewriter()) {}
 
+  bool is_reachable() const {
+    if (!reachable_) reachable_ = detail::is_reachable(block_);
+    return *reachable_;
+  }
+
   mlir::Block* block_;
   bool adds_operands_;
   bool descends_ = true;
   bool one_step_ = false;  // the driver is another's, and ours holds no handles from one rewrite to the next
+  bool reaches_out_ = false;
   mutable std::optional<bool> ordered_;
+  mutable std::optional<bool> reachable_;
   std::shared_ptr<detail::mlir_tables> tables_;
   mlir::RewriterBase* rewriter_;
   mlir::Region* whole_ = nullptr;  // its blocks count as bodies
@@ -118,6 +133,10 @@ struct graph_traits<mlir_block> {
     }
   };
 
+  struct reader {
+    node operator()(const mlir::OpOperand& use) const { return use.getOwner(); }
+  };
+
   static op_id find_op(const mlir_block& g, std::string_view name) { return g.tables_->find_op(name).name; }
   static result<> check_op(const mlir_block& g, std::string_view name) {
     const op_id id = find_op(g, name);
@@ -132,6 +151,8 @@ struct graph_traits<mlir_block> {
   [[gnu::always_inline]] static std::optional<node> producer(const mlir_block& g, value v) {
     mlir::Operation* const source = defining_op(v);
     if (source != nullptr && source->getBlock() == g.block_) [[likely]]
+      return source;
+    if (g.reaches_out_ && source != nullptr && can_reach(g, source)) [[unlikely]]
       return source;
     return std::nullopt;
   }
@@ -149,6 +170,21 @@ struct graph_traits<mlir_block> {
     return detail::handle_range<value::use_iterator, reader_in>{v.use_begin(), v.use_end(), {g.block_}};
   }
   static bool is_output(const mlir_block& /*g*/, value /*v*/) { return false; }
+  static bool reaches_out(const mlir_block& g) { return g.reaches_out_; }
+  static bool is_outer(const mlir_block& g, node n) { return n->getBlock() != g.block_; }
+  static auto all_users(const mlir_block& /*g*/, value v) {
+    return detail::handle_range<value::use_iterator, reader>{v.use_begin(), v.use_end()};
+  }
+  static bool is_cheap(const mlir_block& /*g*/, op_id id) {
+    return llvm::is_contained<llvm::StringRef>({"arith", "index", "llvm"}, id.getDialectNamespace()) &&
+           llvm::is_contained<llvm::StringRef>(
+               {"addi",  "subi",  "andi",   "ori",        "xori",         "shli", "shrsi", "shrui",
+                "extsi", "extui", "trunci", "index_cast", "index_castui", "cmpi", "add",   "sub",
+                "and",   "or",    "xor",    "shl",        "shrs",         "shru", "ashr",  "lshr",
+                "casts", "castu", "sext",   "zext",       "trunc",        "cmp",  "icmp"},
+               id.stripDialect());
+  }
+
   static const tensor* constant_of(const mlir_block& g, value v) { return g.tables_->constant_of(v); }
   static std::optional<number> number_of(const mlir_block& g, value v) { return g.tables_->number_of(v); }
   static const tensor_type& type_of(const mlir_block& g, value v) { return g.tables_->type_of(v.getType()); }
@@ -215,6 +251,7 @@ struct graph_traits<mlir_block> {
   }
 
   static std::string_view veto(const mlir_block& g, const auto& proposed) {
+    if (g.reaches_out_ && !g.is_reachable()) return detail::unreachable_block;
     if (g.one_step_ && proposed.replaced.size() == 1) return {};
     if (!g.ordered_) g.ordered_ = is_ordered(g);
     return *g.ordered_ ? std::string_view{} : detail::unordered_block;
@@ -237,6 +274,16 @@ struct graph_traits<mlir_block> {
     if (n == nullptr) return std::nullopt;
     g.tables_->draft().add(n, *g.rewriter_, made.before);
     return n;
+  }
+  static bool update(mlir_block& g, node n, const new_node<node, value>& changed) {
+    return detail::mlir_update(*g.tables_, n, changed).stage();
+  }
+  static std::string_view op_name(const mlir_block& g, node n) {
+    const op_spelling* const spelling = g.tables_->kind_of(n->getName()).spelling;
+    return spelling != nullptr ? std::string_view(spelling->name) : std::string_view(n->getName().getStringRef());
+  }
+  static void for_each_attribute(const mlir_block& g, node n, std::invocable<std::string_view> auto visit) {
+    detail::for_each_mlir_attribute(*g.tables_, n, visit);
   }
   static std::optional<value> create_constant(mlir_block& g, const tensor& contents,
                                               const new_node<node, value>& made) {
@@ -266,8 +313,13 @@ struct graph_traits<mlir_block> {
 
   static void for_each_body(mlir_block& g, std::invocable<mlir_block&> auto visit) {
     const auto enter = [&](mlir::Region& region) {
+      // One search for all the blocks spares each a search of its own.
+      std::optional<llvm::df_iterator_default_set<mlir::Block*>> reached;
+      if (g.reaches_out_ && !region.empty() && detail::is_reachable(&region.front()))
+        reached = detail::reachable_blocks(region);
       for (mlir::Block& block : region) {
         mlir_block body = g.on(block);
+        if (reached) body.reachable_ = reached->contains(&block);
         visit(body);
       }
     };
@@ -280,6 +332,10 @@ struct graph_traits<mlir_block> {
   /// `getDefiningOp` is a call into MLIR's library. `pure` lets the compiler make one
   /// call where a matcher asks for both the producer and its op.
   [[gnu::noinline, gnu::pure]] static node defining_op(value v) { return v.getDefiningOp(); }
+
+  [[gnu::noinline]] static bool can_reach(const mlir_block& g, node outer) {
+    return detail::has_dominance(g.block_) && detail::has_dominance(outer->getBlock()) && g.is_reachable();
+  }
 
   static bool is_ordered(const mlir_block& g);
 };

@@ -72,6 +72,17 @@ template <class G>
 concept can_erase = requires(G& graph, node_t<G> node) { graph_traits<G>::erase(graph, node); };
 
 template <class G>
+concept can_update = requires(G& graph, node_t<G> node, const new_node<node_t<G>, value_t<G>>& made) {
+  { graph_traits<G>::update(graph, node, made) } -> std::convertible_to<bool>;
+  { graph_traits<G>::op_name(std::as_const(graph), node) } -> std::convertible_to<std::string_view>;
+};
+
+template <class G>
+concept lists_attributes = requires(const G& graph, node_t<G> node, void (*visit)(std::string_view)) {
+  graph_traits<G>::for_each_attribute(graph, node, visit);
+};
+
+template <class G>
 concept compares_places = requires(const G& graph, node_t<G> node) {
   { graph_traits<G>::precedes(graph, node, node) } -> std::convertible_to<bool>;
 };
@@ -124,6 +135,21 @@ concept host_with_promises =
       { graph_traits<G>::spreads_poison(std::as_const(graph), node, index) } -> std::convertible_to<bool>;
       graph_traits<G>::drop_promises(graph, node, required);
     };
+
+/// `update(node, changed)` edits a node in place, or returns false and leaves it. `changed` has all its inputs, but
+/// only the attributes to set, or to remove if they are absent. The node keeps its results, name, bodies and other
+/// attributes, and loses its promises. In a draft it is the last call, and takes effect at `commit_draft`. `op_name`
+/// gives a name for which `find_op` gives the node's op. A host with attributes also needs `for_each_attribute`, which
+/// calls back with the name of each one that an update could remove.
+template <class G>
+concept host_with_updates =
+    host<G> && detail::can_update<G> && (detail::lists_attributes<G> || !host_with_attributes<G>);
+
+/// `cost_of` gives the cost of a node with that op, for `sharing::unless_larger` and for loops. Without it, that is 1.
+template <class G>
+concept host_with_costs = host<G> && requires(const G& graph, op_id_t<G> op) {
+  { graph_traits<G>::cost_of(graph, op) } -> std::convertible_to<std::size_t>;
+};
 
 /// `add_control_edge(from, to)` does nothing if the edge is there. An editable host with control edges needs it.
 template <class G>

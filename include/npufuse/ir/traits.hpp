@@ -75,6 +75,17 @@ struct npufuse::graph_traits<npufuse::ir::graph> {
     complete(g, {v.id}, made);
     return v;
   }
+  static bool update(graph& g, node n, const new_node<node, value>& changed) {
+    for (std::size_t i = 0; i < changed.inputs.size(); ++i) {
+      if (g.inputs(n)[i] != changed.inputs[i]) g.set_input(n, i, changed.inputs[i]);
+    }
+    for (const named_attribute& entry : changed.attributes) g.set_attribute(n, entry.name, entry.value);
+    return true;
+  }
+  static std::string_view op_name(const graph& g, node n) { return g.op_name(n); }
+  static void for_each_attribute(const graph& g, node n, std::invocable<std::string_view> auto visit) {
+    for (const named_attribute& entry : g.attributes(n)) visit(entry.name);
+  }
   static void replace(graph& g, value from, value to) { g.replace(from, to); }
   static void erase(graph& g, node n) { g.erase(n); }
   static void move_before(graph& g, node n, node place) { g.move_before(n, place); }

@@ -43,6 +43,10 @@ struct pass_info {
   bool repeats = false;
   /// For a pipeline with stages of its own: the name of one. If it is set, `stage` is ignored.
   std::string stage_name{};
+  /// As in `rewrite_options`.
+  npufuse::sharing sharing = sharing::refuse;
+  op_costs costs{};
+  bool erases_unread = false;
 };
 
 /// The name of the stage that the pass runs in: its `stage_name`, or else GE's name for its `stage`.
@@ -62,14 +66,20 @@ struct pass {
 
 namespace detail {
 
+template <host_with_editing G>
+rewrite_options<G> options_of(const pass_info& info) {
+  return {.order = info.order, .sharing = info.sharing, .costs = info.costs, .erases_unread = info.erases_unread};
+}
+
 template <host_with_editing G, class Context>
 pass<G, Context> pass_of_rules(pass_info info, const shared_rules<G>& rules) {
+  const rewrite_options<G> own = options_of<G>(info);
   return {std::move(info),
           [rules](G& graph, const Context& context, const rewrite_options<G>& options) -> result<report> {
             return run_rules<G>(graph, rules->list, rules->with(&context), options);
           },
-          [rules](G& graph, const Context& context, std::size_t most) {
-            return explain_rules(graph, rules->list, rules->with(&context), most);
+          [rules, own](G& graph, const Context& context, std::size_t most) {
+            return explain_rules(graph, rules->list, rules->with(&context), most, own);
           }};
 }
 

@@ -153,7 +153,8 @@ class pipeline {
   static void run_pass(const pass<G, Context>& one, progress& state, pass_report& sum) {
     const pipeline_options<G>& options = state.options;
     if (options.on_pass) options.on_pass(one.info);
-    rewrite_options<G> limits{.order = one.info.order, .check = options.check};
+    rewrite_options<G> limits = detail::options_of<G>(one.info);
+    limits.check = options.check;
     if (options.max_rewrites) limits.max_rewrites = *options.max_rewrites - state.applied;
     const result<report> done = one.run(state.graph, state.context, limits);
     if (!done) {

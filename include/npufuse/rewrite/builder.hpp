@@ -106,6 +106,10 @@ struct staged_node {
   bool needed = false;
   /// Set for a number that takes its type from its place. `constant` then shows it as an int64, uint64 or float64.
   std::optional<detail::literal> literal{};
+
+  /// Set if this is the root as an update will leave it. `changes` are then the attributes that the rule gave.
+  bool is_update = false;
+  std::vector<named_attribute> changes{};
 };
 
 namespace detail {
@@ -153,6 +157,24 @@ class builder {
     return made;
   }
 
+  /// Stages a change to some operands and attributes of the root, which keeps all else. An absent attribute is removed.
+  /// The result must be the whole replacement of a rule with one root.
+  operand<G> update(detail::arguments<std::pair<std::size_t, operand<G>>> inputs,
+                    detail::arguments<named_attribute> attributes = {}) {
+    if (!host_with_updates<G>) return decline("the host cannot update a node in place");
+    if (update_) return decline("a replacement has only one update");
+    update_ = count_;
+    staged_node<G>& node = stage();
+    node.is_update = true;
+    updated_inputs_.clear();
+    for (const auto& [index, input] : inputs.items) {
+      updated_inputs_.push_back(index);
+      node.inputs.push_back(input);
+    }
+    for (const named_attribute& entry : attributes.items) node.changes.push_back(entry);
+    return {this, count_ - 1, 0};
+  }
+
   operand<G> constant(tensor contents) {
     static_assert(host_with_new_constants<G>,
                   "npufuse: this replacement makes a constant, so the host must meet host_with_new_constants");
@@ -191,6 +213,7 @@ class builder {
     node.results.emplace_back();
     node.name.clear();
     node.needed = false;
+    if (std::exchange(node.is_update, false)) node.changes.clear();
     return node;
   }
   operand<G> untyped_number(const detail::literal& written) {
@@ -204,12 +227,15 @@ class builder {
     count_ = 0;
     declined_.reset();
     is_rejected_ = false;
+    update_.reset();
   }
 
   std::vector<staged_node<G>> nodes_;
   std::uint32_t count_ = 0;
   std::optional<std::string> declined_;
   bool is_rejected_ = false;
+  std::optional<std::uint32_t> update_;  // its place among the nodes
+  std::vector<std::size_t> updated_inputs_;
 };
 
 struct detail::builder_access {

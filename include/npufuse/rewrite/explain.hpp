@@ -54,7 +54,8 @@ void explain_at(const G& graph, dispatcher<G>& tables, attempt<G>& trial, std::s
 
 /// It uses no filter, since that would pass over the near misses: each rule is tried wherever its root's op is.
 template <host_with_editing G>
-void explain_in(G& graph, const rule_list<G>& rules, const call_context<G>& call, nearest_misses& nearest) {
+void explain_in(G& graph, const rule_list<G>& rules, const call_context<G>& call, const rewrite_options<G>& options,
+                nearest_misses& nearest) {
   const typename rule_list<G>::lease lease(rules);
   dispatcher<G>& tables = *lease;
   tables.begin(graph, {call.code, call.context}, false);
@@ -74,6 +75,7 @@ void explain_in(G& graph, const rule_list<G>& rules, const call_context<G>& call
   }
   const typename attempt<G>::check_function no_check;
   attempt<G> trial(graph, tables, no_check);
+  trial.work.options = &options;
   tables.for_each_batch([&](std::span<const node_t<G>> roots) {
     for (const node_t<G>& root : roots) {
       for (const std::uint32_t rule : by_root[tables.names.number_at(root)]) {
@@ -82,31 +84,33 @@ void explain_in(G& graph, const rule_list<G>& rules, const call_context<G>& call
     }
   });
   if constexpr (host_with_bodies<G>) {
-    graph_traits<G>::for_each_body(graph, [&](G& body) { explain_in(body, rules, call, nearest); });
+    graph_traits<G>::for_each_body(graph, [&](G& body) { explain_in(body, rules, call, options, nearest); });
   }
 }
 
 template <host_with_editing G>
-std::vector<near_miss> explain_rules(G& graph, const rule_list<G>& rules, const call_context<G>& call,
-                                     std::size_t most) {
+std::vector<near_miss> explain_rules(G& graph, const rule_list<G>& rules, const call_context<G>& call, std::size_t most,
+                                     const rewrite_options<G>& options) {
   nearest_misses nearest(most);
   for (const rule_data* const rule : rules.index.rules)
     nearest.add_unknown_ops(graph, rule->pattern.view(), rule->name);
-  explain_in(graph, rules, call, nearest);
+  explain_in(graph, rules, call, options, nearest);
   return nearest.take();
 }
 
 }  // namespace detail
 
 /// The `most` nearest misses of the rules, nearest first. A match that would be applied is not a miss. Changes nothing.
+/// Of the options, only `sharing`, `costs` and `erases_unread` are read.
 template <class Graph, rule_source Rules, class Context = detail::no_context>
-std::vector<near_miss> explain(Graph&& graph, const Rules& source, std::size_t most = 10, const Context& context = {}) {
+std::vector<near_miss> explain(Graph&& graph, const Rules& source, std::size_t most = 10, const Context& context = {},
+                               const typename detail::options_for<std::remove_cvref_t<Graph>>::type& options = {}) {
   using G = std::remove_cvref_t<Graph>;
   static_assert(!std::is_const_v<std::remove_reference_t<Graph>>,
                 "npufuse: rules are explained by staging their replacements, so the graph must not be const");
   if constexpr (detail::check_editable<G>()) {
     const auto run = [&](const detail::rule_list<G>& rules, const detail::call_context<G>& call) {
-      return detail::explain_rules<G>(graph, rules, call, most);
+      return detail::explain_rules<G>(graph, rules, call, most, options);
     };
     return detail::with_rules<G, detail::rule_use::rewrite>(source, context, run);
   } else {

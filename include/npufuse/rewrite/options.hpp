@@ -4,8 +4,10 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <optional>
 #include <span>
+#include <string>
 #include <string_view>
 
 #include <npufuse/core/result.hpp>
@@ -35,6 +37,17 @@ enum class direction : std::uint8_t {
   backward,  // consumers first, so that of two overlapping matches the outer one wins
 };
 
+/// What to do with a match whose inner value is read outside it, unless the rule says `keep_escaping`. If the rule is
+/// applied, that value's node stays for its other readers.
+enum class sharing : std::uint8_t {
+  refuse,
+  unless_larger,  // apply it if the nodes made cost no more than the nodes freed
+  always,
+};
+
+/// The cost of a node, by the name of its op. Any other costs what the host says, or else 1. Constants cost nothing.
+using op_costs = std::map<std::string, std::size_t, std::less<>>;
+
 template <host G>
 struct rewrite_options {
   /// The order of the first sweep.
@@ -48,6 +61,11 @@ struct rewrite_options {
   std::optional<std::size_t> budget{};
   /// Called on each rewrite after all other checks; an error refuses it.
   std::function<result<>(const proposal<G>&)> check{};
+  npufuse::sharing sharing = sharing::refuse;
+  op_costs costs{};
+  /// Erase every node that a rewrite leaves unread, and not only constants. Nodes with side effects or control edges
+  /// stay.
+  bool erases_unread = false;
 };
 
 }  // namespace npufuse

@@ -19,11 +19,14 @@ enum class refusal_kind : std::uint8_t {
   effort,
   guard,  // the reason is the guard's label
   no_result,
+  roots_apart,
   attribute,
   side_effects,
   escape,
   declined,  // the reason was given to `decline`
   reads_replaced,
+  larger,  // by `sharing::unless_larger`; the reason has both costs
+  loop,    // the reason says what a loop would gain
   invalid,
   type,
   forwarding,

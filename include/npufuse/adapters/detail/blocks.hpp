@@ -37,6 +37,7 @@ struct address_of {
 };
 
 inline constexpr std::string_view unordered_block = "the block has a use before its definition";
+inline constexpr std::string_view unreachable_block = "the block is unreachable";
 
 /// Whether every use follows its definition, as need not be so in unreachable code or a graph region.
 template <host_with_users G, std::predicate<node_t<G>, node_t<G>> Before>

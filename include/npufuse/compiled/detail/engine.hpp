@@ -17,7 +17,8 @@ extern template pass<ir::graph, ascend::settings> pass_of_rules(pass_info, const
 extern template report run_rules(ir::graph&, const rule_list<ir::graph>&, const call_context<ir::graph>&,
                                  const rewrite_options<ir::graph>&, const std::optional<ir::node>&);
 extern template std::vector<near_miss> explain_rules(ir::graph&, const rule_list<ir::graph>&,
-                                                     const call_context<ir::graph>&, std::size_t);
+                                                     const call_context<ir::graph>&, std::size_t,
+                                                     const rewrite_options<ir::graph>&);
 extern template class interpreter<ir::graph>;
 
 }  // namespace npufuse::detail

@@ -34,6 +34,7 @@ class editing_audit {
     const std::optional<node> twin = create_twin(old);
     if (!twin || !check_constant(old)) return faults_;
     if (traits::outputs(graph_, old).size() != 0 && !(check_number(old) && check_creation_error(old))) return faults_;
+    if (traits::outputs(graph_, old).size() != 0 && !check_update(old, *twin)) return faults_;
     if (move(old, *twin) && replace(old, *twin) && check_promises(old)) erase(old);
     return faults_;
   }
@@ -136,16 +137,79 @@ class editing_audit {
     return true;
   }
 
-  std::optional<node> create_twin(const node& old) {
-    const std::vector<value> inputs = elements<value>(traits::inputs(graph_, old));
+  /// Makes `old` read the result of its twin, where that has the right type, and then puts its inputs back.
+  bool check_update([[maybe_unused]] const node& old, [[maybe_unused]] const node& twin) {
+    if constexpr (host_with_updates<G>) {
+      const std::string name(traits::op_name(graph_, old));
+      expect(traits::find_op(graph_, name) == traits::op(graph_, old), "op_name", "give a name of the node's op");
+      if constexpr (host_with_attributes<G> && host_with_defaults<G>) {
+        traits::for_each_non_default(graph_, old, [&](std::string_view key) {
+          bool is_listed = traits::attribute_of(graph_, old, key).is_absent();
+          traits::for_each_attribute(graph_, old, [&](std::string_view one) { is_listed = is_listed || one == key; });
+          expect(is_listed, "for_each_attribute", "list each attribute that is not at its default");
+        });
+      }
+      const std::vector<value> inputs = elements<value>(traits::inputs(graph_, old));
+      std::vector<value> changed = inputs;
+      if (!changed.empty()) changed[0] = traits::outputs(graph_, twin)[0];
+      update(old, name, changed);
+      return faults_.empty() && expect(update(old, name, inputs), "update", "accept inputs that the node had") &&
+             faults_.empty();
+    }
+    return true;
+  }
+
+  /// False if the host refuses.
+  bool update(const node& old, std::string_view name, const std::vector<value>& inputs)
+    requires host_with_updates<G>
+  {
+    const std::vector<node> all = nodes();
+    const std::vector<value> before = elements<value>(traits::inputs(graph_, old));
+    const std::vector<value> outputs = elements<value>(traits::outputs(graph_, old));
+    const std::vector<named_attribute> attributes = attributes_of(old);
+    const std::vector<new_result<value>> results = results_like(old);
+    const auto edit = [&]() -> std::optional<node> {
+      const new_node<node, value> changed{name, inputs, {}, results, old, {&old, 1}, "Twin", {}};
+      return traits::update(graph_, old, changed) ? std::optional(old) : std::nullopt;
+    };
+    const auto reads = [&](const std::vector<value>& some) {
+      return elements<value>(traits::inputs(graph_, old)) == some;
+    };
+    if (!check_discarding(old, edit) || !expect(reads(before), "update", "wait for `commit_draft`")) return true;
+    const bool accepted = in_draft(old, edit).has_value();
+    expect(reads(accepted ? inputs : before), "update", "give the node the inputs named, or leave it and return false");
+    expect(nodes() == all && has_op(old) && elements<value>(traits::outputs(graph_, old)) == outputs, "update",
+           "keep the node, its op and its results");
+    if constexpr (host_with_attributes<G>) {
+      for (const named_attribute& one : attributes) {
+        expect(one.value.is_unknown() || traits::attribute_of(graph_, old, one.name) == one.value, "update",
+               "keep the other attributes");
+      }
+    }
+    is_sound_after("update");
+    return accepted;
+  }
+
+  std::vector<new_result<value>> results_like(const node& old) const {
     std::vector<new_result<value>> results;
     for_each_output(graph_, old, [&](const value& one) { results.push_back({nullptr, one, true}); });
+    return results;
+  }
+
+  std::vector<named_attribute> attributes_of([[maybe_unused]] const node& old) const {
     std::vector<named_attribute> attributes;
     if constexpr (host_with_attributes<G> && host_with_defaults<G>) {
       traits::for_each_non_default(graph_, old, [&](std::string_view key) {
         attributes.push_back({std::string(key), traits::attribute_of(graph_, old, key)});
       });
     }
+    return attributes;
+  }
+
+  std::optional<node> create_twin(const node& old) {
+    const std::vector<value> inputs = elements<value>(traits::inputs(graph_, old));
+    const std::vector<new_result<value>> results = results_like(old);
+    const std::vector<named_attribute> attributes = attributes_of(old);
     const std::size_t count = nodes().size();
     const auto create = [&]() -> std::optional<node> {
       return traits::create(graph_,

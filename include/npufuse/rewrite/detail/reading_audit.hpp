@@ -99,7 +99,9 @@ class reading_audit {
     for (const value& input : inputs(one)) {
       if (is_absent(graph_, input)) continue;
       const std::optional<node> source = traits::producer(graph_, input);
-      if (source) {
+      if (source && is_outer(graph_, *source)) {
+        check_outer(one, input, *source);
+      } else if (source) {
         if (!expect(has(*source), "producer", "be empty unless `nodes` lists the node")) continue;
         const std::vector<value> made = outputs(*source);
         expect(place_in(made, input) < made.size(), "producer", "give a node that has the value among its outputs");
@@ -114,7 +116,19 @@ class reading_audit {
     }
   }
 
+  void check_outer([[maybe_unused]] const node& reader, [[maybe_unused]] const value& input,
+                   [[maybe_unused]] const node& source) {
+    if constexpr (host_with_outer_nodes<G>) {
+      expect(traits::reaches_out(graph_), "reaches_out", "be true if `producer` gives an outer node");
+      const std::vector<node> users = collect<node>(traits::all_users(graph_, input));
+      expect(place_in(users, reader) < users.size(), "all_users", "give each reader");
+      const std::vector<value> made = outputs(source);
+      expect(place_in(made, input) < made.size(), "producer", "give a node that has the value among its outputs");
+    }
+  }
+
   void check_outputs(const node& one) {
+    expect(!is_outer(graph_, one), "is_outer", "be false for the nodes that `nodes` lists");
     const std::vector<value> made = outputs(one);
     for (std::size_t i = 0; i < made.size(); ++i) {
       if (is_absent(graph_, made[i])) continue;

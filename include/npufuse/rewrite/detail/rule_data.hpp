@@ -27,6 +27,9 @@ struct rule_data {
   /// For the printer: whether it has `when` guards, and whether its replacement is a function.
   bool has_guards = false;
   bool has_function = false;
+  /// Its replacement is an update. The root then keeps its other attributes and results, and the inner nodes that it
+  /// still reads stay, so none of these is a reason to refuse.
+  bool updates = false;
 };
 
 /// The rules of one text, with the storage that they refer to.

@@ -38,13 +38,15 @@ class worklist {
   using node = node_t<G>;
 
  public:
-  /// `is_whole` says that `run` will be called.
-  [[gnu::cold]] worklist(G& graph, run_state<G>& shared, bool is_whole)
+  /// `is_whole` says that `run` will be called. `outer` is for the graph that this one is a body of.
+  [[gnu::cold]] worklist(G& graph, run_state<G>& shared, bool is_whole, worklist* outer = nullptr)
       : graph_(graph),
         shared_(shared),
+        outer_(outer),
         lease_(shared.rules),
         attempt_(graph, tables_, shared.options.check),
         retries_(graph) {
+    attempt_.work.options = &shared.options;
     tables_.begin(graph, shared.call, is_whole);
   }
 
@@ -96,7 +98,8 @@ class worklist {
   std::size_t& now() { return tables_.matcher.time; }
 
   /// Alternates between the nested bodies and this graph until neither changes: a rewrite in a body can remove a use of
-  /// an outer value, and one outside can change what a body reads.
+  /// an outer value, and one outside can change what a body reads. Where patterns reach across blocks or values may be
+  /// shared, a rewrite in one body also matters to the others, so the outermost graph runs them all again.
   [[gnu::cold]] void run_bodies(bool first_time) {
     std::vector<rule_report> without_bodies;
     for (; !shared_.over(); first_time = false) {
@@ -110,14 +113,33 @@ class worklist {
       const std::size_t before = shared_.applied;
       traits::for_each_body(graph_, [&](G& body) {
         if (without_bodies.empty()) without_bodies = shared_.outcome.rules;
-        if (!shared_.over()) worklist(body, shared_, true).run(first_time);
+        if (!shared_.over()) worklist(body, shared_, true, this).run(first_time);
       });
       const std::size_t after = shared_.applied;
       if (after == before) return;
       ++now();
       attempt_.work.forget_paths();
+      if (reaches_out(graph_)) revisit_all();
       settle();
-      if (shared_.applied == after) return;
+      const bool bodies_interact = reaches_out(graph_) || shared_.options.sharing != sharing::refuse;
+      if (shared_.applied == after && (outer_ != nullptr || !bodies_interact || shared_.options.one_sweep)) return;
+    }
+  }
+
+  /// After rewrites in the bodies have erased or changed nodes of this graph.
+  void revisit_all() {
+    if constexpr (host_with_outer_nodes<G>) {
+      attempt_.work.forget_order();
+      for (const node some : traits::nodes(graph_)) seeds_.push_back({some, now(), 0});
+    }
+  }
+
+  /// The node may belong to any of the graphs around this one, whose worklists may hold its handle.
+  void note_erased_outside(const node& gone) {
+    for (worklist* around = outer_; around != nullptr; around = around->outer_) {
+      if (is_outer(around->graph_, gone)) continue;
+      around->retries_.note_erased(gone, around->now() + 1);
+      around->tables_.matcher.note_erased(gone);
     }
   }
 
@@ -231,6 +253,7 @@ class worklist {
         [&](const node& gone) {
           if (holds_handles) retries_.note_erased(gone, time + 1);
           tables_.matcher.note_erased(gone);
+          if (is_outer(graph_, gone)) note_erased_outside(gone);
         });
     if (!done) return false;
     ++now();
@@ -283,6 +306,7 @@ class worklist {
 
   G& graph_;
   run_state<G>& shared_;
+  worklist* outer_;
   typename rule_list<G>::lease lease_;
   dispatcher<G>& tables_ = *lease_;
   attempt<G> attempt_;

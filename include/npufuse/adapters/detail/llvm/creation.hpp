@@ -11,6 +11,7 @@
 
 #include <llvm/IR/Intrinsics.h>
 #include <llvm/IR/Module.h>
+#include <llvm/Transforms/Utils/Local.h>
 
 #include <npufuse/adapters/detail/llvm/tables.hpp>
 #include <npufuse/adapters/detail/messages.hpp>
@@ -55,6 +56,22 @@ class llvm_creation {
     n->setDebugLoc(made_.origins[0]->getDebugLoc());
     if (!made_.name.empty() && !n->getType()->isVoidTy()) n->setName(made_.name);
     return n;
+  }
+
+  /// The same for an op that cannot be built from its name, such as `getelementptr`: a copy of `original`, without its
+  /// promises, whose operands keep their types.
+  llvm::Instruction* copy_of(const llvm::Instruction* original) {
+    for (unsigned i = 0; i < operands_.size(); ++i) {
+      if (operands_[i] == original->getOperand(i)) continue;
+      if (operands_[i]->getType() != original->getOperand(i)->getType()) return fail_on_types();
+      if (!llvm::canReplaceOperandWithVariable(original, i))
+        return fail("whose operand " + std::to_string(i) + " cannot change");
+    }
+    llvm::Instruction* const n = original->clone();
+    for (unsigned i = 0; i < operands_.size(); ++i) n->setOperand(i, operands_[i]);
+    n->dropPoisonGeneratingFlags();
+    n->insertBefore(made_.before);
+    return set_flags(n) ? n : nullptr;
   }
 
   /// A constant with one element fills a vector that it replaces or is said to be like.

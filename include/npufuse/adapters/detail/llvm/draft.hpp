@@ -10,6 +10,7 @@
 #include <llvm/IR/Instruction.h>
 #include <llvm/IR/Intrinsics.h>
 
+#include <npufuse/adapters/detail/llvm/flags.hpp>
 #include <npufuse/core/detail/suggest.hpp>
 
 namespace npufuse::detail {
@@ -36,6 +37,17 @@ class llvm_draft {
     place_ = place;
     previous_ = place->getPrevNode();
     declared_.clear();
+    model_ = nullptr;
+  }
+  /// `model` is one of the new instructions, and shows what `root` is to become.
+  void note_update(llvm::Instruction* root, llvm::Instruction* model) {
+    updated_ = root;
+    model_ = model;
+  }
+  void commit() {
+    if (model_ == nullptr) return;
+    update_from(updated_, model_);
+    model_->eraseFromParent();
   }
   /// Notes a declaration that the module did not have before.
   void note_declaration(llvm::Function* function) { declared_.push_back(function); }
@@ -57,6 +69,8 @@ class llvm_draft {
  private:
   llvm::Instruction* place_ = nullptr;
   llvm::Instruction* previous_ = nullptr;
+  llvm::Instruction* updated_ = nullptr;
+  llvm::Instruction* model_ = nullptr;
   std::vector<llvm::Function*> declared_;
   std::string error_;
   bool is_unknown_op_ = false;

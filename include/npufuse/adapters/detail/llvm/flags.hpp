@@ -10,6 +10,7 @@
 #include <string_view>
 #include <utility>
 
+#include <llvm/IR/AttributeMask.h>
 #include <llvm/IR/Instructions.h>
 #include <llvm/IR/IntrinsicInst.h>
 #include <llvm/IR/Operator.h>
@@ -149,6 +150,33 @@ inline void inherit_branch_weights(llvm::Instruction* made, const llvm::Instruct
   if (!has_arms(1, 2) && !has_arms(2, 1)) return;
   made->copyMetadata(*root, {llvm::LLVMContext::MD_prof});
   if (!has_arms(1, 2)) made->swapProfMetadata();
+}
+
+/// Gives `root` the operands, parameter and flags of `model`, which has its op and type.
+inline void update_from(llvm::Instruction* root, const llvm::Instruction* model) {
+  drop_llvm_promises(root, [](std::string_view /*flag*/) { return false; });
+  if (llvm::isa<llvm::SelectInst>(root) && model->getOperand(1) == root->getOperand(2) &&
+      model->getOperand(2) == root->getOperand(1)) {
+    root->swapProfMetadata();
+  }
+  auto* const call = llvm::dyn_cast<llvm::CallInst>(root);
+  for (unsigned i = 0; i < root->getNumOperands(); ++i) {
+    llvm::Value* const wanted = model->getOperand(i);
+    if (root->getOperand(i) == wanted) continue;
+    root->setOperand(i, wanted);
+    if (call == nullptr || i >= call->arg_size()) continue;
+    // What was known of the old argument need not hold of the new.
+    call->removeParamAttrs(i, llvm::AttributeFuncs::getUBImplyingAttributes().addAttribute(llvm::Attribute::Alignment));
+    call->removeParamAttrs(i, llvm::AttributeFuncs::typeIncompatible(wanted->getType()));
+  }
+  if (call != nullptr) call->mutateFunctionType(llvm::cast<llvm::CallInst>(model)->getFunctionType());
+  if (auto* const test = llvm::dyn_cast<llvm::CmpInst>(root))
+    test->setPredicate(llvm::cast<llvm::CmpInst>(model)->getPredicate());
+  if (auto* const shuffle = llvm::dyn_cast<llvm::ShuffleVectorInst>(root))
+    shuffle->setShuffleMask(llvm::cast<llvm::ShuffleVectorInst>(model)->getShuffleMask());
+  for (const llvm_flag& flag : llvm_flags()) {
+    if (flag.applies(root)) flag.set(root, flag.get(model));
+  }
 }
 
 }  // namespace npufuse::detail

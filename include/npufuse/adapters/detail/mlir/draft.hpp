@@ -44,14 +44,28 @@ class mlir_draft {
     commit(rewriter);
   }
 
+  /// Takes `model`, a copy of `root` in no block, which shows what `root` is to become.
+  void note_update(mlir::Operation* root, mlir::Operation* model) {
+    updated_ = root;
+    model_ = model;
+  }
+
   void commit(mlir::RewriterBase& rewriter) {
     const mlir::OpBuilder::InsertionGuard guard(rewriter);
     rewriter.setInsertionPoint(std::exchange(place_, nullptr));
     for (mlir::Operation* const op : ops_) rewriter.insert(op);
     ops_.clear();
+    if (model_ == nullptr) return;
+    rewriter.modifyOpInPlace(updated_, [&] {
+      updated_->setOperands(model_->getOperands());
+      if (updated_->getPropertiesStorageSize() != 0) updated_->copyProperties(model_->getPropertiesStorage());
+      updated_->setDiscardableAttrs(model_->getRawDictionaryAttrs());
+      std::exchange(model_, nullptr)->destroy();
+    });
   }
 
   void discard() {
+    if (model_ != nullptr) std::exchange(model_, nullptr)->destroy();
     for (mlir::Operation* const op : llvm::reverse(ops_)) op->destroy();
     ops_.clear();
     place_ = nullptr;
@@ -67,6 +81,8 @@ class mlir_draft {
  private:
   mlir::Operation* place_ = nullptr;  // null outside a draft
   std::vector<mlir::Operation*> ops_;
+  mlir::Operation* updated_ = nullptr;
+  mlir::Operation* model_ = nullptr;
   std::string error_;
   std::optional<mlir::OperationName> unknown_op_;  // put into words only on demand, since a suggestion is slow
 };

@@ -24,7 +24,7 @@ class matched_set {
     bool is_root = false;
     bool may_stay = false;
     bool stays = false;
-    bool is_constant = false;  // not matched: a constant that the rewrite leaves without readers
+    bool is_leftover = false;  // not matched: the rewrite leaves it without readers
   };
   /// A value that is read outside the match although its node must be erased. `reader` is empty for a graph output.
   struct escape {
@@ -57,6 +57,12 @@ class matched_set {
     return *found;
   }
 
+  /// For an update, which leaves each result of the one root to its readers.
+  void replace_all_results() {
+    replaced_.clear();
+    for_each_output(graph_, all_[0].self, [&](const value& result) { replaced_.push_back(result); });
+  }
+
   std::span<const member> all() const { return all_.all(); }
   std::span<const value> replaced() const { return replaced_.all(); }
   [[gnu::always_inline]] bool replaces(const value& result) const { return holds(replaced(), result); }
@@ -83,6 +89,13 @@ class matched_set {
     return true;
   }
 
+  /// Marks as staying all the nodes that have outside readers. False if a root would have to stay.
+  bool keep_shared() {
+    for (member& one : all_) one.may_stay = true;
+    some_may_stay_ = true;
+    return check_escapes();
+  }
+
   /// Keeps the matched node that makes `needed`, if one does, and the matched nodes that it reads. False if a root's
   /// value would have to be kept.
   [[gnu::always_inline]] bool keep(const value& needed) {
@@ -93,18 +106,23 @@ class matched_set {
   /// After `check_escapes` or `keep` has failed: the value at fault.
   const escape& escaped() const { return *escaped_; }
 
-  /// Adds the constants whose readers will all be erased, unless `is_needed(value)`.
+  /// Adds the constants, or with `any_op` all nodes, whose readers will all be erased, unless `is_needed(result)`.
   template <std::predicate<value> Needed>
-  [[gnu::always_inline]] void add_unused_constants([[maybe_unused]] const Needed& is_needed) {
-    if constexpr (host_with_constants<G>) {
-      for (std::size_t i = 0, count = all_.size(); i < count; ++i) {
-        if (all_[i].stays) continue;
-        for_each_input(graph_, node(all_[i].self), [&](const value& input) __attribute__((always_inline)) {
-          std::optional<node> source = traits::producer(graph_, input);
-          if (source && traits::inputs(graph_, *source).size() == 0) add_if_unused(*source, input, is_needed);
-        });
-      }
+  [[gnu::always_inline]] void add_leftovers(bool any_op, const Needed& is_needed) {
+    if (!host_with_constants<G> && !any_op) return;
+    for (std::size_t i = 0; i < all_.size(); ++i) {
+      if (all_[i].stays) continue;
+      for_each_input(graph_, node(all_[i].self), [&](const value& input) __attribute__((always_inline)) {
+        std::optional<node> source = traits::producer(graph_, input);
+        if (source && (any_op || traits::inputs(graph_, *source).size() == 0))
+          add_if_unused(*source, input, any_op, is_needed);
+      });
     }
+  }
+
+  bool is_constant_node(const node& some) const {
+    auto&& outputs = traits::outputs(graph_, some);
+    return traits::inputs(graph_, some).size() == 0 && outputs.size() == 1 && is_constant(outputs[0]);
   }
 
   [[gnu::always_inline]] bool has_side_effects([[maybe_unused]] const node& some) const {
@@ -121,17 +139,29 @@ class matched_set {
   }
   [[gnu::noinline]] member* look_up(const node& some) { return index_[some] == 0 ? nullptr : &all_[index_[some] - 1]; }
 
-  bool is_constant(const value& some) const {
+  bool is_constant([[maybe_unused]] const value& some) const {
     if constexpr (host_with_numbers<G>) {
       if (traits::number_of(graph_, some)) return true;
     }
-    return static_cast<bool>(traits::constant_of(graph_, some));
+    if constexpr (host_with_constants<G>) return static_cast<bool>(traits::constant_of(graph_, some));
+    return false;
+  }
+
+  bool has_control_edges([[maybe_unused]] const node& some) const {
+    if constexpr (host_with_control_edges<G>) {
+      auto&& earlier = traits::control_inputs(graph_, some);
+      auto&& later = traits::control_outputs(graph_, some);
+      return earlier.begin() != earlier.end() || later.begin() != later.end();
+    }
+    return false;
   }
 
   template <std::predicate<value> Needed>
-  [[gnu::noinline]] void add_if_unused(node source, value input, const Needed& is_needed) {
-    if (find(source) != nullptr || !is_constant(input) || is_needed(input)) return;
-    if (!is_read_outside(source) && !has_side_effects(source)) add(source, false).is_constant = true;
+  [[gnu::noinline]] void add_if_unused(node source, value input, bool any_op, const Needed& is_needed) {
+    if (find(source) != nullptr || !((any_op && !has_control_edges(source)) || is_constant(input))) return;
+    bool needed = false;
+    for_each_output(graph_, source, [&](const value& result) { needed = needed || is_needed(result); });
+    if (!needed && !is_read_outside(source) && !has_side_effects(source)) add(source, false).is_leftover = true;
   }
 
   [[gnu::noinline]] bool keep_escaping() {
@@ -171,6 +201,14 @@ class matched_set {
       const value result = outputs[i];
       if (replaces(result)) continue;
       if (traits::is_output(graph_, result)) return escapes(result, std::nullopt);
+      if constexpr (host_with_outer_nodes<G>) {
+        if (traits::is_outer(graph_, source)) [[unlikely]] {
+          for (const node user : traits::all_users(graph_, result)) {
+            if (!is_removed(user)) return escapes(result, user);
+          }
+          continue;
+        }
+      }
       for (const node user : traits::users(graph_, result)) {
         if (!is_removed(user)) return escapes(result, user);
       }

@@ -113,6 +113,7 @@ class staging {
     node self;
     const staged_node<G>* from;
   };
+  /// An updated root is the last of them.
   std::span<const created_node> created() const { return created_.all(); }
 
   /// What takes over from the replaced value at `index`.
@@ -169,7 +170,7 @@ class staging {
       list_results(i, replaced);
       made.op = one.op;
       made.inputs = inputs_.all();
-      made.attributes = one.attributes;
+      made.attributes = one.is_update ? one.changes : one.attributes;
       made.results = wanted_.all();
       made.name = one.name;
       if (!create_one(one, made)) return false;
@@ -250,6 +251,15 @@ class staging {
     }
   }
 
+  [[gnu::always_inline]] std::optional<node> create_or_update([[maybe_unused]] const staged_node<G>& one,
+                                                              const new_node<node, value>& made) {
+    if constexpr (host_with_updates<G>) {
+      const node& root = made.origins[0];
+      if (one.is_update) return traits::update(graph_, root, made) ? std::optional(root) : std::nullopt;
+    }
+    return traits::create(graph_, made);
+  }
+
   bool create_one(const staged_node<G>& one, const new_node<node, value>& made) {
     if constexpr (host_with_new_constants<G>) {
       if (one.constant) {
@@ -260,7 +270,7 @@ class staging {
         return true;
       }
     }
-    const std::optional<node> self = traits::create(graph_, made);
+    const std::optional<node> self = create_or_update(one, made);
     if (!self) return false;
     created_.push_back({*self, &one});
     auto&& outputs = traits::outputs(graph_, *self);

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include <npufuse/core/detail/node_order.hpp>
+#include <npufuse/core/host_blocks.hpp>
 #include <npufuse/core/host_editing.hpp>
 #include <npufuse/match/detail/handle_table.hpp>
 
@@ -77,7 +78,9 @@ class topological_order {
   using traits = graph_traits<G>;
 
  public:
+  /// Outer nodes come first, in no order among themselves.
   bool precedes(const G& graph, const node_t<G>& a, const node_t<G>& b) {
+    if (is_outer(graph, a) || is_outer(graph, b)) return !is_outer(graph, b);
     if constexpr (host_with_precedence<G>) {
       return traits::precedes(graph, a, b);
     } else {

@@ -13,9 +13,11 @@
 
 #include <npufuse/core/detail/host_checks.hpp>
 #include <npufuse/pattern/guards.hpp>
+#include <npufuse/rewrite/detail/edit/cost_comparison.hpp>
 #include <npufuse/rewrite/detail/edit/cycle_search.hpp>
 #include <npufuse/rewrite/detail/edit/kept_nodes.hpp>
 #include <npufuse/rewrite/detail/edit/refusal.hpp>
+#include <npufuse/rewrite/detail/edit/root_update.hpp>
 #include <npufuse/rewrite/detail/edit/staging.hpp>
 #include <npufuse/rewrite/detail/rule_data.hpp>
 #include <npufuse/rewrite/detail/stage_literal.hpp>
@@ -40,6 +42,8 @@ class transaction {
   bool explaining = false;
   /// Whether `check_staged` may postpone a rewrite that forwards a value with many users; see postponed_roots.hpp.
   bool may_postpone = false;
+  /// Read for sharing, costs and unread nodes. The caller sets it before the first match.
+  const rewrite_options<G>* options = nullptr;
 
   builder<G>& stage() { return builder_; }
   /// After edits that this transaction did not make.
@@ -78,7 +82,11 @@ class transaction {
     if (!create(place, true)) return false;
     kept_nodes_.drop_promises(rule_->pattern.view());
     for (const auto& made : created()) {
-      order_.created(made.self, place);
+      if (!made.from->is_update) {
+        order_.created(made.self, place);
+      } else if (!(made.self == place)) {
+        order_.move_before(graph_, made.self, place);
+      }
       hoisting_.note_change(graph_, made.self);
     }
     if (!local_) {
@@ -98,7 +106,7 @@ class transaction {
       if (wants_readers) {
         for (const node reader : traits::users(graph_, old)) on_reader(reader);
       }
-      traits::replace(graph_, old, staging_.result_value(i));
+      if (!is_update()) traits::replace(graph_, old, staging_.result_value(i));
     }
     erase_matched(on_erase);
     return true;
@@ -126,6 +134,37 @@ class transaction {
     return refuse(kind, [&] { return printable(reason); });
   }
 
+  /// Always false.
+  [[gnu::cold, gnu::noinline]] bool refuse_escape() {
+    return refuse(refusal_kind::escape, [&] {
+      const auto& [what, reader] = matched_.escaped();
+      return describe_value(graph_, what) +
+             (reader ? ", read by " + describe_node(graph_, *reader) : ", a graph output");
+    });
+  }
+
+  bool is_update() const { return host_with_updates<G> && is_update_; }
+  bool rule_updates() const { return host_with_updates<G> && rule_->updates; }
+
+  /// Makes `results_` the results of the root as the staged update will leave it.
+  [[gnu::noinline]] bool complete_update() {
+    if constexpr (host_with_updates<G>) {
+      const operand<G> first = results_[0];
+      is_update_ = results_.size() == 1 && first.is_staged() && builder_.update_ == first.node_index() &&
+                   first.result_index() == 0;
+      if (!is_update_)
+        return refuse(refusal_kind::invalid, [] { return "an update that is not the whole replacement"; });
+      const std::string_view reason = update_.complete(graph_, matched_.all()[0].self, builder_.staged(),
+                                                       builder_.staged()[first.node_index()], builder_.updated_inputs_);
+      if (!reason.empty()) return refuse_with(refusal_kind::declined, reason);
+      matched_.replace_all_results();
+      updated_results_.clear();
+      for (std::size_t i = 0; i < matched_.replaced().size(); ++i) updated_results_.push_back(first.output(i));
+      results_ = updated_results_.all();
+    }
+    return true;
+  }
+
   bool create(const node& place, bool keep) {
     kept_nodes_.classify(matched_, builder_.staged(), results_);
     const new_node<node, value> common{{}, {}, {}, {}, place, origins_.all(), rule_->name, {}, kept_nodes_.repeated()};
@@ -147,7 +186,7 @@ class transaction {
   proposal<G> propose() {
     proposed_nodes_.clear();
     for (const auto& one : matched_.all()) {
-      if (!one.is_constant) proposed_nodes_.push_back(one.self);
+      if (!one.is_leftover) proposed_nodes_.push_back(one.self);
     }
     return {graph_, rule_->name, proposed_nodes_.all(), matched_.replaced(), builder_.staged(), results_};
   }
@@ -158,14 +197,14 @@ class transaction {
     bool handled = true;
     if constexpr (host_with_defaults<G>) {
       traits::for_each_non_default(graph_, matched, [&](std::string_view key) {
-        if (rule_->pattern.view().covers(part, key)) return;
+        if (rule_->pattern.view().covers(part, key) || (rule_updates() && matched == matched_.all()[0].self)) return;
         handled = refuse(refusal_kind::attribute, [&] { return printable(describe_attribute(graph_, matched, key)); });
       });
     }
     return handled;
   }
 
-  /// Keeps the matched nodes that the replacement reads, and adds the constants that it leaves without readers.
+  /// Keeps the matched nodes that the replacement reads, and adds the nodes that it leaves without readers.
   bool mark_kept_nodes() {
     const std::span<const value> reads = staging_.reads();
     for (const value& read : reads) {
@@ -173,15 +212,31 @@ class transaction {
         return refuse(refusal_kind::reads_replaced, [&] { return describe_value(graph_, read); });
       }
     }
+    if ((has_escape_ || reaches_out(graph_)) && !check_growth()) return false;
     if (!read_sources_.empty()) read_sources_.clear();
-    matched_.add_unused_constants([&](const value& constant) {
-      if (reads.size() <= few) return holds(reads, constant);
+    matched_.add_leftovers(options->erases_unread, [&](const value& result) {
+      if (reads.size() <= few) return holds(reads, result);
       if (read_sources_.empty()) mark_sources(reads, read_sources_);
-      return read_sources_[*traits::producer(graph_, constant)] != 0;
+      return read_sources_[*traits::producer(graph_, result)] != 0;
     });
     origins_.clear();
     for (const auto& one : matched_.all()) {
-      if (!one.stays && !one.is_constant) origins_.push_back(one.self);
+      if (!one.stays && !one.is_leftover) origins_.push_back(one.self);
+    }
+    return true;
+  }
+
+  /// Keeps the shared nodes if the policy allows that, and checks that no work moves into a loop.
+  [[gnu::noinline]] bool check_growth() {
+    const cost_comparison<G> costs(graph_, options->costs, matched_, builder_.staged());
+    if (has_escape_ && !(is_update() && matched_.check_escapes())) {
+      if (options->sharing == sharing::refuse || !matched_.keep_shared()) return refuse_escape();
+      const std::string reason = options->sharing == sharing::always ? std::string() : costs.growth();
+      if (!reason.empty()) return refuse_with(refusal_kind::larger, reason);
+    }
+    if constexpr (host_with_outer_nodes<G>) {
+      if (const std::string reason = costs.growth_in_loop(); !reason.empty())
+        return refuse_with(refusal_kind::loop, reason);
     }
     return true;
   }
@@ -230,7 +285,7 @@ class transaction {
   /// Whether a value is known, without a search, to be computed before the root.
   [[gnu::always_inline]] bool is_above_root(const value& read) {
     std::optional<node> source = traits::producer(graph_, read);
-    if (!source) return true;
+    if (!source || is_outer(graph_, *source)) return true;
     if constexpr (host_with_precedence<G>) return traits::precedes(graph_, *source, origins_[0]);
     if (matched_.all().size() > few) return false;
     for (const auto& one : matched_.all()) {
@@ -244,7 +299,7 @@ class transaction {
   }
 
   bool find_place() {
-    collect_control_edges();
+    if (!collect_control_edges()) return refuse(refusal_kind::control);
     const bool has_control = !before_.empty() || !after_.empty();
     const auto is_new_op = [&](const operand<G>& one) {
       return one.is_staged() && !builder_.staged()[one.node_index()].constant;
@@ -252,7 +307,7 @@ class transaction {
     if (has_control && !std::all_of(results_.begin(), results_.end(), is_new_op)) return refuse(refusal_kind::control);
     // With one root and no control edges, every path out of the match starts at the root. So there can be no cycle if
     // the replacement reads only values computed before the root.
-    local_ = results_.size() == 1 && !has_control;
+    local_ = (results_.size() == 1 || is_update()) && !has_control;
     if (rule_->replacement.parts == nullptr) {  // a function, which can read values from outside the match
       for (const value& read : staging_.reads()) local_ = local_ && is_above_root(read);
     }
@@ -288,7 +343,9 @@ class transaction {
     return false;
   }
 
-  void collect_control_edges() {
+  /// False if an updated root would have to take over another node's outgoing edge. It might have to move up for that,
+  /// past what only its bodies read.
+  bool collect_control_edges() {
     before_.clear();
     after_.clear();
     if constexpr (host_with_control_edges<G>) {
@@ -299,10 +356,13 @@ class transaction {
         }
         if (one.stays) continue;
         for (const node later : traits::control_outputs(graph_, one.self)) {
-          if (!matched_.is_removed(later)) after_.push_back(later);
+          if (matched_.is_removed(later)) continue;
+          if (is_update() && !one.is_root) return false;
+          after_.push_back(later);
         }
       }
     }
+    return true;
   }
 
   [[gnu::cold]] void inherit_control_edges() {
@@ -330,7 +390,7 @@ class transaction {
   void erase_matched(OnErase on_erase) {
     to_erase_.clear();
     for (const auto& one : matched_.all()) {
-      if (!one.stays) to_erase_.push_back(one.self);
+      if (!one.stays && !(is_update() && one.is_root)) to_erase_.push_back(one.self);
     }
     for (std::size_t before = to_erase_.size() + 1; !to_erase_.empty() && to_erase_.size() < before;) {
       before = to_erase_.size();
@@ -341,7 +401,7 @@ class transaction {
           continue;
         }
         on_erase(one);
-        order_.erased(one);
+        if (!is_outer(graph_, one)) order_.erased(one);
         hoisting_.note_change(graph_, one);
         traits::erase(graph_, one);
       }
@@ -377,6 +437,10 @@ class transaction {
   hoisting_limits<G> hoisting_;
   cycle_search<G> search_;
   std::span<const operand<G>> results_;
+  root_update<G> update_;
+  reused_list<operand<G>> updated_results_;
+  bool is_update_ = false;
+  bool has_escape_ = false;  // which is judged once the replacement is staged
   bool local_ = false;
   bool postponed_ = false;
   reused_list<node> origins_;  // the matched nodes to be erased, the first root first
@@ -401,8 +465,10 @@ bool transaction<G>::check_match(const rule_data& rule, const program& code, con
   for (const root_register root : code.roots) {
     auto&& outputs = traits::outputs(graph_, *nodes[root.node]);
     if (std::cmp_less_equal(outputs.size(), root.result)) return refuse(refusal_kind::no_result);
+    if (is_outer(graph_, *nodes[root.node])) return refuse(refusal_kind::roots_apart);
     matched_.add_root(*nodes[root.node], outputs[static_cast<unsigned>(root.result)]);
   }
+  if (rule_updates()) matched_.replace_all_results();
   for (const node_register one : code.matched) {
     if ((one.flag < 0 || flags[one.flag] != 0) && !add(*nodes[one.node], one.part)) return false;
   }
@@ -413,11 +479,8 @@ bool transaction<G>::check_match(const rule_data& rule, const program& code, con
     if (matched_.has_side_effects(one.self))
       return refuse(refusal_kind::side_effects, [&] { return describe_node(graph_, one.self); });
   }
-  return matched_.check_escapes() || refuse(refusal_kind::escape, [&] {
-           const auto& [what, reader] = matched_.escaped();
-           return describe_value(graph_, what) +
-                  (reader ? ", read by " + describe_node(graph_, *reader) : ", a graph output");
-         });
+  has_escape_ = !matched_.check_escapes();
+  return !has_escape_ || options->sharing != sharing::refuse || rule_updates() || refuse_escape();
 }
 
 template <host_with_editing G>
@@ -427,7 +490,9 @@ bool transaction<G>::check_staged(std::span<const operand<G>> results,
   if (builder_.declined_) {
     return refuse_with(builder_.is_rejected_ ? refusal_kind::rejected : refusal_kind::declined, *builder_.declined_);
   }
-  if (!staging_.begin(builder_.staged(), results))
+  is_update_ = false;
+  if ((builder_.update_ || rule_updates()) && !complete_update()) return false;
+  if (!staging_.begin(builder_.staged(), results_))
     return refuse(refusal_kind::invalid, [] { return "an absent operand"; });
   if (!mark_kept_nodes() || !check_types() || !check_host()) return false;
   if constexpr (host_with_veto<G>) {
