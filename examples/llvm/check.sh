@@ -28,13 +28,35 @@ cd "$here"
 optimise '<report;rules=bits.rules>' | diff -u <(cat expected.txt && printf 'bits: %s applied 1\n' Absorb XorTwice) -
 prints_the_same
 
+# The sum is made in another block, and is stored too, so the difference goes only with both settings.
+cat >"$work/apart.ll" <<'END'
+define i32 @f(i32 %a, i32 %b, ptr %p) {
+  %sum = add i32 %a, %b
+  store i32 %sum, ptr %p
+  br label %next
+next:
+  %difference = sub i32 %sum, %a
+  ret i32 %difference
+}
+END
+# counts PARAMETERS NUMBER
+counts() {
+  "$tools/opt" -load-pass-plugin="$plugin" -passes="npufuse-peepholes<count;$1>" -disable-output "$work/apart.ll" 2>&1 |
+    diff -u <(echo "npufuse-peepholes: $2 rewrites") -
+}
+counts 'reach=block;sharing=always' 0
+counts 'reach=dominating;sharing=refuse' 0
+counts 'reach=dominating;sharing=unless_larger' 1
+
 # fails PARAMETERS MESSAGE
 fails() {
   if optimise "$1" >errors.txt; then return 1; fi
   grep -F "$2" errors.txt
 }
 cd "$work"
-fails '<reprot>' 'the parameters are report and one rules=FILE'
+fails '<reprot>' 'the parameters are report, count,'
+fails '<reach=far>' 'reach is block or dominating, not far'
+fails '<sharing=>' 'sharing is refuse, unless_larger or always, not'
 fails '<rules=missing.rules>' 'missing.rules: No such file'
 printf '\nR: add(x, y) => z;' >bad.rules
 fails '<rules=bad.rules>' 'bad.rules:2:17: this name is not bound'

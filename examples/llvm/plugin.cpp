@@ -1,12 +1,17 @@
-// A pass plug-in made of npufuse's rules. With `report` it says what it did, and `rules=FILE` adds a file's rules.
+// A pass plug-in made of npufuse's rules. `rules=FILE` adds a file's rules, and `reach` and `sharing` choose those
+// settings. With `report` it says what it did in each function, and with `count` how many rewrites it made in all.
 //
 //   opt-19 -load-pass-plugin=./libexample_llvm_plugin.so -passes=mem2reg,npufuse-peepholes -S input.ll
 //   opt-19 -load-pass-plugin=./libexample_llvm_plugin.so -passes='npufuse-peepholes<report;rules=my.rules>' -S input.ll
+//   opt-19 ... -passes='npufuse-peepholes<count;reach=dominating;sharing=unless_larger>' -S input.ll
+#include <cstddef>
+#include <memory>
 #include <optional>
 #include <string>
 #include <utility>
 
 #include <llvm/ADT/StringExtras.h>
+#include <llvm/ADT/StringSwitch.h>
 #include <llvm/Passes/PassBuilder.h>
 #include <llvm/Passes/PassPlugin.h>
 #include <llvm/Support/MemoryBuffer.h>
@@ -31,14 +36,27 @@ constexpr auto peepholes = nf::rules(nf::rule<"Factor">(add(mul(a, b), mul(a, c)
                                      nf::rule<"Cancel">(nf::op<"sub">(add(a, b), a)).to(b),
                                      nf::rule<"Double">(mul(a, nf::splat(2))).to(nf::op<"shl">(a, nf::scalar(1))));
 
+/// A function pass is not told of a module's end, so this prints when the pipeline is destroyed.
+struct rewrite_count {
+  std::size_t total = 0;
+
+  ~rewrite_count() { llvm::errs() << "npufuse-peepholes: " << total << " rewrites\n"; }
+};
+
 struct peephole_pass : llvm::PassInfoMixin<peephole_pass> {
   bool reports = false;
+  bool counts = false;
+  std::unique_ptr<rewrite_count> count;  // made on first use, since opt also builds a pipeline that it never runs
+  nf::llvm_options settings;
+  nf::rewrite_options<nf::llvm_block> options;
   nf::loaded_rules from_file = *nf::load_rules("");
   std::optional<nf::prepared<nf::llvm_block, decltype(nf::rules(from_file, peepholes))>> prepared;
 
   llvm::PreservedAnalyses run(llvm::Function& function, llvm::FunctionAnalysisManager& /*analyses*/) {
     if (!prepared) prepared = nf::prepare(nf::llvm_block(function.getEntryBlock()), nf::rules(from_file, peepholes));
-    const nf::report report = nf::rewrite_function(function, *prepared);
+    const nf::report report = nf::rewrite_function(function, *prepared, settings, options);
+    if (counts && !count) count = std::make_unique<rewrite_count>();
+    if (counts) count->total += report.applied();
     if (reports) print(function.getName(), report);
     if (report.stopped == nf::stop_reason::did_not_settle)
       function.getContext().emitError("this rule kept applying: " + nf::printable(report.unsettled_rules.front()));
@@ -64,6 +82,24 @@ llvm::Expected<peephole_pass> parse_parameters(llvm::StringRef parameters) {
   for (llvm::StringRef one : llvm::split(parameters, ';')) {
     if (one == "report") {
       pass.reports = true;
+    } else if (one == "count") {
+      pass.counts = true;
+    } else if (one.consume_front("reach=")) {
+      const std::optional<nf::reach> chosen = llvm::StringSwitch<std::optional<nf::reach>>(one)
+                                                  .Case("block", nf::reach::block)
+                                                  .Case("dominating", nf::reach::dominating)
+                                                  .Default(std::nullopt);
+      if (!chosen) return llvm::createStringError("reach is block or dominating, not " + nf::printable(one));
+      pass.settings.reach = *chosen;
+    } else if (one.consume_front("sharing=")) {
+      const std::optional<nf::sharing> chosen = llvm::StringSwitch<std::optional<nf::sharing>>(one)
+                                                    .Case("refuse", nf::sharing::refuse)
+                                                    .Case("unless_larger", nf::sharing::unless_larger)
+                                                    .Case("always", nf::sharing::always)
+                                                    .Default(std::nullopt);
+      if (!chosen)
+        return llvm::createStringError("sharing is refuse, unless_larger or always, not " + nf::printable(one));
+      pass.options.sharing = *chosen;
     } else if (one.consume_front("rules=") && !std::exchange(has_file, true)) {
       const auto text = llvm::MemoryBuffer::getFile(one);
       if (!text) return llvm::createStringError(nf::printable(one) + ": " + text.getError().message());
@@ -71,7 +107,9 @@ llvm::Expected<peephole_pass> parse_parameters(llvm::StringRef parameters) {
       if (!loaded) return llvm::createStringError(loaded.error().message);
       pass.from_file = *loaded;
     } else if (!one.empty()) {
-      return llvm::createStringError("the parameters are report and one rules=FILE, not " + nf::printable(parameters));
+      return llvm::createStringError(
+          "the parameters are report, count, reach=..., sharing=... and one rules=FILE, not " +
+          nf::printable(parameters));
     }
   }
   return pass;

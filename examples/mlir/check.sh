@@ -26,6 +26,23 @@ for i in $(seq 64); do
 done >>"$work/many.mlir"
 test "$("$optimizer" --npufuse-rules=rules=bits.rules "$work/many.mlir" | grep -c 'math.absi %arg0')" = 64
 
+# The sum is made outside the region, and is yielded too, so the difference goes only with both settings.
+echo 'func.func @f(%a: i32, %b: i32, %c: i1) -> i32 {
+  %sum = arith.addi %a, %b : i32
+  %r = scf.if %c -> i32 {
+    %difference = arith.subi %sum, %a : i32
+    scf.yield %difference : i32
+  } else {
+    scf.yield %sum : i32
+  }
+  return %r : i32
+}' >"$work/apart.mlir"
+# counts OPTIONS NUMBER
+counts() { "$optimizer" "--npufuse-rules=count $1" "$work/apart.mlir" 2>&1 | grep -F "remark: $2 rewrites"; }
+counts 'reach=block sharing=always' 0
+counts 'reach=dominating sharing=refuse' 0
+counts 'reach=dominating sharing=unless_larger' 1
+
 # fails FILE MESSAGE
 fails() {
   if "$optimizer" "--npufuse-rules=rules=$work/$1" input.mlir >/dev/null 2>"$work/errors.txt"; then return 1; fi

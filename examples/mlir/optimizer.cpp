@@ -2,6 +2,7 @@
 //
 //   example_mlir_optimizer --npufuse-rules input.mlir
 //   example_mlir_optimizer --npufuse-rules=rules=my.rules input.mlir
+//   example_mlir_optimizer --npufuse-rules='reach=dominating sharing=unless_larger count' input.mlir
 #include <optional>
 #include <string>
 
@@ -38,6 +39,17 @@ struct rules_pass : mlir::PassWrapper<rules_pass, mlir::OperationPass<mlir::func
   MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(rules_pass)
 
   Option<std::string> path{*this, "rules", llvm::cl::desc("A file of further rules")};
+  Option<nf::reach> reach{*this, "reach", llvm::cl::desc("Where an operand's producer may match"),
+                          llvm::cl::init(nf::reach::block),
+                          llvm::cl::values(clEnumValN(nf::reach::block, "block", "in the root's block"),
+                                           clEnumValN(nf::reach::dominating, "dominating", "in any block"))};
+  Option<nf::sharing> sharing{
+      *this, "sharing", llvm::cl::desc("What to do if an inner value has other readers"),
+      llvm::cl::init(nf::sharing::refuse),
+      llvm::cl::values(clEnumValN(nf::sharing::refuse, "refuse", "leave the match"),
+                       clEnumValN(nf::sharing::unless_larger, "unless_larger", "rewrite it unless that adds ops"),
+                       clEnumValN(nf::sharing::always, "always", "rewrite it"))};
+  Option<bool> counts{*this, "count", llvm::cl::desc("Remark on the number of rewrites in each function")};
   nf::loaded_rules from_file = *nf::load_rules("");
   std::optional<nf::prepared<nf::mlir_block, decltype(nf::rules(from_file, rules))>> prepared;
 
@@ -72,7 +84,9 @@ struct rules_pass : mlir::PassWrapper<rules_pass, mlir::OperationPass<mlir::func
     const nf::vocabulary vocabulary = nf::tosa_vocabulary().with({nf::tosa_custom("SoftmaxGradExt")});
     const nf::ascend::settings target{.soc = *nf::ascend::parse_soc("Ascend950")};
     if (!prepared) prepared = nf::prepare(nf::mlir_block(body.front(), vocabulary), nf::rules(from_file, rules));
-    const nf::report report = nf::rewrite_region(body, rewriter, *prepared, vocabulary, {}, target);
+    const nf::mlir_options settings{.words = vocabulary, .reach = reach};
+    const nf::report report = nf::rewrite_region(body, rewriter, *prepared, settings, {.sharing = sharing}, target);
+    if (counts) mlir::emitRemark(getOperation().getLoc()) << report.applied() << " rewrites";
     if (report.stopped == nf::stop_reason::did_not_settle) {
       getOperation().emitError("this rule kept applying: " + nf::printable(report.unsettled_rules.front()));
       signalPassFailure();

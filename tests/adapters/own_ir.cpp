@@ -38,6 +38,8 @@ struct calculator {
 
 enum class fault {
   none,
+  ignores_update,
+  wrong_op_name,
   unknown_name,
   wrong_name,
   node_twice,
@@ -100,6 +102,14 @@ struct npufuse::graph_traits<faulty> {
   static value create_constant(faulty& g, const tensor& constant, const new_node<node, value>& /*made*/) {
     return g.sheet.number(g.has == fault::wrong_constant ? 0 : *constant.number());
   }
+  static bool update(faulty& g, node n, const new_node<node, value>& changed) {
+    for (std::size_t i = 0; g.has != fault::ignores_update && i < n->operands.size(); ++i) {
+      changed.inputs[i]->readers.splice(changed.inputs[i]->readers.end(), n->operands[i]->readers, n->entries[i]);
+      n->operands[i] = changed.inputs[i];
+    }
+    return true;
+  }
+  static std::string_view op_name(const faulty& g, node /*n*/) { return g.has == fault::wrong_op_name ? "Add" : "Sub"; }
   static void replace(faulty& g, value from, value to) {
     if (g.has != fault::keeps_uses) calc::redirect(from, to);
   }
@@ -135,6 +145,9 @@ TEST_CASE("the conformance check names the trait and the promise") {
       {fault::stale_index,
        "nodes_with_op must give the nodes of that op in the order of `nodes`, but fails at node 4\n"},
       {fault::swaps_inputs, "create must give the node the inputs named, but fails at the first Sub\n"},
+      {fault::ignores_update,
+       "update must give the node the inputs named, or leave it and return false, but fails at the first Sub\n"},
+      {fault::wrong_op_name, "op_name must give a name of the node's op, but fails at the first Sub\n"},
       {fault::keeps_uses, "replace must move every use, but fails at the first Sub\n"},
       {fault::keeps_node, "erase must remove just that node, but fails at the first Sub\n"},
       {fault::wrong_constant,

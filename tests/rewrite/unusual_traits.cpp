@@ -78,6 +78,7 @@ struct npufuse::graph_traits<vetoing> : built_in {
     return made.op == "Abs" ? "this host has no kernel for " + made.op : "";
   }
   static auto nodes(const vetoing& g) { return g.nodes(); }
+  static std::size_t cost_of(const vetoing& g, op_id op) { return op == g.find_symbol("Exp") ? 7 : 2; }
 };
 
 // An inherited member that does not fit is unused, where that turns no safety check off.
@@ -99,4 +100,17 @@ TEST_CASE("a veto need not be a template, and may return a string that it built"
 
   CHECK(done.applied() == 0);
   CHECK(done.rules[0].declined.count("this host has no kernel for Abs") == 1);
+}
+
+TEST_CASE("a host gives costs, which an option overrides") {
+  constexpr auto x = nf::var<"x">;
+  constexpr auto rule = nf::rule<"ToExp">(nf::op<"Neg">(nf::op<"Exp">(x))).to(nf::op<"Exp">(x));
+  vetoing g;
+  const nf::ir::value shared = g.add("Exp", {g.add_input("x")});
+  g.add_output(shared, "shared");
+  g.add_output(g.add("Neg", {shared}), "y");
+
+  const nf::report refused = nf::rewrite(g, rule, {.sharing = nf::sharing::unless_larger});
+  CHECK(refused.rules[0].declined.contains("the new nodes cost 7, and those freed 2"));
+  CHECK(nf::rewrite(g, rule, {.sharing = nf::sharing::unless_larger, .costs = {{"Neg", 7}}}).applied() == 1);
 }

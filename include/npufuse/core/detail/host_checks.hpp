@@ -128,20 +128,12 @@ constexpr bool check_editable() {
         "npufuse: graph_traits::spreads_poison and drop_promises go together, and must be `static bool "
         "spreads_poison(const G&, node, std::size_t)` and `static void drop_promises(G&, node, "
         "std::span<const std::string_view>)`");
-    static_assert(valid_or_absent<G, trait_name::update, host_with_updates<G>>,
-                  "npufuse: graph_traits::update must be `static bool update(G&, node, const new_node<node, value>&)`, "
-                  "and needs `static std::string_view op_name(const G&, node)` and, with attributes, `static void "
-                  "for_each_attribute(const G&, node, std::invocable<std::string_view> auto)`");
-    static_assert(valid_or_absent<G, trait_name::cost_of, host_with_costs<G>>,
-                  "npufuse: graph_traits::cost_of must be `static std::size_t cost_of(const G&, op_id)`");
-    static_assert(valid_or_absent<G, trait_name::is_outer, host_with_outer_nodes<G>>,
-                  "npufuse: graph_traits::is_outer must be `static bool is_outer(const G&, node)`, and needs `static "
-                  "bool reaches_out(const G&)` and `static NodeRange all_users(const G&, value)`");
+    static_assert(valid_or_absent<G, trait_name::reaches_out, host_with_outer_nodes<G>>,
+                  "npufuse: graph_traits::reaches_out must be `static bool reaches_out(const G&)`, and needs `static "
+                  "bool is_outer(const G&, node)` and `static NodeRange all_users(const G&, value)`");
     static_assert(valid_or_absent<G, trait_name::shares_loop, host_with_loops<G>>,
                   "npufuse: graph_traits::shares_loop must be `static bool shares_loop(const G&, node)`, and needs "
-                  "is_outer");
-    static_assert(valid_or_absent<G, trait_name::is_cheap, host_with_cheap_ops<G>>,
-                  "npufuse: graph_traits::is_cheap must be `static bool is_cheap(const G&, op_id)`");
+                  "reaches_out");
     static_assert(valid_or_absent<G, trait_name::add_control_edge, host_with_new_control_edges<G>>,
                   "npufuse: graph_traits::add_control_edge must be `static void add_control_edge(G&, node, node)`, and "
                   "needs control_inputs and control_outputs");

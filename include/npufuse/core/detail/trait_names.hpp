@@ -67,11 +67,8 @@ NPUFUSE_TRAIT_NAME(discard_draft);
 NPUFUSE_TRAIT_NAME(creation_error);
 NPUFUSE_TRAIT_NAME(spreads_poison);
 NPUFUSE_TRAIT_NAME(drop_promises);
-NPUFUSE_TRAIT_NAME(update);
-NPUFUSE_TRAIT_NAME(cost_of);
-NPUFUSE_TRAIT_NAME(is_outer);
+NPUFUSE_TRAIT_NAME(reaches_out);
 NPUFUSE_TRAIT_NAME(shares_loop);
-NPUFUSE_TRAIT_NAME(is_cheap);
 
 #undef NPUFUSE_TRAIT_NAME
 

@@ -99,7 +99,7 @@ class reading_audit {
     for (const value& input : inputs(one)) {
       if (is_absent(graph_, input)) continue;
       const std::optional<node> source = traits::producer(graph_, input);
-      if (source && is_outer(graph_, *source)) {
+      if (source && detail::is_outer(graph_, *source)) {
         check_outer(one, input, *source);
       } else if (source) {
         if (!expect(has(*source), "producer", "be empty unless `nodes` lists the node")) continue;
@@ -128,7 +128,7 @@ class reading_audit {
   }
 
   void check_outputs(const node& one) {
-    expect(!is_outer(graph_, one), "is_outer", "be false for the nodes that `nodes` lists");
+    expect(!detail::is_outer(graph_, one), "is_outer", "be false for the nodes that `nodes` lists");
     const std::vector<value> made = outputs(one);
     for (std::size_t i = 0; i < made.size(); ++i) {
       if (is_absent(graph_, made[i])) continue;

@@ -119,9 +119,9 @@ class worklist {
       if (after == before) return;
       ++now();
       attempt_.work.forget_paths();
-      if (reaches_out(graph_)) revisit_all();
+      if (detail::reaches_out(graph_)) revisit_all();
       settle();
-      const bool bodies_interact = reaches_out(graph_) || shared_.options.sharing != sharing::refuse;
+      const bool bodies_interact = detail::reaches_out(graph_) || shared_.options.sharing != sharing::refuse;
       if (shared_.applied == after && (outer_ != nullptr || !bodies_interact || shared_.options.one_sweep)) return;
     }
   }
@@ -137,7 +137,7 @@ class worklist {
   /// The node may belong to any of the graphs around this one, whose worklists may hold its handle.
   void note_erased_outside(const node& gone) {
     for (worklist* around = outer_; around != nullptr; around = around->outer_) {
-      if (is_outer(around->graph_, gone)) continue;
+      if (detail::is_outer(around->graph_, gone)) continue;
       around->retries_.note_erased(gone, around->now() + 1);
       around->tables_.matcher.note_erased(gone);
     }
@@ -253,7 +253,7 @@ class worklist {
         [&](const node& gone) {
           if (holds_handles) retries_.note_erased(gone, time + 1);
           tables_.matcher.note_erased(gone);
-          if (is_outer(graph_, gone)) note_erased_outside(gone);
+          if (detail::is_outer(graph_, gone)) note_erased_outside(gone);
         });
     if (!done) return false;
     ++now();

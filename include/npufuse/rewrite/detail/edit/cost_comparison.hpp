@@ -66,8 +66,8 @@ class cost_comparison {
   }
 
   bool is_in_loop([[maybe_unused]] const node& some) const {
-    if constexpr (host_with_loops<G>) return !is_outer(graph_, some) || traits::shares_loop(graph_, some);
-    return !is_outer(graph_, some);
+    if constexpr (host_with_loops<G>) return !detail::is_outer(graph_, some) || traits::shares_loop(graph_, some);
+    return !detail::is_outer(graph_, some);
   }
 
   std::size_t cost_of(const op_id_t<G>& op, bool is_known) const {

@@ -80,7 +80,7 @@ class topological_order {
  public:
   /// Outer nodes come first, in no order among themselves.
   bool precedes(const G& graph, const node_t<G>& a, const node_t<G>& b) {
-    if (is_outer(graph, a) || is_outer(graph, b)) return !is_outer(graph, b);
+    if (detail::is_outer(graph, a) || detail::is_outer(graph, b)) return !detail::is_outer(graph, b);
     if constexpr (host_with_precedence<G>) {
       return traits::precedes(graph, a, b);
     } else {

@@ -212,7 +212,7 @@ class transaction {
         return refuse(refusal_kind::reads_replaced, [&] { return describe_value(graph_, read); });
       }
     }
-    if ((has_escape_ || reaches_out(graph_)) && !check_growth()) return false;
+    if ((has_escape_ || detail::reaches_out(graph_)) && !check_growth()) return false;
     if (!read_sources_.empty()) read_sources_.clear();
     matched_.add_leftovers(options->erases_unread, [&](const value& result) {
       if (reads.size() <= few) return holds(reads, result);
@@ -285,7 +285,7 @@ class transaction {
   /// Whether a value is known, without a search, to be computed before the root.
   [[gnu::always_inline]] bool is_above_root(const value& read) {
     std::optional<node> source = traits::producer(graph_, read);
-    if (!source || is_outer(graph_, *source)) return true;
+    if (!source || detail::is_outer(graph_, *source)) return true;
     if constexpr (host_with_precedence<G>) return traits::precedes(graph_, *source, origins_[0]);
     if (matched_.all().size() > few) return false;
     for (const auto& one : matched_.all()) {
@@ -401,7 +401,7 @@ class transaction {
           continue;
         }
         on_erase(one);
-        if (!is_outer(graph_, one)) order_.erased(one);
+        if (!detail::is_outer(graph_, one)) order_.erased(one);
         hoisting_.note_change(graph_, one);
         traits::erase(graph_, one);
       }
@@ -465,7 +465,7 @@ bool transaction<G>::check_match(const rule_data& rule, const program& code, con
   for (const root_register root : code.roots) {
     auto&& outputs = traits::outputs(graph_, *nodes[root.node]);
     if (std::cmp_less_equal(outputs.size(), root.result)) return refuse(refusal_kind::no_result);
-    if (is_outer(graph_, *nodes[root.node])) return refuse(refusal_kind::roots_apart);
+    if (detail::is_outer(graph_, *nodes[root.node])) return refuse(refusal_kind::roots_apart);
     matched_.add_root(*nodes[root.node], outputs[static_cast<unsigned>(root.result)]);
   }
   if (rule_updates()) matched_.replace_all_results();
