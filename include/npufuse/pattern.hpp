@@ -5,10 +5,11 @@
 //   constexpr auto swish = nf::commutative<"Mul">(x, nf::op<"Sigmoid">(x));
 //   for (const auto& m : nf::matches(graph, swish)) use(m.root(), m[x]);
 //
-// names        var  named  any  list  attr  extent  scoped
-// ops          op  commutative  associative  any_op  output  roots  .with(attr == value, waive, waive_all)
+// names        var  num  named  any  list  attr  extent  scoped
+// ops          op  commutative  associative  any_op  op_var  output  roots  .with(attr == value, waive, waive_all)
 // choices      either  maybe  through  optional  each  chain  link
 // tests        constant  scalar  splat  typed  ranked  shaped  used  where
+// operators    in npufuse::infix
 // searching    matches  match_at  all_matches_at  explain  to_string
 #pragma once
 
@@ -20,6 +21,7 @@
 #include <npufuse/pattern/choices.hpp>
 #include <npufuse/pattern/constants.hpp>
 #include <npufuse/pattern/guards.hpp>
+#include <npufuse/pattern/infix.hpp>
 #include <npufuse/pattern/ops.hpp>
 #include <npufuse/pattern/print.hpp>
 #include <npufuse/pattern/repetition.hpp>

@@ -32,6 +32,8 @@ struct number_type {
   std::uint32_t width = 0;
   /// For a float, which is laid out as in IEEE 754: the sign, this many bits of exponent, then the significand.
   std::uint32_t exponent_bits = 0;
+  /// The width is only that of the stored constants, and the target may have another, as for MLIR's `index`.
+  bool is_target_sized = false;
 
   /// x87's 80-bit format is the only one that stores the 1 before the point.
   constexpr bool stores_leading_bit() const { return width == 80; }

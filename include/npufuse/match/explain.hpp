@@ -25,7 +25,7 @@ std::vector<near_miss> explain(const G& graph, const P& expr, std::size_t most =
       matcher.engine.tracer = &at;
       if (matcher.run(root, [](const auto& /*registers*/) { return true; })) continue;
       near_miss miss{};
-      miss.nearness = matcher.gave_up() ? 1 : detail::nearness(at, detail::static_program<P>);
+      miss.nearness = matcher.gave_up() ? 1 : detail::nearness(at, matcher.code());
       if (!nearest.wants(miss.nearness)) continue;
       miss.root = detail::describe_node(graph, root);
       if (matcher.gave_up()) {

@@ -11,6 +11,7 @@
 
 #include <npufuse/match/detail/host_queries.hpp>
 #include <npufuse/match/detail/lazy_slot.hpp>
+#include <npufuse/match/detail/number_queries.hpp>
 #include <npufuse/match/detail/planner.hpp>
 #include <npufuse/pattern/constants.hpp>
 #include <npufuse/pattern/types.hpp>
@@ -88,6 +89,13 @@ class match {
     return detail::constant_of(*bound_.graph, value_of(name));
   }
 
+  /// The number in the lanes of a `num`.
+  template <class Name>
+  npufuse::number number(const Name& name) const {
+    static_assert(Name::head_type::info.kind == detail::part_kind::number, "npufuse: only a num has a number");
+    return *detail::number_in(*bound_.graph, (*this)[name], true);
+  }
+
   /// The same root and the same bindings.
   friend bool operator==(const match& a, const match& b) {
     return *a.bound_.root == *b.bound_.root && a.same_slots(b, std::make_integer_sequence<int, shape.slot_count>{});
@@ -157,6 +165,8 @@ class match {
       return std::span<const value_t<G>>((*bound_.lists)[Slot]);
     } else if constexpr (shape.kind_of(Slot) == detail::part_kind::attribute) {
       return detail::attribute_of(*bound_.graph, *bound_.nodes[Slot], shape.parts[shape.slots[Slot].part].key);
+    } else if constexpr (shape.kind_of(Slot) == detail::part_kind::op_variable) {
+      return op_id_t<G>(graph_traits<G>::op(*bound_.graph, *bound_.nodes[Slot]));
     } else if constexpr (shape.kind_of(Slot) == detail::part_kind::extent) {
       return dim(bound_.dims[Slot]);
     } else {
@@ -185,7 +195,7 @@ class match {
     constexpr detail::part_kind kind = shape.kind_of(Slot);
     constexpr bool certain = is_certain(Slot);
     if constexpr (!certain) into.flags[Slot] = from.flags[Slot];
-    if constexpr (kind == detail::part_kind::attribute) {
+    if constexpr (kind == detail::part_kind::attribute || kind == detail::part_kind::op_variable) {
       into.nodes[Slot] = from.nodes[Slot];
     } else if constexpr (kind == detail::part_kind::extent) {
       into.dims[Slot] = from.dims[Slot];

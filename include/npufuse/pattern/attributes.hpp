@@ -4,6 +4,7 @@
 //   Softmax(x).with(axis)                               // binds; read it as m[axis]
 //   ReduceSum(x, axes).with(nf::attr<"keepdims"> == 1)  // tests
 //   Cast(x).with(nf::waive<"saturate">)                 // does not matter here
+//   Softmax(x).with(axis = term)                        // in a replacement, computes it
 #pragma once
 
 #include <algorithm>
@@ -34,11 +35,19 @@ struct waiver {
 template <class T>
 concept integer_array = std::integral<typename T::value_type> && requires { std::tuple_size<T>::value; };
 
-template <fixed_string Key, class T>
+/// `Name` is that of the `attr` which was compared, for a test that stands in a term.
+template <fixed_string Key, class T, fixed_string Name = Key>
   requires std::convertible_to<T, attribute> || integer_array<T> || std::same_as<T, label>
 struct attribute_test {
   static constexpr part info{.kind = part_kind::attribute_test, .key = Key.view(), .holds_state = true};
+  static constexpr auto compared = Name;
   T expected;
+
+  /// For a flag, as in `nsw = term`.
+  template <class Value>
+  static constexpr auto assigned(const Value& value) {
+    return attribute_setter<Key, Value>::make(value);
+  }
 
   // Strings and lists are compared in place, since making an `attribute` of one would allocate.
   bool accepts(const attribute& found) const {
@@ -64,15 +73,70 @@ struct attribute_test {
   }
 };
 
-/// Requires a number, bool, element type, string or `std::array` of integers. In a replacement, sets it.
-template <fixed_string Name, fixed_string Key, int Level, std::copy_constructible T>
-constexpr auto operator==(expression<binder<part_kind::attribute, Name, Key, Level>> /*attribute*/, T expected) {
+template <fixed_string Key, fixed_string Name, std::copy_constructible T>
+constexpr auto test_attribute(T expected) {
   if constexpr (std::convertible_to<T, std::string_view>) {
-    return compose(attribute_test<Key, label>{label(expected)});
+    return compose(attribute_test<Key, label, Name>{label(expected)});
   } else {
-    return compose(attribute_test<Key, T>{expected});
+    return compose(attribute_test<Key, T, Name>{expected});
   }
 }
+
+template <class T>
+concept attribute_name = pattern<T> && T::head_type::info.kind == part_kind::attribute;
+
+/// Requires a number, bool, element type, string or `std::array` of integers. In a replacement, sets it.
+template <class Attribute, class T>
+  requires(attribute_name<Attribute> && !pattern<T>)
+constexpr auto operator==(Attribute /*attribute*/, T expected) {
+  constexpr part name = Attribute::head_type::info;
+  return test_attribute<fixed_string<name.key.size() + 1>(name.key), fixed_string<name.name.size() + 1>(name.name)>(expected);
+}
+
+/// In a term, reads the attribute that the pattern has bound to this name.
+template <fixed_string Name>
+inline constexpr expression<plain<part_kind::attribute_value, Name>> attribute_value{};
+
+/// A value that is not a number, as a term holds it.
+template <class Test>
+struct data_constant {
+  static constexpr part info{.kind = part_kind::test, .test = test_kind::data, .holds_state = true};
+  Test held;
+};
+
+template <operation Meaning>
+struct operation_head {
+  static constexpr part info{.kind = part_kind::op, .meaning = Meaning, .name = facts_of(Meaning).name};
+};
+
+/// An attribute is no operand, so a term holds its value, or the comparison, in another form.
+template <pattern P>
+constexpr decltype(auto) as_term(const P& term) {
+  using head = typename P::head_type;
+  if constexpr (head::info.kind == part_kind::attribute) {
+    return (attribute_value<fixed_string<head::info.name.size() + 1>(head::info.name)>);
+  } else if constexpr (head::info.kind == part_kind::attribute_test) {
+    return compose(operation_head<operation::eq>{}, attribute_value<head::compared>, compose(data_constant<head>{term.head}));
+  } else {
+    return (term);
+  }
+}
+
+template <fixed_string Key>
+struct attribute_term {
+  static constexpr part info{.kind = part_kind::attribute_term, .key = Key.view()};
+};
+
+template <fixed_string Key, class Value>
+struct attribute_setter {
+  static constexpr auto make(const Value& value) {
+    if constexpr (pattern<Value>) {
+      return compose(attribute_term<Key>{}, as_term(value));
+    } else {
+      return test_attribute<Key, Key>(value);
+    }
+  }
+};
 
 }  // namespace detail
 

@@ -47,6 +47,25 @@ struct scalar_test {
   std::string text() const { return expected ? expected->text() : ""; }
 };
 
+/// A number that stands by itself in an infix rule or in rule text.
+struct literal_head {
+  static constexpr part info{.kind = part_kind::test, .test = test_kind::literal, .name = "literal", .holds_state = true};
+  literal expected;
+};
+
+/// A number becomes a literal, and a pattern stays as it is.
+template <class T>
+  requires pattern<T> || std::convertible_to<T, double>
+constexpr auto as_pattern(const T& value) {
+  if constexpr (pattern<T>) {
+    return value;
+  } else if constexpr (std::same_as<T, bool>) {
+    return expression<literal_head>{{literal::truth(value)}, {}};
+  } else {
+    return expression<literal_head>{{literal_of(value, 0)}, {}};
+  }
+}
+
 }  // namespace detail
 
 /// Any constant, even one whose contents cannot be read.

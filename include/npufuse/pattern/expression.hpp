@@ -10,6 +10,8 @@
 #include <type_traits>
 #include <utility>
 
+#include <npufuse/core/detail/operation.hpp>
+
 namespace npufuse {
 
 namespace detail {
@@ -35,9 +37,12 @@ enum class part_kind : std::uint8_t {
   list,
   link,
   extent,
+  number,
   attribute,
-  // These say something about an op's attributes, as `attribute` does.
+  op_variable,  // among the attributes of the op that it names
+  // These say something about an op's attributes, as the last two do.
   attribute_test,
+  attribute_term,  // its child is the term that gives the value
   waiver,
   // The rest.
   any,
@@ -54,12 +59,19 @@ enum class part_kind : std::uint8_t {
   size,
   scope,
   roots,
+  // These read a name that a `let` or an attribute of the pattern has bound.
+  computed,
+  attribute_value,
+  // A replacement that changes the root, and one of the operands that it sets.
+  update,
+  input,
 };
 
-enum class operand_order : std::uint8_t { fixed, commutative, associative };
+/// `unknown` is for an operator whose operands the host's op has in other places.
+enum class operand_order : std::uint8_t { fixed, commutative, associative, unknown };
 
-/// What a part of the kind `test` asks of a value.
-enum class test_kind : std::uint8_t { none, constant, scalar, splat, typed, ranked, used };
+/// What a part of the kind `test` asks of a value. `data` is no test, but a string or list in a term.
+enum class test_kind : std::uint8_t { none, constant, scalar, literal, splat, typed, ranked, used, data };
 
 /// The bits of an expression's `features`, which tell what is in it without a walk over its parts.
 namespace feature {
@@ -72,35 +84,57 @@ inline constexpr unsigned reads_constants = 32;
 inline constexpr unsigned reads_types = 64;
 inline constexpr unsigned reads_users = 128;
 inline constexpr unsigned reads_numbers = 256;  // which a host can also give without constants
+inline constexpr unsigned infix = 512;  // a piece of infix rules or of terms, which only the interpreter runs
+inline constexpr unsigned operators = 1024;
+inline constexpr unsigned calls = 2048;
 }  // namespace feature
+
+struct operator_form;
+
+/// In the list of an op variable.
+inline constexpr std::string_view all_comparisons = "comparisons";
+/// The `key` of a variable over operators. No attribute has this name.
+inline constexpr fixed_string operator_key = " ";
 
 /// One piece of a pattern, with its type erased. In an outline its children follow it.
 struct part {
   part_kind kind = part_kind::any;
   test_kind test = test_kind::none;
+  operation meaning = operation::none;  // of an op that is an operator or a function
+  bool takes_poison = false;            // a literal or number also matches if some lanes are poison
   std::string_view name{};  // the name that it binds, or else the function that it is written with
   std::string_view key{};   // an attribute's name in the host
-  int number = 0;           // a scope's level, a result's index, or the fewest repetitions
+  int number = 0;           // a scope's level, an index, the fewest repetitions, or 1 for `ordered`
   operand_order order = operand_order::fixed;
   const std::string_view* ops = nullptr;
   int op_count = 0;          // 0 for any op
   bool holds_state = false;  // the head holds numbers or a predicate, so equal types need not be equal parts
   bool reads_users = false;  // it may look at users, so a distant rewrite can change its result
+  const operator_form* forms = nullptr;  // once an operator is spelt for a host: one for each of `ops`
   // Set by the outline.
   int size = 1;    // of the subtree
   int slot = -1;   // the slot that it binds; for `maybe` and `chain`, that of their `link`
   int index = -1;  // its first entry in the outline's `op_uses`, or its attribute key
 
-  constexpr bool binds() const { return kind <= part_kind::attribute; }
+  constexpr bool binds() const { return kind <= part_kind::op_variable; }
   constexpr bool is_attribute() const { return kind >= part_kind::attribute && kind <= part_kind::waiver; }
   constexpr bool repeats() const { return kind == part_kind::each || kind == part_kind::chain; }
+  /// Whether it is a test whose result depends on the operands beside it.
+  constexpr bool may_broadcast() const { return test == test_kind::scalar || test == test_kind::literal; }
 
   constexpr unsigned features() const {
     using enum part_kind;
     using namespace feature;
     const unsigned own = holds_state ? state : 0;
+    if (meaning == operation::call) return own | infix | calls;
+    if (meaning != operation::none) return is_term_only(meaning) ? infix : infix | operators;
     if (kind == op || kind == any || (kind == variable && number == 0)) return 0;
+    if (kind == part_kind::number) return infix | reads_numbers | (number == 0 ? 0 : structure);
+    if (kind == computed || kind == attribute_value || kind == attribute_term) return infix;
+    if (kind == op_variable || kind == update || kind == input) return infix | structure;
     if (kind == part_kind::test) {
+      if (this->test == test_kind::literal) return own | infix | reads_numbers;
+      if (this->test == test_kind::data) return own | infix;
       if (this->test == test_kind::constant) return reads_constants;
       if (this->test == test_kind::used) return own | feature::reads_users;
       return own | (this->test == test_kind::typed || this->test == test_kind::ranked ? reads_types : reads_numbers);
@@ -154,6 +188,15 @@ concept pattern = detail::is_expression<std::remove_cvref_t<T>>;
 
 namespace detail {
 
+template <head Head>
+struct with_poison : Head {
+  static constexpr part info = [] {
+    part made = Head::info;
+    made.takes_poison = true;
+    return made;
+  }();
+};
+
 template <head Head, pattern... Children>
 struct expression {
   using head_type = Head;
@@ -175,6 +218,20 @@ struct expression {
     return children.apply([&](const Children&... operands) {
       return expression<Head, Children..., Attributes...>{head, {{operands}..., {attributes}...}};
     });
+  }
+
+  /// On an attribute, a flag or `input<n>`, in a replacement: sets it to a value or a term.
+  template <class Value>
+    requires requires(const Head& own, const Value& value) { own.assigned(value); }
+  constexpr auto operator=(const Value& value) const {
+    return head.assigned(value);
+  }
+
+  /// On a `num` or a `literal`: also matches a constant of which some lanes are poison.
+  constexpr auto or_poison() const {
+    static_assert(Head::info.kind == part_kind::number || Head::info.test == test_kind::literal,
+                  "npufuse: or_poison() is for a num or a literal");
+    return expression<with_poison<Head>>{{head}, {}};
   }
 
   /// Writes this subtree in preorder.

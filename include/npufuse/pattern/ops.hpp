@@ -7,8 +7,10 @@
 #pragma once
 
 #include <string_view>
+#include <type_traits>
 
-#include <npufuse/pattern/expression.hpp>
+#include <npufuse/pattern/constants.hpp>
+#include <npufuse/pattern/variables.hpp>
 
 namespace npufuse {
 
@@ -43,7 +45,44 @@ struct op_maker {
   }
 };
 
+/// Whether these are all operators, or the word that stands for all comparisons.
+constexpr bool are_operators(const std::string_view* names, int count) {
+  for (int i = 0; i < count; ++i) {
+    if (names[i] != all_comparisons && operator_named(names[i]) == operation::none) return false;
+  }
+  return true;
+}
+
+template <operand_order Order, fixed_string... Names>
+struct op_variable_head {
+  static constexpr std::string_view names[] = {Names.view()...};
+  static constexpr bool has_operators = are_operators(names, sizeof...(Names));
+  static constexpr part info{.kind = part_kind::op,
+                             .meaning = has_operators ? operation::variable : operation::none,
+                             .order = has_operators ? operand_order::fixed : Order,
+                             .ops = names,
+                             .op_count = sizeof...(Names)};
+};
+
+/// An op variable that still lacks its operands.
+template <fixed_string Name, operand_order Order, fixed_string... Names>
+struct op_variable_maker {
+  using head = op_variable_head<Order, Names...>;
+  // The empty key covers all attributes, which a variable over the host's ops keeps when it is rebuilt.
+  using name = expression<std::conditional_t<head::has_operators, binder<part_kind::op_variable, Name, operator_key>,
+                                             binder<part_kind::op_variable, Name>>>;
+
+  constexpr auto operator()(const auto&... operands) const { return compose(head{}, as_pattern(operands)..., name{}); }
+  /// The same with the operands in any order. Operators need not say so.
+  constexpr auto commutative() const { return op_variable_maker<Name, operand_order::commutative, Names...>{}; }
+};
+
 }  // namespace detail
+
+/// One of the ops or operators named, which it binds: every use must meet the same one, a replacement makes it again,
+/// and a term computes it. `"comparisons"` stands for all of those.
+template <detail::fixed_string Name, detail::fixed_string First, detail::fixed_string... Others>
+inline constexpr detail::op_variable_maker<Name, detail::operand_order::fixed, First, Others...> op_var{};
 
 /// One of the ops named, with its operands in the order written.
 template <detail::fixed_string Name, detail::fixed_string... Others>

@@ -3,9 +3,11 @@
 //   nf::to_string(Mul(x, nf::named<"gate">(Sigmoid(x))))   // Mul(x, gate=Sigmoid(x))
 #pragma once
 
+#include <algorithm>
 #include <string>
 #include <vector>
 
+#include <npufuse/pattern/detail/operator_text.hpp>
 #include <npufuse/pattern/detail/pattern_data.hpp>
 
 namespace npufuse {
@@ -23,14 +25,18 @@ class printer {
 
   static std::string op_names(const part& op) {
     std::string names = op.op_count == 0 ? "any_op" : "";
-    for (int i = 0; i < op.op_count; ++i) names.append(i == 0 ? "" : "|").append(op.ops[i]);
+    for (int i = 0; i < op.op_count; ++i) {
+      if (std::find(op.ops, op.ops + i, op.ops[i]) == op.ops + i) names.append(i == 0 ? "" : "|").append(op.ops[i]);
+    }
     return names;
   }
 
  private:
   std::string joined(int first, int end) {
     std::string text;
-    for (int at = first; at < end; at = parts_.end(at)) text.append(at == first ? "" : ", ").append(print(at));
+    for (int at = first; at < end; at = parts_.end(at)) {
+      if (parts_[at].kind != part_kind::op_variable) text.append(text.empty() ? "" : ", ").append(print(at));
+    }
     return text;
   }
 
@@ -49,6 +55,10 @@ class printer {
     switch (here.kind) {
       case part_kind::op: {
         const int attributes = parts_.child(at, parts_.operand_count(at));
+        if (const int variable = parts_.op_variable(at); here.meaning != operation::none || variable >= 0) {
+          return operator_text(parts_, at, [&](int child) { return print(child); }, joined(attributes, parts_.end(at)),
+                               std::string(variable < 0 ? "" : parts_[variable].name));
+        }
         name = op_names(here) + "(" + joined(at + 1, attributes);
         return name + (attributes == parts_.end(at) ? "" : "; " + joined(attributes, parts_.end(at))) + ")";
       }
@@ -64,6 +74,9 @@ class printer {
       case part_kind::size:
         return text;
       default:
+        if (here.test == test_kind::literal || here.test == test_kind::data) name = text;
+        if (here.takes_poison) return "or_poison(" + name + ")";
+        if (here.test == test_kind::literal || here.test == test_kind::data) return name;
         break;
     }
     if (here.kind == part_kind::output || (here.repeats() && here.number != 1)) {

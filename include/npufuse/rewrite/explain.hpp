@@ -45,9 +45,8 @@ void explain_at(const G& graph, dispatcher<G>& tables, attempt<G>& trial, std::s
     describe_miss(graph, rule.data->pattern, at, miss);
   } else {
     applies(true);
-    miss.expected =
-        refused.kind == refusal_kind::guard ? detail::quoted(refused.label) : text_of(refused.kind).expected;
-    if (refused.kind != refusal_kind::effort) miss.found = refused.found;
+    miss.expected = refused.kind == refusal_kind::guard ? refused.found : text_of(refused.kind).expected;
+    if (refused.kind != refusal_kind::effort && refused.kind != refusal_kind::guard) miss.found = refused.found;
   }
   nearest.add(std::move(miss));
 }

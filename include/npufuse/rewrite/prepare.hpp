@@ -93,7 +93,7 @@ template <host G, rule_use Use, rule_source Source, class Context,
 auto with_rules(const Source& source, const Context& context, const Run& run) {
   if constexpr (is_prepared_for<Source, G>) {
     return source_access::run<Use>(source, context, run);
-  } else if constexpr (is_rule<Source>) {
+  } else if constexpr (lone_rule<Source>) {
     rule_list<G> list(lone_strategy<G>(source.expr));
     list.add_planned(source);
     return run(list, call_context<G>{lambdas_of<G, Context, Use>(source, 1), &context});

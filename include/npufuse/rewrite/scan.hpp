@@ -31,10 +31,7 @@ bool scan_rules(const G& graph, const rule_list<G>& rules, const call_context<G>
   const auto try_rules = [&](const node_t<G>& root, std::span<const std::uint32_t> candidates) {
     for (const std::uint32_t index : candidates) {
       const ready_rule<G>& rule = tables.ready(index);
-      const auto guards_hold = [&] {
-        failed_guard failed;
-        return tables.guards_hold(rule, failed);
-      };
+      const auto guards_hold = [&] { return tables.clauses_passed(rule) == rule.clause_count; };
       if (rule.is_supported && tables.matcher.run(rule.pattern, root, guards_hold)) {
         visit(index, *rule.pattern.code, tables.matcher.found());
       } else if (!rule.is_supported || tables.matcher.gave_up()) {
@@ -97,8 +94,8 @@ bool scan_lone_rule(const match_visitor<G, Visit>& visitor, const Rule& rule, co
   const resolved_names<G> names(graph, outline_of<P>);
   auto matcher = matcher_for(names.in(graph), rule.expr, context);
   const auto accept = [&](const auto& found) __attribute__((always_inline)) {
-    if (failed_guard failed; !when_guards_hold(rule, match_access::make<P>(graph, found), context, failed))
-      return false;
+    [[maybe_unused]] const auto m = match_access::make<P>(graph, found);
+    if (!rule.guards.apply([&](const auto&... guards) { return (guards.accepts(m, context) && ...); })) return false;
     visitor.template typed_from<P>(0, found);
     return true;
   };
@@ -116,14 +113,14 @@ bool scan(Graph&& graph, const Rules& source, Visit& visit, const Context& conte
     using visitor_type = match_visitor<G, Visit>;
     const held_graph<G> held(std::forward<Graph>(graph));
     const visitor_type visitor{held, visit};
-    if constexpr (is_rule<Rules>) {
+    if constexpr (lone_rule<Rules>) {
       if constexpr (check_abilities<G, Rules::pattern_type::features>())
         return scan_lone_rule(visitor, source, context);
     } else {
       std::vector<typename visitor_type::function> functions;
-      if constexpr (is_rule_set<Rules>) visitor_type::list(source, functions);
+      if constexpr (is_rule_set<Rules> || is_rule<Rules>) visitor_type::list(source, functions);
       const auto on_match = [&](std::size_t index, const program& code, const bindings<G>& found) {
-        if constexpr (is_rule_set<Rules>) {
+        if constexpr (is_rule_set<Rules> || is_rule<Rules>) {
           functions[index](visitor, index, code, found);
         } else {
           visitor_type::by_name(visitor, index, code, found);

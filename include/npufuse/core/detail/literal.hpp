@@ -12,6 +12,7 @@
 #include <limits>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <type_traits>
 
 #include <npufuse/core/number.hpp>
@@ -75,9 +76,10 @@ inline std::optional<number> as_float(binary_fraction value, number_type type) {
   return made;
 }
 
-/// An integer from INT64_MIN to UINT64_MAX, or a double, with a relative tolerance. It is plain data.
+/// An integer from INT64_MIN to UINT64_MAX or a double, with a relative tolerance; or else true, false, or an end of
+/// the type's range. It is plain data.
 struct literal {
-  enum class form : std::uint8_t { non_negative, negative, real, any_zero };
+  enum class form : std::uint8_t { non_negative, negative, real, any_zero, truth, signed_min, signed_max, unsigned_max };
 
   form written = form::non_negative;
   /// An integer's magnitude, or a double's bits.
@@ -98,17 +100,23 @@ struct literal {
       : written(form::real), bits(std::bit_cast<std::uint64_t>(real)), tolerance(within) {}
 
   /// Matches 0, 0.0 and -0.0, and makes 0 or 0.0.
-  static constexpr literal any_zero() {
-    literal zero;
-    zero.written = form::any_zero;
-    return zero;
+  static constexpr literal any_zero() { return of_form(form::any_zero); }
+  static constexpr literal of_form(form written, std::uint64_t bits = 0) {
+    literal made;
+    made.written = written;
+    made.bits = bits;
+    return made;
   }
+  /// It fits only a type of one bit.
+  static constexpr literal truth(bool holds) { return of_form(form::truth, holds ? 1 : 0); }
 
+  constexpr bool is_integer() const { return written <= form::negative; }
   /// Whether it matches at most one number of each type.
   constexpr bool is_exact() const { return tolerance == 0 && written != form::any_zero; }
 
   /// The number of that type that it stands for; empty if it does not fit. A NaN fits no type.
   std::optional<number> as(number_type type) const {
+    if (written >= form::truth) return by_width(type);
     binary_fraction value{written == form::negative, bits, 0};
     if (written == form::real) {
       constexpr std::uint64_t leading_bit = std::uint64_t{1} << 52U;
@@ -135,7 +143,11 @@ struct literal {
 
   /// As the arguments of `scalar` are written.
   [[gnu::cold]] std::string text() const {
-    if (written == form::any_zero) return "any_zero";
+    if (written == form::truth) return bits != 0 ? "true" : "false";
+    if (written >= form::any_zero) {
+      constexpr std::string_view words[] = {"any_zero", "", "signed_min", "signed_max", "unsigned_max"};
+      return std::string(words[static_cast<int>(written) - static_cast<int>(form::any_zero)]);
+    }
     std::string shown = written == form::negative ? "-" : "";
     shown += written == form::real ? number_text(to_double()) : std::to_string(bits);
     return tolerance == 0 ? shown : shown + ", " + number_text(tolerance);
@@ -143,10 +155,24 @@ struct literal {
 
   friend constexpr bool operator==(const literal&, const literal&) = default;
 
- private:
   constexpr double to_double() const {
     if (written == form::real) return std::bit_cast<double>(bits);
     return written == form::negative ? -static_cast<double>(bits) : static_cast<double>(bits);
+  }
+
+ private:
+  [[gnu::noinline]] std::optional<number> by_width(number_type type) const {
+    if (type.kind == number_kind::floating || type.width == 0 || type.is_target_sized) return std::nullopt;
+    if (written == form::truth) return type.width == 1 ? std::optional(number(type, bits)) : std::nullopt;
+    const bool is_signed = type.kind == number_kind::signed_integer;
+    if (type.kind != number_kind::signless && is_signed == (written == form::unsigned_max)) return std::nullopt;
+    number made(type);
+    for (std::uint32_t bit = 0; written != form::signed_min && bit + 1 < type.width; bit += 64) {
+      const std::uint32_t left = type.width - 1 - bit;
+      made.set_bits(bit, left >= 64 ? ~std::uint64_t{0} : (std::uint64_t{1} << left) - 1);
+    }
+    if (written != form::signed_max) made.set_bits(type.width - 1, 1);
+    return made;
   }
 
   static std::optional<number> infinity(number_type type, bool negative) {
@@ -183,6 +209,31 @@ struct literal {
 };
 
 static_assert(std::is_trivially_copyable_v<literal>);
+
+/// The element type whose numbers have this type; `unknown` if there is none.
+constexpr element_type element_type_of(number_type type) {
+  for (int code = 1; code <= static_cast<int>(element_type::bfloat16); ++code) {
+    if (number_type_of(static_cast<element_type>(code)) == type) return static_cast<element_type>(code);
+  }
+  return element_type::unknown;
+}
+
+/// A number in a replacement: a literal, which takes the type of its place, or one whose type the place must have.
+struct new_number {
+  literal written;
+  std::optional<number> typed{};
+
+  std::optional<number> as(number_type type) const {
+    return !typed ? written.as(type) : typed->type() == type ? typed : std::nullopt;
+  }
+  /// A typed number that no element type holds gives a tensor without contents.
+  tensor to_tensor() const {
+    if (!typed) return written.to_tensor();
+    const element_type element = element_type_of(typed->type());
+    return element == element_type::unknown ? tensor() : scalar_with_bits(element, *typed);
+  }
+  std::string text() const { return typed ? to_string(*typed) : written.text(); }
+};
 
 /// A `long double` or a 128-bit integer stays exact if it is a 64-bit integer. Any other `long double` is rounded to a
 /// double, and any other integer that no double holds gives a literal that fits no type.

@@ -91,7 +91,7 @@ enum class operation : std::uint8_t {
   known,
   known_zero,
   // Of lists of integers.
-  ints,
+  list_of,
   length,
   range,
   join,
@@ -140,7 +140,7 @@ inline constexpr operation_facts operations[] = {
     {"width", 1, 1}, {"type", 1, 1}, {"rank", 1, 1}, {"shape", 1, 1}, {"values", 1, 1}, {"is_constant", 1, 1},
     {"has", 1, 1},
     {"never_poison", 1, 1}, {"known", 1, 1}, {"known_zero", 1, 1},
-    {"ints", 0, any_operand_count}, {"length", 1, 1}, {"range", 1, 1}, {"join"}, {"gather"},
+    {"list_of", 0, any_operand_count}, {"length", 1, 1}, {"range", 1, 1}, {"join"}, {"gather"},
     {"call", 0, any_operand_count}, {"fold", 1, 1},
 };
 // clang-format on

@@ -74,6 +74,7 @@ inline std::string counted(std::size_t count, std::string_view noun) {
 template <host G>
 [[gnu::cold]] std::string describe_found(const G& graph, const part& failed, const trace<G>& at) {
   const step& s = *at.failed;
+  if (failed.kind == part_kind::op_variable) return describe_node(graph, *at.node);
   if (failed.is_attribute()) return describe_attribute(graph, *at.node, failed.key);
   if (s.kind == step_kind::guard || s.kind == step_kind::regroup || s.kind == step_kind::further_root) return "";
   std::string text = at.value ? describe_value(graph, *at.value) : describe_node(graph, *at.node);
@@ -112,6 +113,12 @@ template <host G>
       if (s.count < s.other) miss.expected.append(std::to_string(s.count)).append(" to ");
       miss.expected.append(counted(static_cast<std::size_t>(std::max(s.count, s.other)), "operand"));
     }
+  } else if (s.kind == step_kind::apply) {
+    miss.expected = print(s.part) + ", on the kind of number that the rule is over";
+  } else if (failed.kind == part_kind::op_variable) {
+    miss.expected = "the op " + name + ", as in " + describe_node(graph, *at.earlier_node);
+  } else if (failed.kind == part_kind::number && (s.kind == step_kind::test || !at.earlier_value)) {
+    miss.expected = name + ", a constant with one number" + (s.kind == step_kind::test ? " that does not enlarge the result" : "");
   } else if (s.kind == step_kind::regroup) {
     miss.expected = "a group of " + counted(static_cast<std::size_t>(parts.operand_count(s.part)), "operand");
   } else if (s.kind == step_kind::further_root) {

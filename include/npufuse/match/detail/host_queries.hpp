@@ -7,7 +7,7 @@
 #include <utility>
 
 #include <npufuse/core/detail/host_checks.hpp>
-#include <npufuse/core/host_numbers.hpp>
+#include <npufuse/core/host_operators.hpp>
 #include <npufuse/pattern/expression.hpp>
 
 namespace npufuse::detail {
@@ -18,7 +18,8 @@ inline constexpr unsigned unreadable_features =
     (host_with_attributes<G> ? 0 : feature::reads_attributes) |
     (host_with_constants<G> ? 0 : feature::reads_constants) |
     (host_with_constants<G> || host_with_numbers<G> ? 0 : feature::reads_numbers) |
-    (host_with_types<G> ? 0 : feature::reads_types) | (host_with_users<G> ? 0 : feature::reads_users);
+    (host_with_types<G> ? 0 : feature::reads_types) | (host_with_users<G> ? 0 : feature::reads_users) |
+    (host_with_operators<G> ? 0 : feature::operators);
 
 /// Fails to compile if the host lacks an ability that a pattern with these features needs.
 template <host G, unsigned Features>
@@ -32,6 +33,8 @@ constexpr bool check_abilities() {
                 "npufuse: this reads types, so the host must meet host_with_types");
   static_assert((missing & feature::reads_users) == 0,
                 "npufuse: used() and roots() read a value's users, so the host must meet host_with_users");
+  static_assert((missing & feature::operators) == 0,
+                "npufuse: this has operators, so the host must meet host_with_operators");
   return missing == 0;
 }
 

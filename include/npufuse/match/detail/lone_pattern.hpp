@@ -3,11 +3,13 @@
 #pragma once
 
 #include <cstddef>
+#include <memory>
 #include <type_traits>
 #include <vector>
 
 #include <npufuse/match/detail/inlined/matcher.hpp>
 #include <npufuse/match/detail/interpreter/steps.hpp>
+#include <npufuse/match/detail/spelled_pattern.hpp>
 #include <npufuse/match/detail/where_guards.hpp>
 
 namespace npufuse::detail {
@@ -20,10 +22,21 @@ constexpr bool check_pattern() {
   return false;
 }
 
+/// For a pattern over integers: fails to compile if an operator needs a sign that the host's integers lack.
+template <host G, pattern P>
+constexpr bool check_signs() {
+  if constexpr ((P::features & feature::operators) != 0) {
+    static_assert(!needs_sign(parts_of<P>.items, operators_of<G>()),
+                  "npufuse: the host's integers have no sign, so / % >> < <= > >= min and max do not apply; write sdiv "
+                  "or udiv, srem or urem, ashr or lshr, slt or ult, smin or umin, and so on");
+  }
+  return true;
+}
+
 /// The same for a pattern that is about to run on a host.
 template <class G, class P>
 constexpr bool check_search() {
-  if constexpr (check_host<G>() && check_pattern<P>()) return check_abilities<G, P::features>();
+  if constexpr (check_host<G>() && check_pattern<P>()) return check_abilities<G, P::features>() && check_signs<G, P>();
   return false;
 }
 
@@ -49,7 +62,8 @@ inline constexpr int only_root_op = [] {
   constexpr const auto& shape = outline_of<P>;
   int found = -2;
   shape.view().for_each_top(0, true, [&](int top) {
-    const int name = shape.parts[top].op_count == 1 ? shape.op_uses[shape.parts[top].index] : -1;
+    const part& op = shape.parts[top];
+    const int name = op.op_count == 1 && op.meaning == operation::none ? shape.op_uses[op.index] : -1;
     found = found == -2 || found == name ? name : -1;
   });
   return found;
@@ -65,13 +79,33 @@ decltype(auto) candidates(const G& graph, const resolved_names<G>& names) {
   }
 }
 
+/// A pattern with operators is planned at run time, since its ops depend on the host.
+template <host G>
+struct spelled_program {
+  spelled_pattern spelled;
+  planned_pattern<G> planned{spelled.parts()};
+  resolved_names<G> names;
+
+  spelled_program(const G& graph, const part* written)
+      : spelled(written, operators_of<G>(), infix::integers), names(graph, planned.shape) {}
+};
+
 /// Runs a pattern on the interpreter. It refers to all that it is given.
 template <host G, pattern P, class Context>
 class interpreted_pattern {
  public:
   interpreted_pattern(const match_context<G>& with, const P& expr, const Context& context)
       : data(data_of(expr)),
-        bound_{&static_program<P>, data.values.data(), with.ops, with.keys, where_guards_of<G, P, Context>, &expr} {
+        bound_{nullptr, data.values.data(), with.ops, with.keys, where_guards_of<G, P, Context>, &expr} {
+    if constexpr ((P::features & feature::operators) != 0) {
+      const auto made = std::make_shared<const spelled_program<G>>(*with.graph, data.parts);
+      data.parts = made->spelled.parts();
+      bound_.code = &made->planned.code;
+      bound_.ops = made->names.ops.data();
+      spelled_ = made;
+    } else {
+      bound_.code = &static_program<P>;
+    }
     engine.begin(*with.graph, &context);
   }
   interpreted_pattern(const interpreted_pattern&) = delete;
@@ -82,12 +116,14 @@ class interpreted_pattern {
     return engine.run(bound_, root, [&] { return accept(engine.found()); }, effort);
   }
   bool gave_up() const { return engine.gave_up(); }
+  const program& code() const { return *bound_.code; }
 
   pattern_data data;
   interpreter<G> engine;
 
  private:
   bound_pattern<G> bound_;
+  std::shared_ptr<const void> spelled_;
 };
 
 /// The same on the inlined matcher, which never gives up.

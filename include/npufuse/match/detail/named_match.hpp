@@ -14,6 +14,7 @@
 #include <vector>
 
 #include <npufuse/match/detail/interpreter/bindings.hpp>
+#include <npufuse/match/detail/number_queries.hpp>
 
 namespace npufuse::detail {
 
@@ -73,6 +74,13 @@ class named_match {
     return *source;
   }
 
+  /// The number in the lanes of a constant.
+  npufuse::number number(const name_or_text auto& name) const {
+    const std::optional<npufuse::number> found = number_in(*graph_, (*this)[name], true);
+    if (!found) fail("is no constant with one number", part_of(name).name);
+    return *found;
+  }
+
   template <class Name>
   decltype(auto) type(const Name& name) const {
     return detail::type_of(*graph_, value_of(name));
@@ -123,7 +131,7 @@ class named_match {
 
   int bound_slot(const name_or_text auto& name) const {
     const part wanted = part_of(name);
-    const auto is_value = [](part_kind kind) { return kind == part_kind::variable || kind == part_kind::named; };
+    const auto is_value = [](part_kind kind) { return kind <= part_kind::named || kind == part_kind::number; };
     for (int slot = 0; slot < slot_count_; ++slot) {
       const part& first = parts_[slots_[slot].part];
       if (first.number != 0 || wanted.number != 0 || first.name != wanted.name) continue;

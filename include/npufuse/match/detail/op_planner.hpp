@@ -26,6 +26,7 @@ class op_planner {
       variadic = variadic || is_each;
     }
     if (parts_[at].order == operand_order::associative) fewest = most = 2;
+    if (parts_[at].meaning != operation::none) fewest = 0, variadic = true;  // each form has its own number
     match_node({.kind = step_kind::op,
                 .part = at,
                 .value = knows_node ? -1 : next.value,
@@ -39,6 +40,7 @@ class op_planner {
   constexpr void plan_operands(const goal& next) {
     const int at = next.part;
     const int count = parts_.operand_count(at);
+    if (parts_[at].meaning != operation::none) return plan_operator(next);
     const bool permutes = parts_[at].order != operand_order::fixed;
     if (permutes && count > 2) return plan_many_orders(next);
     const int first = take(draft_.out.values, count);
@@ -96,7 +98,8 @@ class op_planner {
 
   constexpr void plan_check(const goal& next) {
     const int at = next.part;
-    if (parts_[at].kind == part_kind::test) {
+    if (parts_[at].kind != part_kind::shape) {
+      draft_.out.searches = draft_.out.searches || parts_[at].test == test_kind::literal;
       draft_.emit({.kind = step_kind::test,
                    .part = at,
                    .value = next.value,
@@ -116,6 +119,19 @@ class op_planner {
   }
 
  private:
+  /// The step itself checks that numbers do not enlarge the result, so only a `scalar` needs to know of its reader.
+  constexpr void plan_operator(const goal& next) {
+    const int count = parts_.operand_count(next.part);
+    const int first = take(draft_.out.values, count);
+    for (int i = 0, child = next.part + 1; i < count; ++i, child = parts_.end(child)) {
+      const part& core = parts_[parts_.core(child)];
+      const bool is_number = core.kind == part_kind::number || core.test == test_kind::literal;
+      draft_.push({.part = child, .value = first + i, .parent = is_number ? -1 : next.node, .operand = first + i});
+    }
+    draft_.out.searches = true;
+    draft_.emit({.kind = step_kind::apply, .part = next.part, .node = next.node, .to = first, .count = count});
+  }
+
   /// Loads three or more unordered operands, flattening an associative group into its leaves. Picks assign them later.
   constexpr void plan_many_orders(const goal& next) {
     plan<Capacity>& out = draft_.out;

@@ -14,6 +14,7 @@ enum class step_kind : std::uint8_t {
   op,            // node = value's producer (if value >= 0); check its op, and that it has `count` to `other` inputs
   operands,      // to... = the first `count` and last `other` inputs of node
   swap,          // to, to + 1 = the two inputs of node, in either order
+  apply,         // to... = the `count` operands of the operator that node stands for, in each form and order that fits
   pick,          // to = one of the `count` values from `value` on that none of the `other` earlier picks took, trying
                  // position `node` first; it must not precede the pick of an identical operand, in counter `target`
   regroup,       // to... = the `count` values from `value` on, one of them replaced by its two operands
@@ -90,7 +91,7 @@ struct plan {
   int flags = 0;
   /// How many copies of the last step there would be if every choice were written out.
   int copies = 1;
-  bool searches = false;  // has loops that can run long, so it needs the interpreter and its effort limit
+  bool searches = false;  // has operators, numbers or loops that can run long, so it needs the interpreter
   diagnostic problem;
 
   /// Whether a step makes no choice, and has nothing to undo if a later one fails.

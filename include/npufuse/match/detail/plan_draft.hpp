@@ -112,7 +112,8 @@ class plan_draft {
   /// How easily an operand matches: 0 for a bound name, 1 for an op or test, 2 for a part that accepts any value.
   constexpr int leniency(int part) const {
     if (is_bound(part)) return 0;
-    return parts_[part].size > 1 || parts_[part].kind == part_kind::op || parts_[part].kind == part_kind::test ? 1 : 2;
+    const part_kind kind = parts_[part].kind;
+    return parts_[part].size > 1 || kind == part_kind::op || kind == part_kind::test || kind == part_kind::number ? 1 : 2;
   }
 
  private:

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include <npufuse/match/detail/op_planner.hpp>
+#include <npufuse/pattern/detail/terms.hpp>
 
 namespace npufuse::detail {
 
@@ -143,6 +144,14 @@ class planner {
         draft_.emit({.kind = step_kind::sibling, .part = at, .value = next.value, .to = first, .count = here.number});
         return draft_.push({.part = at + 1, .value = first, .node = next.node});
       }
+      case part_kind::number:
+        out_.searches = true;
+        draft_.bind({.part = at, .value = next.value}, here.slot);
+        if (next.parent >= 0 || next.beside >= 0) ops_.plan_check(next);
+        return;
+      case part_kind::op_variable:
+        out_.searches = true;
+        [[fallthrough]];
       case part_kind::attribute:
         return draft_.bind({.part = at, .node = next.node}, here.slot);
       case part_kind::attribute_test:
@@ -179,7 +188,7 @@ class planner {
       const slot& home = pattern_.slots[here.slot];
       if (!parts_.contains(at, here.kind == part_kind::link ? home.part : home.repeat)) return true;
     }
-    return parts_.has_kind(at, part_kind::test) && !parts_.has_kind(at, part_kind::op);
+    return (parts_.has_kind(at, part_kind::test) || parts_.has_kind(at, part_kind::number)) && !parts_.has_kind(at, part_kind::op);
   }
 
   constexpr void plan_named(const goal& next) {
@@ -324,17 +333,21 @@ inline constexpr int root_register_of = outline_of<P>.slot_count;
 /// A pattern's first error. Planning and outlining take the compiler long, so each is done only if it can find one.
 template <pattern P>
 inline constexpr diagnostic problem_of = [] {
-  if constexpr ((P::features & feature::roots) != 0) {
+  if constexpr ((P::features & feature::infix) != 0 && check_infix_pattern(parts_of<P>.items).kind != pattern_error::none) {
+    return check_infix_pattern(parts_of<P>.items);
+  } else if constexpr ((P::features & feature::roots) != 0) {
     return plan_of<P>.problem;
-  } else {
+  } else if constexpr ((P::features & feature::structure) != 0) {
     return outline_of<P>.problem;
+  } else {
+    return diagnostic{};
   }
 }();
 
 /// Whether the pattern has no error. If it has one, using this fails to compile with a message that names it.
 template <pattern P>
 inline constexpr bool well_formed = [] {
-  if constexpr ((P::features & feature::structure) == 0) {
+  if constexpr ((P::features & (feature::structure | feature::infix)) == 0) {
     return true;
   } else {
     return concerning<fixed_string<problem_of<P>.name.size() + 1>(problem_of<P>.name), problem_of<P>.kind>::fine;

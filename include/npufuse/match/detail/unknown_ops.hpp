@@ -1,12 +1,14 @@
 // The ops of a pattern that a host can tell do not exist. A misspelt root op fails at every node, so no trace shows it.
 #pragma once
 
+#include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
 
 #include <npufuse/core/host_abilities.hpp>
 #include <npufuse/core/text.hpp>
+#include <npufuse/match/detail/spelled_pattern.hpp>
 #include <npufuse/match/near_miss.hpp>
 #include <npufuse/pattern/detail/outline_view.hpp>
 
@@ -30,7 +32,9 @@ template <host G>
   if constexpr (host_with_op_check<G>) {
     for (int at = 0; at < parts.end(0); ++at) {
       for (int i = 0; i < parts[at].op_count; ++i) {
-        const result<> known = graph_traits<G>::check_op(graph, parts[at].ops[i]);
+        const result<> known = parts[at].ops[i] == no_such_op
+                                   ? error{"no op for " + std::string(facts_of(parts[at].meaning).name)}
+                                   : graph_traits<G>::check_op(graph, parts[at].ops[i]);
         if (known) continue;
         near_miss miss{printable(rule),
                        "any node",

@@ -29,6 +29,19 @@ enum class pattern_error : std::uint8_t {
   mixed_results,
   unbuildable,
   result_count,
+  term_in_pattern,
+  unfolded,
+  not_a_term,
+  variable_in_term,
+  needs_name,
+  needs_type,
+  unset,
+  set_twice,
+  negated_fact,
+  comparison_as_number,
+  number_as_condition,
+  cannot_overflow,
+  stray_update,
 };
 
 struct diagnostic {
@@ -72,6 +85,28 @@ struct concerning {
                 "and scalar(number); for anything else, pass to() a function");
   static_assert(Kind != pattern_error::result_count,
                 "npufuse: the replacement has the wrong number of results; it needs one for each root of the pattern");
+  static_assert(Kind != pattern_error::term_in_pattern,
+                "npufuse: a pattern cannot compute; bind a num or an attribute, and test it in when()");
+  static_assert(Kind != pattern_error::unfolded,
+                "npufuse: this is computed while matching, so in a replacement it belongs inside fold()");
+  static_assert(Kind != pattern_error::not_a_term,
+                "npufuse: a term is made of operators, functions, numbers and names, with no op, flag or test");
+  static_assert(Kind != pattern_error::variable_in_term,
+                "npufuse: a var has no number to compute with; bind a constant with num, or ask known()");
+  static_assert(Kind != pattern_error::needs_name, "npufuse: this function takes a name that the pattern binds");
+  static_assert(Kind != pattern_error::needs_type, "npufuse: the second operand of a new cast is a type, as in zext(a, type(x))");
+  static_assert(Kind != pattern_error::unset, "npufuse: this name is read before its let()");
+  static_assert(Kind != pattern_error::set_twice, "npufuse: this name is already taken, so let() cannot set it");
+  static_assert(Kind != pattern_error::negated_fact,
+                "npufuse: a fact is false when it is not known, so only && and || may stand above it, and never !");
+  static_assert(Kind != pattern_error::comparison_as_number,
+                "npufuse: a comparison is used as a number; add brackets, as in (x & c) == 0");
+  static_assert(Kind != pattern_error::number_as_condition,
+                "npufuse: a condition must be true or false; compare the number, as in c != 0");
+  static_assert(Kind != pattern_error::cannot_overflow,
+                "npufuse: overflows_s() and overflows_u() take a sum, difference, product, negation, left shift or quotient");
+  static_assert(Kind != pattern_error::stray_update,
+                "npufuse: update() is the whole replacement of a rule with one root, and takes input<n> = value and attributes");
   static constexpr bool fine = Kind == pattern_error::none;
 };
 

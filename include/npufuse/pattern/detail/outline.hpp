@@ -83,8 +83,10 @@ struct outline {
     check_place(at, around.parent);
     if (here.kind == part_kind::op) {
       here.index = op_use_count_;
-      for (int i = 0; i < here.op_count; ++i) op_uses[op_use_count_++] = intern(op_names, op_name_count, here.ops[i]);
-    } else if (here.is_attribute() && here.kind != part_kind::waiver) {
+      // An op variable lists operators until it is spelt for a host.
+      const int count = here.meaning == operation::none || here.forms != nullptr ? here.op_count : 0;
+      for (int i = 0; i < count; ++i) op_uses[op_use_count_++] = intern(op_names, op_name_count, here.ops[i]);
+    } else if (here.kind == part_kind::attribute || here.kind == part_kind::attribute_test) {
       here.index = intern(keys, key_count, here.key);
     }
     const bool wraps = here.kind == part_kind::maybe || here.kind == part_kind::chain;
@@ -150,7 +152,7 @@ struct outline {
       }
     }
     if (here.kind != part_kind::each && here.kind != part_kind::optional) return;
-    if (above.kind != part_kind::op || above.order != operand_order::fixed)
+    if (above.kind != part_kind::op || above.order != operand_order::fixed || above.meaning != operation::none)
       return note(pattern_error::stray_operand, at);
     for (int other = parent + 1; other < at; other = view().end(other)) {
       const bool clash = parts[other].kind == part_kind::each ||

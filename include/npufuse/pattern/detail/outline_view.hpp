@@ -37,6 +37,14 @@ struct outline_view {
     return found;
   }
 
+  /// The child that names an op's variable; -1 if it has none.
+  constexpr int op_variable(int op) const {
+    for (int child = op + 1; child < end(op); child = end(child)) {
+      if (parts[child].kind == part_kind::op_variable) return child;
+    }
+    return -1;
+  }
+
   /// Whether the part matches the same value as its first child does.
   constexpr bool passes_through(int at) const {
     const part_kind kind = parts[at].kind;
@@ -71,6 +79,7 @@ struct outline_view {
 
   /// Whether an op tests, binds or waives this attribute.
   constexpr bool covers(int op, std::string_view key) const {
+    if (parts[op].forms != nullptr && parts[op].key == key) return true;
     for (int child = op + 1; child < end(op); child = end(child)) {
       if (parts[child].is_attribute() && (parts[child].key.empty() || parts[child].key == key)) return true;
     }
@@ -170,7 +179,7 @@ struct outline_view {
       const part& right = parts[b + i];
       if (left.kind != right.kind || left.size != right.size || left.number != right.number ||
           left.order != right.order || left.op_count != right.op_count || left.name != right.name ||
-          left.key != right.key) {
+          left.key != right.key || left.meaning != right.meaning || left.takes_poison != right.takes_poison) {
         return false;
       }
       for (int op = 0; op < left.op_count; ++op) {

@@ -18,7 +18,7 @@ namespace npufuse::detail {
 
 /// What one part holds. Its kind says which member that is.
 struct part_value {
-  splat_test splat{};
+  splat_test splat{};  // also of a literal
   scalar_test scalar{};
   std::int64_t count = 0;  // of `ranked` or `used`, or the size of a dim
   std::vector<element_type> elements{};
@@ -38,6 +38,7 @@ struct pattern_data {
 
 inline void store(const splat_test& test, part_value& into) { into.splat = test; }
 inline void store(const scalar_test& test, part_value& into) { into.scalar = test; }
+inline void store(const literal_head& number, part_value& into) { into.splat.expected = number.expected; }
 inline void store(const rank_test& test, part_value& into) { into.count = static_cast<std::int64_t>(test.rank); }
 inline void store(const use_test& test, part_value& into) { into.count = static_cast<std::int64_t>(test.count); }
 inline void store(const fixed_size& dim, part_value& into) { into.count = dim.size; }
@@ -45,9 +46,13 @@ template <std::size_t Count>
 void store(const element_test<Count>& test, part_value& into) {
   into.elements.assign(test.allowed.begin(), test.allowed.end());
 }
-template <fixed_string Key, std::copy_constructible T>
-void store(const attribute_test<Key, T>& test, part_value& into) {
+template <fixed_string Key, std::copy_constructible T, fixed_string Name>
+void store(const attribute_test<Key, T, Name>& test, part_value& into) {
   into.expected = test.value();
+}
+template <class Test>
+void store(const data_constant<Test>& constant, part_value& into) {
+  into.expected = constant.held.value();
 }
 template <std::copy_constructible Predicate>
 void store(const guard<Predicate>& test, part_value& into) {
@@ -57,7 +62,7 @@ void store(const guard<Predicate>& test, part_value& into) {
 /// `into` is the value of the expression's first part.
 template <head Head, pattern... Children>
 void store_values(const expression<Head, Children...>& expr, part_value* into) {
-  if constexpr (Head::info.holds_state) store(expr.head, *into);
+  if constexpr (Head::info.holds_state && Head::info.meaning != operation::call) store(expr.head, *into);
   if constexpr (((Children::features | ... | 0U) & feature::state) != 0) {
     expr.children.apply([next = into + 1](const Children&... children) mutable {
       const auto store_child = [&]<class Child>(const Child& child) {
@@ -84,9 +89,9 @@ pattern_data data_of(const P& expr) {
   const part& here = data.parts[at];
   if (!here.holds_state) return {};
   const part_value& value = data.value_of(at);
-  if (here.kind == part_kind::attribute_test) return to_string(value.expected);
+  if (here.kind == part_kind::attribute_test || here.test == test_kind::data) return to_string(value.expected);
   if (here.kind == part_kind::guard) return detail::quoted(value.label);
-  if (here.test == test_kind::splat) return value.splat.text();
+  if (here.test == test_kind::splat || here.test == test_kind::literal) return value.splat.text();
   if (here.test == test_kind::scalar) return value.scalar.text();
   if (here.test != test_kind::typed) return std::to_string(value.count);
   std::string names;

@@ -5,7 +5,7 @@
 #include <functional>
 
 #include <npufuse/rewrite/detail/edit/transaction.hpp>
-#include <npufuse/rewrite/detail/replacement_stager.hpp>
+#include <npufuse/rewrite/detail/operator_staging.hpp>
 
 namespace npufuse::detail {
 
@@ -17,10 +17,9 @@ class attempt {
   /// It refers to all that it is given.
   attempt(G& graph, dispatcher<G>& tables, const check_function& check)
       : work(graph),
-        graph_(graph),
         tables_(tables),
         check_(check),
-        stager_(graph, tables.matcher.found(), work.stage()) {}
+        stager_(graph, tables.matcher.found(), tables.terms, work.stage()) {}
 
   /// After `run`, holds the rewrite that is ready to commit, or else the refusal, if a binding got so far.
   transaction<G> work;
@@ -30,6 +29,7 @@ class attempt {
     work.refused.kind = refusal_kind::none;
     if (!rule.is_supported) {
       work.refused.kind = refusal_kind::unsupported;
+      work.refused.label = work.refused.found = rule.data->problem;
       return false;
     }
     const auto is_rejected = [&] { return work.refused.kind == refusal_kind::rejected; };
@@ -40,15 +40,17 @@ class attempt {
 
  private:
   bool approve(const ready_rule<G>& rule) {
-    if (failed_guard failed; !tables_.guards_hold(rule, failed)) {
-      work.refuse_by_guard(failed.passed, failed.label);
+    if (const std::size_t passed = tables_.clauses_passed(rule); passed != rule.clause_count) {
+      if (work.explaining && work.refused.ranks_below(refusal_kind::guard, passed))
+        work.refused.found = tables_.explain_clause(rule, passed);
+      work.refuse_by_guard(passed, rule.labels[passed]);
       return false;
     }
     const bindings<G>& found = tables_.matcher.found();
     if (!work.check_match(*rule.data, *rule.pattern.code, found)) return false;
     results_.clear();
     if (rule.lambdas.build != nullptr) {
-      rule.lambdas.build(rule.lambdas.rule, graph_, found, tables_.context(), work.stage(), results_);
+      rule.lambdas.build(rule.lambdas.rule, tables_.for_lambdas(), work.stage(), results_);
     } else if (rule.data->replacement.parts != nullptr) {
       stager_.stage(rule, results_);
     } else {
@@ -57,7 +59,6 @@ class attempt {
     return work.check_staged(results_.all(), check_);
   }
 
-  const G& graph_;
   dispatcher<G>& tables_;
   const check_function& check_;
   replacement_stager<G> stager_;

@@ -6,11 +6,13 @@
 #include <cstdint>
 #include <memory>
 #include <span>
+#include <string>
 #include <tuple>
 #include <type_traits>
 #include <vector>
 
 #include <npufuse/match/detail/batch.hpp>
+#include <npufuse/rewrite/detail/match_terms.hpp>
 #include <npufuse/rewrite/detail/rule_filter.hpp>
 
 namespace npufuse::detail {
@@ -45,6 +47,11 @@ struct ready_rule {
   std::vector<int> replacement_slots;
   /// False if the rule asks what the host cannot tell. Only rule text can: for C++ it is a compile error.
   bool is_supported = true;
+  /// Whether the replacement has operators, numbers or terms.
+  bool makes_infix = false;
+  std::size_t clause_count = 0;
+  /// For each clause, what a report calls its failure.
+  std::vector<std::string> labels;
 
   std::size_t stamp = 0;
   std::shared_ptr<const program> planned;
@@ -70,6 +77,7 @@ class dispatcher {
   name_table<G> names;
   const std::unique_ptr<rule_filter<G>> filter;
   interpreter<G> matcher;
+  match_terms<G> terms;
 
   /// `is_whole` says that all of the graph will be searched.
   void begin(const G& graph, const call_context<G>& call, bool is_whole) {
@@ -99,6 +107,7 @@ class dispatcher {
       names.release();
       filter->release();
       matcher = {};
+      terms.evaluator.computed.clear();
       for (const std::unique_ptr<ready_rule<G>>& rule : ready_) {
         if (!rule) continue;
         rule->ops.clear();
@@ -112,12 +121,17 @@ class dispatcher {
     return known != nullptr && known->stamp == names.stamp() ? *known : resolve(rule);
   }
 
-  /// Whether the rule's `when` guards hold for the match that the interpreter has found.
-  bool guards_hold(const ready_rule<G>& rule, failed_guard& failed) const {
-    const rule_code<G>& lambdas = rule.lambdas;
-    return lambdas.when == nullptr || lambdas.when(lambdas.rule, *graph_, matcher.found(), call_.context, failed);
+  /// Runs the rule's clauses on the match that the interpreter has found, and counts those before the first failure.
+  std::size_t clauses_passed(const ready_rule<G>& rule) {
+    return rule.clause_count == 0 && !rule.makes_infix ? 0 : run_clauses(rule);
   }
-  const void* context() const { return call_.context; }
+  lambda_arguments<G> for_lambdas() { return {*graph_, matcher.found(), call_.context, terms.evaluator}; }
+
+  /// What an explanation says of the clause that has just failed.
+  [[gnu::cold]] std::string explain_clause(const ready_rule<G>& rule, std::size_t index) {
+    if (rule.data->clauses[index].term.parts == nullptr) return detail::quoted(rule.labels[index]);
+    return printable(rule.labels[index] + terms.values_in(index));
+  }
 
   /// Calls `visit(roots)` with the nodes whose op a rule's root can have, in node order, some at a time.
   template <std::invocable<std::span<const node>> Visit>
@@ -133,6 +147,21 @@ class dispatcher {
   }
 
  private:
+  std::size_t run_clauses(const ready_rule<G>& rule) {
+    terms.begin(*graph_, *rule.data, rule.lambdas, rule.pattern, matcher.found());
+    for (std::size_t index = 0; index < rule.clause_count; ++index) {
+      const clause& next = rule.data->clauses[index];
+      if (next.term.parts == nullptr) {
+        if (!rule.lambdas.clause(rule.lambdas.rule, index, for_lambdas())) return index;
+        continue;
+      }
+      term_value made = terms.compute(index);
+      if (next.name.empty() ? made.as_truth() != true : !made) return index;
+      if (!next.name.empty()) terms.evaluator.computed.push_back({next.name, std::move(made)});
+    }
+    return rule.clause_count;
+  }
+
   const ready_rule<G>& resolve(std::size_t index) {
     if (!ready_[index]) ready_[index] = plan(*rules.rules[index]);
     ready_rule<G>& rule = *ready_[index];
@@ -163,6 +192,16 @@ class dispatcher {
     const part* const made = data.replacement.parts;
     for (int at = 0; made != nullptr && at < made->size; ++at) {
       rule->replacement_slots.push_back(made[at].binds() ? code.find(made[at]) : -1);
+      rule->makes_infix = rule->makes_infix || (made[at].features() & feature::infix) != 0;
+    }
+    rule->is_supported = rule->is_supported && data.problem.empty();
+    rule->clause_count = data.clauses.size();
+    for (const clause& one : data.clauses) {
+      std::string& label = rule->labels.emplace_back(one.name.empty() ? one.label : "let ");
+      label += one.name;
+      if (one.term.parts == nullptr) continue;
+      if constexpr (can_compute_terms<G>) label.append(one.name.empty() ? "" : " = ").append(printer(one.term)(0));
+      rule->is_supported = rule->is_supported && can_compute_terms<G>;
     }
     return rule;
   }

@@ -2,8 +2,14 @@
 #pragma once
 
 #include <npufuse/match/detail/planner.hpp>
+#include <npufuse/rewrite/detail/clauses.hpp>
 
 namespace npufuse::detail {
+
+/// Whether the part says just which node or number to make.
+constexpr bool is_single(const part& here) {
+  return here.op_count == 1 || here.meaning != operation::none || here.may_broadcast();
+}
 
 template <int Capacity>
 constexpr diagnostic check_replacement(const outline<Capacity>& matched, outline_view made) {
@@ -16,8 +22,16 @@ constexpr diagnostic check_replacement(const outline<Capacity>& matched, outline
     int parent = at - 1;
     while (parent >= 0 && made.end(parent) <= at) --parent;
     const bool is_in_op = parent >= 0 && made[parent].kind == part_kind::op;
-    if (!is_in_op && (here.is_attribute() || here.kind == part_kind::each || here.kind == part_kind::optional)) {
+    const bool is_in_update = parent >= 0 && made[parent].kind == part_kind::update;
+    if (here.kind == part_kind::update ? at != 0 : is_in_update ? here.kind != part_kind::input && !here.is_attribute() : here.kind == part_kind::input)
+      return {pattern_error::stray_update, here.name, at};
+    const bool varies = here.kind == part_kind::each || here.kind == part_kind::optional;
+    if ((!is_in_op && !is_in_update && here.is_attribute()) || (varies && (!is_in_op || made[parent].meaning != operation::none))) {
       return {pattern_error::unbuildable, here.name, at};
+    }
+    if (starts_term(here)) {
+      at = made.end(at) - 1;
+      continue;
     }
     const int slot = here.binds() ? matched.find(here, 0) : -1;
     if (slot >= 0) {
@@ -32,8 +46,9 @@ constexpr diagnostic check_replacement(const outline<Capacity>& matched, outline
       return {pattern_error::unbound, here.name, at};
     } else {
       const bool holds_name = here.kind == part_kind::optional || here.kind == part_kind::each;
-      const bool buildable = here.op_count == 1 || here.is_attribute() || here.kind == part_kind::named ||
-                             here.kind == part_kind::output || holds_name || here.test == test_kind::scalar;
+      const bool buildable = is_single(here) || here.is_attribute() || here.kind == part_kind::named ||
+                             here.kind == part_kind::output || holds_name || here.kind >= part_kind::update ||
+                             (here.kind == part_kind::op && made.op_variable(at) >= 0);
       if (!buildable || above == part_kind::optional || above == part_kind::each)
         return {pattern_error::unbuildable, here.name, at};
     }
@@ -44,23 +59,45 @@ constexpr diagnostic check_replacement(const outline<Capacity>& matched, outline
 /// The same where neither side has the feature `structure`. It needs no outline, which takes the compiler longer than
 /// all the rest of such a rule.
 constexpr diagnostic check_plain_replacement(const part* matched, const part* made) {
-  for (const part *here = made, *end = made + made->size; here != end; ++here) {
-    if (here->op_count == 1 || here->test == test_kind::scalar) continue;
-    if (here->kind != part_kind::variable) return {pattern_error::unbuildable, here->name};
-    const part* binder = matched;
-    const part* const last = matched + matched->size;
-    while (binder != last && !(binder->kind == part_kind::variable && binder->name == here->name)) ++binder;
-    if (binder == last) return {pattern_error::unbound, here->name};
+  for (const part *here = made, *end = made + made->size; here != end; here += starts_term(*here) ? here->size : 1) {
+    if (is_single(*here) || starts_term(*here)) continue;
+    if (here->kind != part_kind::variable && here->kind != part_kind::number) return {pattern_error::unbuildable, here->name};
+    const part* const binder = binder_in(matched, here->name);
+    if (binder == nullptr || binder->kind != here->kind)
+      return {binder == nullptr ? pattern_error::unbound : pattern_error::two_meanings, here->name};
   }
   return {};
 }
 
+constexpr diagnostic check_infix_replacement(const part* made) {
+  term_checker checker(made);
+  checker.replacement();
+  return checker.problem;
+}
+
 template <pattern P, pattern Made>
-inline constexpr diagnostic replacement_problem = check_replacement(outline_of<P>, {parts_of<Made>.items});
-template <pattern P, pattern Made>
-  requires(((P::features | Made::features) & feature::structure) == 0)
-inline constexpr diagnostic replacement_problem<P, Made> =
-    check_plain_replacement(parts_of<P>.items, parts_of<Made>.items);
+inline constexpr diagnostic replacement_problem = [] {
+  if constexpr ((Made::features & feature::infix) != 0) {
+    if (const diagnostic found = check_infix_replacement(parts_of<Made>.items); found.kind != pattern_error::none) return found;
+  }
+  if constexpr (((P::features | Made::features) & feature::structure) == 0) {
+    return check_plain_replacement(parts_of<P>.items, parts_of<Made>.items);
+  } else {
+    return check_replacement(outline_of<P>, {parts_of<Made>.items});
+  }
+}();
+
+/// Whether the replacement has an operator outside its terms.
+template <pattern Made>
+inline constexpr bool makes_operators = [] {
+  if constexpr ((Made::features & feature::operators) != 0) {
+    const part* const made = parts_of<Made>.items;
+    for (int at = 0; at < Made::size; at += starts_term(made[at]) || made[at].binds() ? made[at].size : 1) {
+      if (made[at].meaning != operation::none && !is_term_only(made[at].meaning)) return true;
+    }
+  }
+  return false;
+}();
 
 /// Whether the replacement has a `scalar` of its own, and not only inside a part that it takes from the match.
 template <pattern P, pattern Made>
@@ -68,7 +105,8 @@ inline constexpr bool makes_constants = [] {
   if constexpr ((Made::features & feature::reads_numbers) != 0) {
     const outline_view made{parts_of<Made>.items};
     for (int at = 0; at < Made::size; ++at) {
-      if (made[at].test == test_kind::scalar) return true;
+      if (made[at].may_broadcast() || made[at].meaning == operation::fold) return true;
+      if (made[at].kind == part_kind::attribute_term) at = made.end(at) - 1;
       if (made[at].binds() && outline_of<P>.find(made[at], 0) >= 0) at = made.end(at) - 1;
     }
   }

@@ -1,7 +1,10 @@
-// Stages a replacement that is written as a pattern, from its parts and the bindings of a match.
+// Stages a replacement that is written as a pattern, from its parts and the bindings of a match. Its functions for
+// infix replacements are defined in operator_staging.hpp; include that.
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -18,8 +21,8 @@ class replacement_stager {
   using traits = graph_traits<G>;
 
  public:
-  replacement_stager(const G& graph, const bindings<G>& found, builder<G>& into)
-      : graph_(graph), found_(found), builder_(into) {}
+  replacement_stager(const G& graph, const bindings<G>& found, match_terms<G>& terms, builder<G>& into)
+      : graph_(graph), found_(found), terms_(terms), builder_(into) {}
 
   /// Appends one operand for each root.
   void stage(const ready_rule<G>& rule, reused_list<operand<G>>& results) {
@@ -28,15 +31,60 @@ class replacement_stager {
     named_.clear();
     listed_ = 0;
     for (int at = parts_[0].kind == part_kind::roots ? 1 : 0; at < parts_.end(0); at = parts_.end(at)) {
-      results.push_back(stage_part(at));
+      typing place;
+      if (rule.makes_infix) place = typing_of(replaced(results.size()));
+      place.fills = true;
+      results.push_back(stage_part(at, place));
     }
   }
 
  private:
+  /// What a part's type is known to be, or what its place demands.
+  struct typing {
+    std::optional<value_t<G>> like{};
+    std::optional<number_type> type{};
+    /// Nothing but a number here gives the result its shape.
+    bool fills = false;
+    /// It is an operand of an operator.
+    bool is_operand = false;
+  };
+
+  // In operator_staging.hpp.
+  typing own_type(int at);
+  typing operand_type(int at, operation op);
+  operand<G> stage_operator(int at, const typing& place);
+  operand<G> stage_form_constant(std::int8_t source, typing place);
+  operand<G> stage_same_op(int at, const typing& place);
+  operand<G> stage_matched_number(int at, const typing& place);
+  operand<G> stage_term(int at, const typing& place);
+  operand<G> stage_value(const term_value& value, const typing& place);
+
+  typing typing_of(const value_t<G>& model) const { return {model, lane_type(graph_, model)}; }
+
+  value_t<G> replaced(std::size_t index) const {
+    const root_register root = rule_->pattern.code->roots[index];
+    return traits::outputs(graph_, *found_.nodes[static_cast<std::size_t>(root.node)])[static_cast<unsigned>(root.result)];
+  }
+
   int slot_of(int at) const { return rule_->replacement_slots[static_cast<std::size_t>(at)]; }
 
-  operand<G> stage_part(int at) {
+  operand<G> stage_infix(int at, [[maybe_unused]] const typing& place) {
     const part& here = parts_[at];
+    if (here.kind == part_kind::update) return stage_update(at);
+    if (here.kind == part_kind::op && here.meaning == operation::none) return stage_same_op(at, place);
+    if constexpr (can_compute_terms<G>) {
+      if (here.kind == part_kind::number) return stage_matched_number(at, place);
+      if (here.test == test_kind::literal) return stage_value(term_value::of(rule_->data->replacement.value_of(at).splat.expected), place);
+      if (starts_term(here)) return stage_term(at, place);
+    }
+    if constexpr (host_with_operators<G>) return stage_operator(at, place);
+    return builder_.decline(here.kind == part_kind::op && !starts_term(here) ? needs_operators : "the host cannot make a constant");
+  }
+
+  operand<G> stage_part(int at, const typing& place = {}) {
+    const part& here = parts_[at];
+    if (rule_->makes_infix && ((here.features() & feature::infix) != 0 || (here.kind == part_kind::op && parts_.op_variable(at) >= 0)))
+      return stage_infix(at, place);
     if (here.kind == part_kind::op) return stage_op(at);
     if (here.kind == part_kind::optional) return is_bound(slot_of(at + 1)) ? stage_part(at + 1) : operand<G>();
     if (here.kind == part_kind::output) return result_of(stage_part(at + 1), static_cast<std::size_t>(here.number));
@@ -45,29 +93,55 @@ class replacement_stager {
     for (const auto& [name, staged] : named_) {
       if (name == here.name) return staged;
     }
-    const operand<G> staged = stage_part(at + 1);
+    const operand<G> staged = stage_part(at + 1, place);
     return named_.emplace_back(here.name, staged).second;
   }
 
   /// The operands and attributes of the ops that are being staged lie on two stacks.
   operand<G> stage_op(int op) {
     const std::size_t first_input = inputs_.size();
-    const std::size_t first_attribute = attributes_.size();
-    for (int at = op + 1; at < parts_.end(op); at = parts_.end(at)) {
-      const part& here = parts_[at];
-      if (here.kind == part_kind::each) {
+    push_operands(op);
+    return finish_op(op, parts_[op].ops[0], first_input, attributes_.size());
+  }
+
+  void push_operands(int op) {
+    for (int at = op + 1; at < parts_.end(op) && !parts_[at].is_attribute(); at = parts_.end(at)) {
+      if (parts_[at].kind == part_kind::each) {
         push_list(found_.lists[static_cast<std::size_t>(slot_of(at + 1))]);
-      } else if (!here.is_attribute()) {
+      } else {
         inputs_.push_back(stage_part(at));
-      } else if (here.kind != part_kind::waiver) {
-        push_attribute(at);
       }
     }
-    const operand<G> made = builder_.op(parts_[op].ops[0], inputs_.all().subspan(first_input),
+  }
+
+  /// Adds the attributes that the part sets, and stages a node of all that is on the stacks from these places on.
+  operand<G> finish_op(int op, std::string_view name, std::size_t first_input, std::size_t first_attribute) {
+    push_attributes(op);
+    const operand<G> made = builder_.op(name, inputs_.all().subspan(first_input),
                                         std::span<const named_attribute>(attributes_).subspan(first_attribute));
     inputs_.shorten(first_input);
     while (attributes_.size() > first_attribute) attributes_.pop_back();
     return made;
+  }
+
+  operand<G> stage_update([[maybe_unused]] int update) {
+    if constexpr (host_with_updates<G>) {
+      std::vector<std::pair<std::size_t, operand<G>>> changed;
+      auto&& old = traits::inputs(graph_, *found_.nodes[static_cast<std::size_t>(rule_->pattern.code->roots[0].node)]);
+      for (int at = update + 1; at < parts_.end(update); at = parts_.end(at)) {
+        if (parts_[at].kind != part_kind::input) continue;
+        const auto index = static_cast<std::size_t>(parts_[at].number);
+        typing place = index < static_cast<std::size_t>(old.size()) && !is_absent<G>(graph_, old[index]) ? typing_of(old[index]) : typing{};
+        place.fills = true;
+        changed.emplace_back(index, stage_part(at + 1, place));
+      }
+      push_attributes(update);
+      const operand<G> made = builder_.update(changed, attributes_);
+      attributes_.clear();
+      return made;
+    } else {
+      return builder_.update({});
+    }
   }
 
   /// A rule that writes a list twice can double a node's operands at each rewrite, long before the budget runs out.
@@ -81,11 +155,22 @@ class replacement_stager {
     for (const value_t<G>& value : values) inputs_.push_back(value);
   }
 
+  void push_attributes(int op) {
+    for (int at = op + 1; at < parts_.end(op); at = parts_.end(at)) {
+      const part_kind kind = parts_[at].kind;
+      if (parts_[at].is_attribute() && kind != part_kind::waiver && kind != part_kind::op_variable) push_attribute(at);
+    }
+  }
+
   void push_attribute(int at) {
     named_attribute& made = attributes_.emplace_back();
     made.name = parts_[at].key;
     if (parts_[at].kind == part_kind::attribute_test) {
       made.value = rule_->data->replacement.value_of(at).expected;
+    } else if (parts_[at].kind == part_kind::attribute_term) {
+      const term_value computed = terms_.compute(rule_->data->clauses.size(), at + 1);
+      made.value = terms_.evaluator.as_attribute(computed);
+      if (made.value.is_unknown()) builder_.decline(computed ? "a term gives no value for an attribute" : terms_.evaluator.problem());
     } else {
       const program& code = *rule_->pattern.code;
       const node_t<G>& holder = *found_.nodes[static_cast<std::size_t>(slot_of(at))];
@@ -95,11 +180,8 @@ class replacement_stager {
 
   operand<G> stage_number([[maybe_unused]] int at) {
     if constexpr (can_make_constants<G>) {
-      const root_register root = rule_->pattern.code->roots[0];
-      const value_t<G> replaced = traits::outputs(
-          graph_, *found_.nodes[static_cast<std::size_t>(root.node)])[static_cast<unsigned>(root.result)];
       const auto& written = rule_->data->replacement.value_of(at).scalar.expected;
-      return stage_literal<G>(builder_, graph_, replaced, written ? &*written : nullptr);
+      return stage_literal<G>(builder_, graph_, replaced(0), written ? &*written : nullptr);
     } else {
       return builder_.decline("the host cannot make a constant");
     }
@@ -120,6 +202,7 @@ class replacement_stager {
 
   const G& graph_;
   const bindings<G>& found_;
+  match_terms<G>& terms_;
   builder<G>& builder_;
   const ready_rule<G>* rule_ = nullptr;
   outline_view parts_{};

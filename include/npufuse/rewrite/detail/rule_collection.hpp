@@ -2,6 +2,8 @@
 #pragma once
 
 #include <deque>
+#include <memory>
+#include <optional>
 #include <string_view>
 #include <utility>
 #include <vector>
@@ -24,7 +26,10 @@ class rule_collection {
  public:
   rule_index index;
 
+  /// Keeps the rules as they were written.
   rule_collection() = default;
+  /// Spells their operators for a host.
+  explicit rule_collection(operator_table operators) : operators_(operators) {}
   rule_collection(const rule_collection&) = delete;
 
   template <rule_source Source>
@@ -41,12 +46,15 @@ class rule_collection {
     } else {
       using P = typename Source::pattern_type;
       using Made = typename Source::replacement_type;
-      rule_data& data = add_rule(source.options.name, source.options.priority, source.options.keeps.data(),
-                                 parts_of<P>.items, replacement_parts<Made>);
-      if constexpr (Source::has_guards) data.has_guards = true;
+      Source::check_whole();
+      rule_data& data = start_rule(source.options.name, source.options.priority, source.options.keeps.data(),
+                                   parts_of<P>.items, replacement_parts<Made>, source.options.over);
+      if constexpr (Source::clause_count != 0) {
+        source.guards.apply([&](const auto&... clauses) { (add_clause(data, clauses), ...); });
+      }
       if constexpr (!pattern<Made> && !std::same_as<Made, no_replacement>) data.has_function = true;
-      if constexpr ((P::features & feature::state) != 0) data.pattern = data_of(source.expr);
-      if constexpr (holds_values<Made>) data.replacement = data_of(source.replacement);
+      if constexpr (holds_values<P>) store_values(source.expr, values_for(data.pattern));
+      if constexpr (holds_values<Made>) store_values(source.replacement, values_for(data.replacement));
     }
   }
 
@@ -58,19 +66,53 @@ class rule_collection {
   }
 
  private:
-  [[gnu::noinline]] rule_data& add_rule(std::string_view name, int priority, const bool* keeps, const part* pattern,
-                                        const part* replacement) {
-    index.add(own_.emplace_back(rule_data{name, priority, {pattern}, {replacement}, keeps}));
-    return own_.back();
+  [[gnu::noinline]] rule_data& start_rule(std::string_view name, int priority, const bool* keeps, const part* pattern,
+                                          const part* replacement, number_kinds over) {
+    rule_data made{.name = name, .priority = priority, .pattern = {pattern}, .replacement = {replacement}, .keeps = keeps, .over = over};
+    made.updates = replacement != nullptr && replacement->kind == part_kind::update;
+    return add_own(made);
+  }
+
+  [[gnu::noinline]] static part_value* values_for(pattern_data& side) {
+    side.values.resize(static_cast<std::size_t>(side.parts->size));
+    return side.values.data();
+  }
+
+  [[gnu::noinline]] static pattern_data& start_clause(rule_data& rule, std::string_view name, const part* term, std::string_view label) {
+    return rule.clauses.emplace_back(clause{name, {term}, label}).term;
+  }
+  template <class Predicate>
+  static void add_clause(rule_data& rule, const guard<Predicate>& lambda) {
+    start_clause(rule, {}, nullptr, lambda.label.view());
+  }
+  template <fixed_string Name, class Body>
+  static void add_clause(rule_data& rule, const term_clause<Name, Body>& written) {
+    [[maybe_unused]] pattern_data& term = start_clause(rule, Name.view(), replacement_parts<Body>, {});
+    if constexpr (holds_values<Body>) store_values(written.body, values_for(term));
+  }
+
+  rule_data& add_own(const rule_data& written) {
+    rule_data& rule = own_.emplace_back(written);
+    if (operators_ && has_operators(rule.pattern.parts)) {
+      const auto spelled = std::make_shared<const spelled_pattern>(rule.pattern.parts, *operators_, rule.over);
+      rule.pattern.parts = spelled->parts();
+      rule.problem = spelled->problem();
+      held_.push_back(spelled);
+    }
+    index.add(rule);
+    return rule;
   }
 
   void add_parsed(parsed_rules parsed) {
-    for (const rule_data& rule : *parsed) index.add(rule);
-    parsed_.push_back(std::move(parsed));
+    for (const rule_data& rule : *parsed) {
+      operators_ && has_operators(rule.pattern.parts) ? void(add_own(rule)) : index.add(rule);
+    }
+    held_.push_back(std::move(parsed));
   }
 
   std::deque<rule_data> own_;
-  std::vector<parsed_rules> parsed_;
+  std::optional<operator_table> operators_;
+  std::vector<std::shared_ptr<const void>> held_;  // loaded text, and spelt patterns
 };
 
 }  // namespace npufuse::detail

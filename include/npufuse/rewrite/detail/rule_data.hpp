@@ -4,14 +4,27 @@
 
 #include <cstddef>
 #include <memory>
+#include <span>
 #include <string_view>
 #include <vector>
 
+#include <npufuse/match/detail/function_ref.hpp>
 #include <npufuse/match/detail/interpreter/bindings.hpp>
+#include <npufuse/match/detail/terms/lists.hpp>
 #include <npufuse/rewrite/builder.hpp>
 #include <npufuse/rewrite/detail/reused_list.hpp>
 
 namespace npufuse::detail {
+
+/// A rule's `when` or `let`.
+struct clause {
+  /// What a `let` sets; empty for a condition.
+  std::string_view name;
+  /// It has no parts for a lambda.
+  pattern_data term{};
+  /// Of a condition that is a lambda.
+  std::string_view label{};
+};
 
 /// It refers to the C++ rule or to the loaded text that it was made from.
 struct rule_data {
@@ -24,9 +37,13 @@ struct rule_data {
   const bool* keeps = nullptr;
   /// Null if the pattern is yet to be planned.
   const program* code = nullptr;
-  /// For the printer: whether it has `when` guards, and whether its replacement is a function.
-  bool has_guards = false;
+  /// In the order written.
+  std::vector<clause> clauses{};
+  /// The kinds of number that its operators apply to.
+  number_kinds over = infix::integers;
   bool has_function = false;
+  /// Once its operators are spelt for a host: why it cannot run there; empty if it can.
+  std::string_view problem{};
   /// Its replacement is an update. The root then keeps its other attributes and results, and the inner nodes that it
   /// still reads stay, so none of these is a reason to refuse.
   bool updates = false;
@@ -35,10 +52,21 @@ struct rule_data {
 /// The rules of one text, with the storage that they refer to.
 using parsed_rules = std::shared_ptr<const std::vector<rule_data>>;
 
-/// The first `when` guard that did not hold.
-struct failed_guard {
-  std::size_t passed = 0;  // how many held before it
-  std::string_view label;
+/// What a C++ rule's lambdas are run on.
+template <host G>
+struct lambda_arguments {
+  const G& graph;
+  const bindings<G>& found;
+  const void* context;
+  term_evaluator& terms;
+};
+
+/// A `call` that is being computed: its part, and the values of its operands.
+template <host G>
+struct call_site {
+  int at;
+  std::span<const term_value> arguments;
+  function_ref<value_t<G>, const part&> value_of;
 };
 
 /// A C++ rule's lambdas, compiled for one host and one type of context. Those that it lacks are null.
@@ -47,9 +75,10 @@ struct rule_code {
   const void* rule = nullptr;
   const void* expr = nullptr;
   guard_function<G> where = nullptr;
-  bool (*when)(const void* rule, const G&, const bindings<G>&, const void* context, failed_guard&) = nullptr;
-  void (*build)(const void* rule, const G&, const bindings<G>&, const void* context, builder<G>&,
-                reused_list<operand<G>>& results) = nullptr;
+  /// Runs the clause at `index`.
+  bool (*clause)(const void* rule, std::size_t index, const lambda_arguments<G>&) = nullptr;
+  void (*build)(const void* rule, const lambda_arguments<G>&, builder<G>&, reused_list<operand<G>>& results) = nullptr;
+  term_value (*call)(const void* rule, std::size_t side, const call_site<G>&) = nullptr;
 };
 
 }  // namespace npufuse::detail

@@ -2,12 +2,16 @@
 #pragma once
 
 #include <cstddef>
+#include <memory>
 #include <tuple>
+#include <type_traits>
+#include <utility>
 #include <vector>
 
 #include <npufuse/match/detail/where_guards.hpp>
 #include <npufuse/rewrite/detail/rule_data.hpp>
 #include <npufuse/rewrite/detail/stage_literal.hpp>
+#include <npufuse/rewrite/detail/term_lambdas.hpp>
 #include <npufuse/rewrite/rule.hpp>
 
 namespace npufuse::detail {
@@ -15,20 +19,29 @@ namespace npufuse::detail {
 /// Whether a call only matches, or also builds replacements.
 enum class rule_use : bool { match, rewrite };
 
-template <class Rule, class Match, class Context>
-bool when_guards_hold(const Rule& rule, const Match& found, const Context& context, failed_guard& failed) {
-  return rule.guards.apply([&](const auto&... guards) {
-    failed.passed = 0;
-    return (((failed.label = guards.label.view(), guards.accepts(found, context)) && ++failed.passed != 0) && ...);
-  });
+template <std::size_t Place, class Context, class Rule, host G>
+bool run_lambda_clause([[maybe_unused]] const Rule& rule, [[maybe_unused]] const lambda_arguments<G>& with) {
+  using traits = clause_traits<std::remove_cvref_t<decltype(item_at<Place>(rule.guards))>>;
+  if constexpr (traits::is_lambda) {
+    const Context& context = *static_cast<const Context*>(with.context);
+    const auto found = match_after<Place, Context>(rule, with);
+    if (!found) return false;
+    if constexpr (traits::name.empty()) {
+      return item_at<Place>(rule.guards).accepts(*found, context);
+    } else {
+      auto made = run_definition(item_at<Place>(rule.guards).body, *found, context);
+      if (!made) return false;
+      with.terms.computed.push_back({traits::name, to_term_value(*made), std::make_shared<const decltype(made)>(made)});
+    }
+  }
+  return true;
 }
 
 template <host G, class Context, class Rule>
-bool run_when_guards(const void* rule, const G& graph, const bindings<G>& found, const void* context,
-                     failed_guard& failed) {
-  return when_guards_hold(*static_cast<const Rule*>(rule),
-                          match_access::make<typename Rule::pattern_type>(graph, found),
-                          *static_cast<const Context*>(context), failed);
+bool run_clause(const void* rule, std::size_t index, const lambda_arguments<G>& with) {
+  return [&]<std::size_t... Place>(std::index_sequence<Place...>) {
+    return ((index == Place && run_lambda_clause<Place, Context>(*static_cast<const Rule*>(rule), with)) || ...);
+  }(std::make_index_sequence<Rule::clause_count>{});
 }
 
 template <host G, std::size_t Roots, class Made>
@@ -45,17 +58,18 @@ void take_results(const Made& made, reused_list<operand<G>>& results) {
 }
 
 template <host G, class Context, class Rule>
-void run_replacement(const void* rule, const G& graph, const bindings<G>& found, const void* context, builder<G>& into,
-                     reused_list<operand<G>>& results) {
+void run_replacement(const void* rule, const lambda_arguments<G>& with, builder<G>& into, reused_list<operand<G>>& results) {
   using P = typename Rule::pattern_type;
   using Function = const typename Rule::replacement_type&;
   constexpr auto roots = static_cast<std::size_t>(outline_of<P>.view().root_count());
   [[maybe_unused]] Function function = static_cast<const Rule*>(rule)->replacement;
-  const match<G, P> m = match_access::make<P>(graph, found);
-  if constexpr (std::invocable<Function, const match<G, P>&, builder<G>&>) {
+  const auto found = match_after<Rule::clause_count, Context>(*static_cast<const Rule*>(rule), with);
+  if (!found) return void(into.decline("a let whose value a lambda can read"));
+  const auto& m = *found;
+  if constexpr (std::invocable<Function, decltype(m), builder<G>&>) {
     take_results<G, roots>(function(m, into), results);
-  } else if constexpr (std::invocable<Function, const match<G, P>&, builder<G>&, const Context&>) {
-    take_results<G, roots>(function(m, into, *static_cast<const Context*>(context)), results);
+  } else if constexpr (std::invocable<Function, decltype(m), builder<G>&, const Context&>) {
+    take_results<G, roots>(function(m, into, *static_cast<const Context*>(with.context)), results);
   } else {
     static_assert(never<Rule>,
                   "npufuse: a rule ends with to(pattern) or to(function); the function takes (const auto& match, auto& "
@@ -84,9 +98,16 @@ void compile_lambdas(const Source& source, std::vector<rule_code<G>>& code, std:
                     "npufuse: this replacement makes a constant, so the host must meet host_with_new_constants and "
                     "host_with_types, or host_with_new_numbers");
     }
-    if constexpr (has_function || Source::has_guards || (P::features & feature::guards) != 0) {
+    if constexpr (Use == rule_use::rewrite && pattern<Made>) {
+      if constexpr (!host_with_operators<G>) check_abilities<G, makes_operators<Made> ? feature::operators : 0>();
+      if constexpr (!Source::states_kinds) check_signs<G, Made>();
+    }
+    if constexpr (!Source::states_kinds) check_signs<G, P>();
+    constexpr bool has_calls = (Source::features & feature::calls) != 0;
+    if constexpr (has_function || Source::has_lambdas || has_calls || (P::features & feature::guards) != 0) {
       rule_code<G>& entry = code[next] = {&source, &source.expr, where_guards_of<G, P, Context>};
-      if constexpr (Source::has_guards) entry.when = &run_when_guards<G, Context, Source>;
+      if constexpr (Source::has_lambdas) entry.clause = &run_clause<G, Context, Source>;
+      if constexpr (has_calls) entry.call = &run_call<G, Source>;
       if constexpr (has_function) entry.build = &run_replacement<G, Context, Source>;
     }
     ++next;

@@ -45,7 +45,7 @@ rule_strategy<G> lone_strategy(const P& expr) {
 template <host G>
 class rule_list : public rule_collection {
  public:
-  explicit rule_list(const rule_strategy<G>& strategy) : strategy_(strategy) {}
+  explicit rule_list(const rule_strategy<G>& strategy) : rule_collection(operators_of<G>()), strategy_(strategy) {}
 
   class lease {
    public:

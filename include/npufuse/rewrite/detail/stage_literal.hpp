@@ -1,11 +1,15 @@
 // Stages a number that a replacement writes, such as the 0 in `Cmp(x, scalar(0))`.
 #pragma once
 
+#include <cstddef>
+#include <cstdint>
 #include <optional>
 #include <string_view>
+#include <utility>
+#include <vector>
 
 #include <npufuse/core/detail/literal.hpp>
-#include <npufuse/core/host_numbers.hpp>
+#include <npufuse/match/detail/number_queries.hpp>
 #include <npufuse/pattern/types.hpp>
 #include <npufuse/rewrite/builder.hpp>
 
@@ -24,13 +28,36 @@ operand<G> stage_literal(builder<G>& into, [[maybe_unused]] const G& graph, [[ma
   constexpr std::string_view incomplete = "a new scalar needs a number and a known type";
   if (written == nullptr) return into.decline(incomplete);
   if constexpr (host_with_new_numbers<G>) {
-    return builder_access::untyped_number(into, *written);
+    return builder_access::number(into, {*written});
   } else {
     const element_type element = detail::type_of(graph, root).element;
     const std::optional<number_type> type = number_type_of(element);
     if (!type) return into.decline(incomplete);
     const std::optional<number> value = written->as(*type);
     return value ? into.constant(scalar_with_bits(element, *value)) : into.decline(scalar_does_not_fit);
+  }
+}
+
+/// A number that has its type already. On a host without `create_number` it is a tensor, which has the shape of `like`
+/// if that is given.
+template <host G>
+operand<G> stage_typed_number(builder<G>& into, [[maybe_unused]] const G& graph, const number& value,
+                              [[maybe_unused]] const value_t<G>* like) {
+  if constexpr (host_with_new_numbers<G>) {
+    return builder_access::number(into, {{}, value});
+  } else {
+    constexpr std::int64_t most_filled = 1 << 20;
+    const element_type element = element_type_of(value.type());
+    if (element == element_type::unknown) return into.decline(scalar_does_not_fit);
+    const tensor one = scalar_with_bits(element, value);
+    const tensor_type model = like != nullptr ? detail::type_of(graph, *like) : one.type();
+    if (model.rank() == 0 || (!model.shape && !operators_broadcast<G>)) return into.constant(one);
+    const std::optional<tensor::extents> shape = model.static_shape();
+    const std::int64_t count = shape ? element_count(*shape).value_or(-1) : -1;
+    if (count < 0 || count > most_filled) return into.decline("a new number needs a known shape, of at most 2^20 elements");
+    std::vector<std::byte> bytes;
+    for (std::int64_t i = 0; i < count; ++i) bytes.insert(bytes.end(), one.bytes()->begin(), one.bytes()->end());
+    return into.constant(tensor::from_bytes(element, *shape, std::move(bytes)));
   }
 }
 

@@ -17,8 +17,11 @@ namespace npufuse::detail {
 inline std::string suggestion_for(const parser& failed) {
   const text_error& found = failed.in.error;
   std::vector<std::string_view> known;
-  if (found.expected == expected_name::clause) known = {"keep_escaping", "priority"};
-  if (found.expected == expected_name::declaration) known = {"commutative", "associative", "ordered"};
+  if (found.expected == expected_name::clause) known = {"if", "let", "over", "keep_escaping", "priority"};
+  if (found.expected == expected_name::declaration) known = {"commutative", "associative", "ordered", "numbers"};
+  for (std::size_t code = 0; found.expected == expected_name::function && code < std::size(operations); ++code) {
+    if (is_text_function(static_cast<operation>(code))) known.push_back(operations[code].name);
+  }
   for (int code = 1; found.expected == expected_name::element_type && code <= most_element_code; ++code) {
     known.push_back(to_string(static_cast<element_type>(code)));
   }
@@ -26,6 +29,9 @@ inline std::string suggestion_for(const parser& failed) {
     const part& here = failed.parts[at];
     const bool is_visible = here.binds() && here.kind != part_kind::link && here.number == 0;
     if (is_visible && std::find(known.begin(), known.end(), here.name) == known.end()) known.push_back(here.name);
+  }
+  for (int at = 0; found.expected == expected_name::bound && at < failed.clause_count; ++at) {
+    if (failed.clauses[at].name.size != 0) known.push_back(failed.clauses[at].name.view());
   }
   constexpr std::size_t longest = 100;  // comparing names takes quadratic time
   std::erase_if(known, [](std::string_view name) { return name.size() > longest; });

@@ -11,7 +11,7 @@
 namespace npufuse::detail {
 
 /// Where the suggestion for a wrong name comes from.
-enum class expected_name : std::uint8_t { none, bound, element_type, clause, declaration };
+enum class expected_name : std::uint8_t { none, bound, element_type, clause, declaration, function };
 
 /// The first error in a text.
 struct text_error {
@@ -77,6 +77,7 @@ inline constexpr std::uint8_t space = 1;
 inline constexpr std::uint8_t in_name = 2;
 inline constexpr std::uint8_t starts_name = 4;
 inline constexpr std::uint8_t digit = 8;
+inline constexpr std::uint8_t starts_operator = 16;
 
 inline constexpr struct table {
   std::uint8_t of[256]{};
@@ -85,6 +86,7 @@ inline constexpr struct table {
     for (const char blank : std::string_view(" \t\n\r\f\v")) of[static_cast<unsigned char>(blank)] = space;
     for (int i = 0; i < 26; ++i) of['a' + i] = of['A' + i] = in_name | starts_name;
     for (int i = 0; i < 10; ++i) of['0' + i] = in_name | digit;
+    for (const char sign : std::string_view("+-*/%^&|<>=!?")) of[static_cast<unsigned char>(sign)] = starts_operator;
     of[+'_'] = in_name | starts_name;
     of[+'.'] = in_name;
     of[+'`'] = starts_name;
@@ -119,6 +121,18 @@ class lexer {
   constexpr bool at_number() const {
     return (character::kinds.of[next] & character::digit) != 0 || next == '-' ||
            (next == '.' && is_digit(after_next()));
+  }
+
+  constexpr bool at_operator() const { return (character::kinds.of[next] & character::starts_operator) != 0; }
+  /// Whether it stands at this whole name.
+  constexpr bool at_word(std::string_view word) const {
+    return looks_at(word) && (at + word.size() == end_ || (character::kinds.of[static_cast<unsigned char>(at[word.size()])] & character::in_name) == 0);
+  }
+  /// At a number, and not at a minus sign before anything else.
+  constexpr bool at_literal() const {
+    if (next != '-') return at_number();
+    lexer after = *this;
+    return after.skip() && ((after.next != '-' && after.at_number()) || after.at_word("inf") || after.at_word("nan"));
   }
 
   /// Always false. Only the first error is kept.

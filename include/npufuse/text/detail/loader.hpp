@@ -28,13 +28,18 @@ class rule_store {
     own.op_names.assign(read.op_names, read.op_names + read.op_name_count);
     for (std::string_view& name : own.op_names) unescape(name);
     for (part& one : own.parts) {
-      if (one.kind == part_kind::op) one.ops = own.op_names.data() + (one.ops - read.op_names);
+      if (one.ops != nullptr) one.ops = own.op_names.data() + (one.ops - read.op_names);
       unescape(one.name);
       unescape(one.key);
     }
     rule_data& made = rules.emplace_back(rule_data{read.name.view(), read.priority, side(read, own, 0)});
     unescape(made.name);
     if (read.replacement != 0) made.replacement = side(read, own, read.replacement);
+    made.updates = read.replacement != 0 && read.parts[read.replacement].kind == part_kind::update;
+    made.over = read.over;
+    for (int i = 0; i < read.clause_count; ++i) {
+      unescape(made.clauses.emplace_back(clause{read.clauses[i].name.view(), side(read, own, read.clauses[i].term)}).name);
+    }
     if (read.keeps_any) {
       own.keeps = std::make_unique<bool[]>(static_cast<std::size_t>(read.parts[0].size));
       made.keeps = own.keeps.get();

@@ -9,7 +9,7 @@
 #include <type_traits>
 
 #include <npufuse/rewrite/detail/replacement.hpp>
-#include <npufuse/text/detail/pattern_parser.hpp>
+#include <npufuse/text/detail/infix_parser.hpp>
 
 namespace npufuse::detail {
 
@@ -27,8 +27,16 @@ class parser : public pattern_parser {
   int priority = 0;
   bool keeps_any = false;
   bool keeps[most_parts]{};  // valid if `keeps_any`
+  number_kinds over;
 
-  constexpr const symbol_table& symbols() const { return symbols_; }
+  /// An `if`, which has no name, or a `let`.
+  struct clause_source {
+    name_token name{};
+    int term = 0;  // its first part
+  };
+  static constexpr int most_clauses = 64;
+  clause_source clauses[most_clauses]{};
+  int clause_count = 0;
 
   /// False at the end of the text, and after an error.
   constexpr bool next_rule() {
@@ -45,35 +53,30 @@ class parser : public pattern_parser {
  private:
   constexpr bool declaration(const char* place) {
     const int word = symbols_.find(name).keyword;
-    if (word < 0 || keywords[word].use != keyword_use::order) {
+    if (word < 0 || (keywords[word].use != keyword_use::order && keywords[word].use != keyword_use::numbers)) {
       if (!in.at_name() && in.next != ';')
         return in.fail("a rule starts with its name and a colon, as in Name: Neg(Neg(x)) => x;", place);
       return in.fail("expected a rule's name and a colon, or a declaration", place, name.view(),
                      expected_name::declaration);
     }
     for (bool more = true; more; more = in.accept(',')) {
-      if (!in.at_name()) return in.fail("expected an op's name, as in commutative Add, Mul;");
-      if (!symbols_.declare(in.name(), keywords[word].made.order))
-        return in.fail("a text declares at most 1000 ops", place);
+      if (!in.at_name()) return in.fail("expected a name, as in commutative Add, Mul; or numbers c1, c2;");
+      if (!symbols_.declare(in.name(), keywords[word]))
+        return in.fail("a text declares at most 1000 names", place);
     }
     return in.expect(';', "expected , or ; in a declaration");
   }
 
   constexpr bool rule() {
-    begin_rule(), priority = 0, keeps_any = false;
-    if (!value(0)) return false;
-    if (in.next == '=' && in.after_next() == '>') {
-      in.skip(2);
-      replacement = part_count;
-      if (!value(0)) return false;
-    }
+    if (begin_rule(), priority = clause_count = 0, keeps_any = false, over = infix::integers, !value(0)) return false;
     while (in.next != ';')
-      if (!clause()) return false;
+      if (in.next == '=' && replacement == 0 && in.after_next() == '>' ? (in.skip(2), replacement = part_count, !value(0)) : !clause())
+        return false;
     all_parts_ += static_cast<std::size_t>(part_count);
     if (all_parts_ > most_text_parts) {
       return in.fail("a text has at most 1048576 parts in all its rules; split it into several");
     }
-    return in.error.message == nullptr && (is_plain_ || check_structure()) && in.skip();
+    return in.error.message == nullptr && (!has_computed_ || check_computed()) && (!has_infix_ || check_infix()) && (is_plain_ || check_structure()) && in.skip();
   }
 
   constexpr int pattern_size() const { return parts[0].size; }
@@ -82,6 +85,9 @@ class parser : public pattern_parser {
     const char* const place = in.at;
     if (!in.at_name()) return fail_unfinished(place, {}, expected_name::none);
     const std::string_view word = in.name().view();
+    if (in.next == ':') return in.fail("expected ; before this rule", place);
+    if (word == "if" || word == "let") return term_clause(word.size() == 3, place);
+    if (word == "over" && in.accept('(')) return kinds() && in.expect(')', "expected , or )");
     if (word == "priority" && in.accept('(')) {
       constexpr int most = std::numeric_limits<int>::max();
       priority =
@@ -89,8 +95,68 @@ class parser : public pattern_parser {
       return in.expect(')', "expected )");
     }
     if (word == "keep_escaping" && in.accept('(')) return kept_parts() && in.expect(')', "expected , or )");
-    if (in.next == ':') return in.fail("expected ; before this rule", place);
     return fail_unfinished(place, word, expected_name::clause);
+  }
+
+  constexpr bool term_clause(bool is_let, const char* place) {
+    if (clause_count == most_clauses) return in.fail("a rule has at most 64 clauses with if or let", place);
+    clause_source made{.term = part_count};
+    if (is_let) {
+      place = in.at;
+      if (!in.at_name()) return in.fail("expected a name, as in let n = c1 + c2");
+      made.name = in.name();
+      if (binder_of(made.name, pattern_size()) >= 0 || definition_of(made.name) >= 0) return report(pattern_error::set_twice, place);
+      if (!in.expect('=', "expected =, as in let n = c1 + c2")) return false;
+    }
+    if (clauses[clause_count++] = made, !term(0)) return false;
+    term_checker checker(parts + made.term);
+    is_let ? void(checker.value()) : checker.condition();
+    return passes(checker.problem, made.term);
+  }
+
+  /// The `let` that sets a name; -1 if there is none.
+  constexpr int definition_of(const name_token& wanted) const {
+    int at = clause_count - 1;
+    while (at >= 0 && (clauses[at].name.text == nullptr || !clauses[at].name.equals(wanted))) --at;
+    return at;
+  }
+
+  /// A `let` may follow the replacement, so this waits for the end of the rule.
+  constexpr bool check_computed() {
+    for (int at = pattern_size(); at < part_count; ++at) {
+      if (parts[at].kind != part_kind::computed) continue;
+      const int definition = definition_of(sources[at].name);
+      if (definition < 0)
+        return in.fail("this name is not bound by the pattern", sources[at].place, parts[at].name, expected_name::bound);
+      const int term = clauses[definition].term;
+      const bool is_in_replacement = replacement != 0 && at >= replacement && at < replacement + parts[replacement].size;
+      if (!is_in_replacement && at < term + parts[term].size) return report(pattern_error::unset, sources[at].place);
+    }
+    return true;
+  }
+
+  constexpr bool check_infix() {
+    term_checker checker(parts);
+    return checker.pattern(), passes(checker.problem, 0) && (replacement == 0 || passes(check_infix_replacement(parts + replacement), replacement));
+  }
+
+  /// `first` is the part from which the problem's place counts.
+  constexpr bool passes(const diagnostic& problem, int first) {
+    return problem.kind == pattern_error::none || report(problem.kind, sources[first + problem.at].place);
+  }
+
+  /// `over(integers, floats)`, after its bracket.
+  constexpr bool kinds() {
+    over = {};
+    for (bool more = true; more; more = in.accept(',')) {
+      const char* const place = in.at;
+      const std::string_view word = in.at_name() ? in.name().view() : std::string_view();
+      number_kinds named;
+      for (const auto& [name_of_kinds, kinds] : kind_names) named = word == name_of_kinds ? kinds : named;
+      if (named.empty()) return in.fail("expected floats, integers, signed, unsigned, signless or bools", place);
+      over = over | named;
+    }
+    return true;
   }
 
   /// Each message is written in a call of its own, since g++ shows a call's arguments as they are written.
@@ -181,6 +247,32 @@ class parser : public pattern_parser {
         return in.fail(
             "a replacement is made of single ops, names, numbers, output(), roots(), optional(name) and each(list)",
             at);
+      case term_in_pattern:
+        return in.fail("a pattern cannot compute; bind a number, and test it after if. An op of this name goes in backquotes", at);
+      case unfolded:
+        return in.fail("this is computed while matching, so it belongs inside fold(). An op of this name goes in backquotes", at);
+      case not_a_term:
+        return in.fail("a term is made of operators, functions, numbers and names, with no op, flag or test", at);
+      case variable_in_term:
+        return in.fail("a variable has no number to compute with; declare a constant with numbers, or ask known()", at);
+      case needs_name:
+        return in.fail("this function takes a name that the pattern binds", at);
+      case needs_type:
+        return in.fail("the second operand of a new cast is a type, as in zext(a, type(x))", at);
+      case unset:
+        return in.fail("this name is read before its let", at);
+      case set_twice:
+        return in.fail("this name is already taken, so let cannot set it", at);
+      case negated_fact:
+        return in.fail("a fact is false when it is not known, so only && and || may stand above it, and never !", at);
+      case comparison_as_number:
+        return in.fail("a comparison is used as a number; add brackets, as in (x & c) == 0", at);
+      case number_as_condition:
+        return in.fail("a condition must be true or false; compare the number, as in c != 0", at);
+      case cannot_overflow:
+        return in.fail("overflows_s() and overflows_u() take a sum, difference, product, negation, left shift or quotient", at);
+      case stray_update:
+        return in.fail("update() is the whole replacement of a rule with one root", at);
       default:  // the grammar has no way to misplace an attribute or a dim
         return in.fail("this part is out of its place", at);
     }

@@ -1,6 +1,6 @@
 // Parses the two sides of a rule into parts, the same that a C++ expression has. It only checks the numbers, strings
 // and types that parts hold, and notes where they stand: values.hpp reads them, at run time. Like the lexer, it keeps
-// the statements on its common paths few.
+// the statements on its common paths few. Operators and terms are in infix_parser.hpp.
 #pragma once
 
 #include <cstddef>
@@ -9,6 +9,7 @@
 #include <string_view>
 
 #include <npufuse/core/element_type.hpp>
+#include <npufuse/pattern/ops.hpp>
 #include <npufuse/text/detail/symbols.hpp>
 
 namespace npufuse::detail {
@@ -24,6 +25,7 @@ struct part_source {
   const char* place = nullptr;
   const char* value = nullptr;  // the start of what it holds; null for nothing, and for a bare flag
   name_token name{};            // the name that it binds
+  bool is_in_brackets = false;
 };
 
 /// Each function that parses returns false after an error.
@@ -32,7 +34,7 @@ class pattern_parser {
   constexpr explicit pattern_parser(std::string_view text) : in(text) {}
 
   lexer in;
-  /// The pattern's parts, then the replacement's.
+  /// The pattern's parts, then those of the replacement and the clauses.
   part parts[most_parts]{};
   part_source sources[most_parts]{};
   int part_count = 0;
@@ -45,22 +47,34 @@ class pattern_parser {
   symbol_table symbols_;
   /// The rule has only pieces whose every error the parser itself finds.
   bool is_plain_ = true;
+  /// The pattern or the replacement has an operator or a term.
+  bool has_infix_ = false;
+  /// Some name is not the pattern's, and so must be that of a `let`.
+  bool has_computed_ = false;
 
   constexpr void begin_rule() {
-    part_count = replacement = op_name_count = 0, orders_ = 1, is_plain_ = true, has_definitions_ = false;
+    part_count = replacement = op_name_count = op_variable_count_ = 0, orders_ = 1, is_plain_ = true,
+    has_definitions_ = has_infix_ = has_computed_ = false;
   }
 
-  constexpr bool value(int depth) {
+  /// A whole expression.
+  constexpr bool value(int depth) { return value_from(part_count, depth); }
+  constexpr bool term(int depth);
+
+  constexpr bool value_from(int first, int depth) {
+    return operand(depth) && ((character::kinds.of[in.next] & character::starts_operator) == 0 || operators(first, 1, depth));
+  }
+
+  constexpr bool operand(int depth) {
     if (depth > most_depth || (character::kinds.of[in.next] & character::starts_name) == 0) return unnamed(depth);
     const char* const place = in.at;
     const name_token name = in.name();
     const symbol_table::symbol& known = symbols_.find(name);
-    if (known.keyword >= 0 && !name.is_quoted && is_keyword_here(keywords[known.keyword])) {
-      return keyword_value(keywords[known.keyword], place, depth);
-    }
-    if (in.next == '(') return add_op_name(name) && op(1, known.order, place, depth);
-    if (in.next == '\'' || in.next == '=' || has_definitions_) return uncommon_name(name, place, depth);
-    return replacement == 0 ? add_name(part_kind::variable, name, 0, place) : matched_name(name, 0, place);
+    return is_in_term_ ? term_name(name, known, place, depth)
+           : known.keyword >= 0 && !name.is_quoted && is_keyword_here(keywords[known.keyword]) ? keyword_value(keywords[known.keyword], place, depth)
+           : in.next == '(' ? (known.meaning == operation::none && op_variable_count_ == 0 ? add_op_name(name) && op(1, known.order, place, depth) : uncommon_op(name, known, place, depth))
+           : in.next == '\'' || in.next == '=' || has_definitions_ ? uncommon_name(name, place, depth)
+           : replacement == 0 ? add_name(known.is_number ? part_kind::number : part_kind::variable, name, 0, place) : matched_name(name, 0, place);
   }
 
   /// The first part of the pattern that binds a name which is not private; -1 if there is none.
@@ -98,14 +112,38 @@ class pattern_parser {
   }
   constexpr bool close(int at) { return parts[at].size = part_count - at, true; }
 
-  constexpr bool unnamed(int depth) {
-    const char* const place = in.at;
-    if (depth > most_depth) return in.fail("a rule nests at most 64 deep");
-    if (in.next == '[') return op_choice(std::nullopt, place, depth);
-    if (in.accept('(')) return value(depth + 1) && in.expect(')', "expected )");
-    if (!in.at_number()) return in.fail("expected a pattern, such as a name, a number or Op(x, y)");
-    in.number();
-    return add(test_part(test_kind::scalar, "scalar"), {place, place});
+  struct op_variable {
+    name_token name{};
+    int first = 0;  // in `op_names`
+    int count = 0;
+    bool has_operators = true;
+    operand_order order = operand_order::fixed;
+  };
+  static constexpr int most_op_variables = 8;
+
+  // In infix_parser.hpp.
+  constexpr operation binary_operator() const;
+  constexpr bool operators(int first, int least, int depth);
+  constexpr bool enclose(int first, operation op, const char* place);
+  constexpr bool finish_operator(int at);
+  constexpr bool check_brackets(int first, int second);
+  constexpr bool unnamed(int depth);
+  constexpr bool flags(int at, int depth);
+  constexpr bool function(operation op, const char* place, int depth);
+  constexpr bool term_name(const name_token& name, const symbol_table::symbol& known, const char* place, int depth);
+  constexpr const op_variable* find_op_variable(const name_token& name) const;
+  constexpr bool define_op_variable(std::optional<operand_order> stated, const char* place, int depth);
+  constexpr bool apply_op_variable(const op_variable& variable, const char* place, int depth, operation derived = operation::none);
+  constexpr bool derived_comparison(operation op, const char* place, int depth);
+  constexpr bool infix_keyword(const keyword& word, const char* place, int depth);
+  constexpr bool update(const char* place, int depth);
+  constexpr bool at_plain_attribute() const;
+
+  /// A name before `(` that may be an op variable or a function.
+  constexpr bool uncommon_op(const name_token& name, const symbol_table::symbol& known, const char* place, int depth) {
+    if (const op_variable* const variable = find_op_variable(name)) return apply_op_variable(*variable, place, depth);
+    if (is_function_everywhere(known.meaning) && !name.is_quoted && !known.is_op) return function(known.meaning, place, depth);
+    return add_op_name(name) && op(1, known.order, place, depth);
   }
 
   /// The op's `names` have just been added.
@@ -119,7 +157,7 @@ class pattern_parser {
     }
     for (bool more = in.next != ')'; more; more = in.next == ',' && in.skip(), ++count)
       if (!value(depth + 1)) return false;
-    return in.expect(')', "expected , or ) after an operand") && (in.next != '{' || attributes()) &&
+    return in.expect(')', "expected , or ) after an operand") && (in.next != '{' || attributes(at, depth)) &&
            (order == operand_order::fixed || count_orders(at, count)) && (parts[at].size = part_count - at) != 0;
   }
 
@@ -162,7 +200,7 @@ class pattern_parser {
   /// A private name, the definition of a named part, or a name that may be one of those.
   constexpr bool uncommon_name(const name_token& name, const char* place, int depth) {
     const int primes = level();
-    if (in.next == '=' && in.after_next() != '>') {
+    if (in.next == '=' && in.after_next() != '>' && in.after_next() != '=') {
       const int at = part_count;
       const int earlier = primes == 0 ? binder_of(name, at) : -1;
       // Another alternative may give the part other numbers.
@@ -177,15 +215,16 @@ class pattern_parser {
       // It has the size 0 until it is complete, so that it is not copied into itself.
       return add_name(part_kind::named, name, primes, place) && (parts[at].size = 0, value(depth + 1)) && close(at);
     }
-    if (replacement != 0 && (primes != 0 || binder_of(name, replacement) >= 0))
+    if (replacement != 0 && (primes != 0 || binder_of(name, parts[0].size) >= 0))
       return matched_name(name, primes, place);
     for (int at = part_count; primes == 0 && at-- > replacement;) {
       const part& earlier = parts[at];
       if (earlier.number != 0 || !earlier.binds() || !sources[at].name.equals(name)) continue;
-      if (earlier.kind == part_kind::list) return add_name(part_kind::list, name, 0, place);
+      if (earlier.kind == part_kind::list || earlier.kind == part_kind::number) return add_name(earlier.kind, name, 0, place);
       if (earlier.kind == part_kind::named && earlier.size > 1) return copy(at, place, depth);
     }
-    return replacement == 0 ? add_name(part_kind::variable, name, primes, place) : matched_name(name, 0, place);
+    if (replacement != 0) return matched_name(name, 0, place);
+    return add_name(symbols_.find(name).is_number ? part_kind::number : part_kind::variable, name, primes, place);
   }
 
   /// A further use of a named part repeats all of it, as it does in C++.
@@ -205,22 +244,26 @@ class pattern_parser {
 
   /// In a replacement, a name is whatever the pattern made it.
   constexpr bool matched_name(const name_token& name, int primes, const char* place) {
-    const int first = primes == 0 ? binder_of(name, replacement) : -1;
-    if (first < 0) return in.fail("this name is not bound by the pattern", place, name.view(), expected_name::bound);
-    if (parts[first].kind == part_kind::attribute) {
-      return in.fail("this name is an attribute, and not a value; pass it on as in Op(x){axis = name}", place);
+    const int first = primes == 0 ? binder_of(name, parts[0].size) : -1;
+    if (primes != 0) return in.fail("this name is not bound by the pattern", place, name.view(), expected_name::bound);
+    if (first < 0) return has_computed_ = true, add_name(part_kind::computed, name, 0, place);
+    if (parts[first].kind == part_kind::attribute || parts[first].kind == part_kind::op_variable) {
+      return in.fail("this name is an attribute or an op, and not a value; write Op(x){axis = name}, fold(name) or name(x)", place);
     }
     return add_name(parts[first].kind, name, 0, place);
   }
 
   constexpr bool is_keyword_here(const keyword& word) const {
     if (word.use == keyword_use::function) return in.next == '(' || (in.next == '<' && word.is_indexed);
-    return in.next != '(';
+    if (word.use == keyword_use::infix || word.name == "ordered") return in.next == '(' || word.use == keyword_use::order;
+    return in.next != '(' && word.use != keyword_use::numbers;
   }
 
   constexpr bool keyword_value(const keyword& word, const char* place, int depth) {
-    if (word.use == keyword_use::number) return add(test_part(test_kind::scalar, "scalar"), {place, place});
+    if (word.use == keyword_use::number) return add(test_part(test_kind::literal, "literal"), {place, place});
+    if (word.use == keyword_use::infix || (word.use == keyword_use::order && in.next == '(')) return infix_keyword(word, place, depth);
     if (word.use == keyword_use::order) {
+      if (in.at_word("op_var")) return in.name(), in.next == '(' ? define_op_variable(word.made.order, place, depth) : in.fail("expected (");
       if (in.next == '[') return op_choice(word.made.order, place, depth);
       if (!in.at_name()) return in.fail("expected an op after this word, as in commutative Add(x, y)", place);
       return add_op_name(in.name()) && op(1, word.made.order, place, depth);
@@ -313,18 +356,18 @@ class pattern_parser {
   }
 
   /// `{keepdims = 1, axis = a, saturate = _, nsw, ...}`
-  constexpr bool attributes() {
-    const int first = part_count;
+  constexpr bool attributes(int op, int depth) {
     for (bool more = in.skip() && in.next != '}'; more; more = in.accept(',')) {
       const char* const place = in.at;
       if (in.next == '.' && in.looks_at("...")) {
         in.skip(3) && waiver({}, place);
       } else if (in.at_name()) {
-        attribute(in.name().view(), first, place);
+        attribute(in.name().view(), op, place, depth);
       } else {
         in.fail("expected an attribute, as in {axis = 1}");
       }
     }
+    if (in.at_operator() || in.next == '(') return in.fail("a pattern cannot compute; bind the attribute to a name, and test that after if");
     return in.expect('}', "expected , or } after an attribute, as in {axis = 1, keepdims = 0}");
   }
 
@@ -335,15 +378,17 @@ class pattern_parser {
         place);
   }
 
-  /// The op's earlier attributes are the parts from `first` on.
-  constexpr bool attribute(std::string_view key, int first, const char* place) {
-    for (int at = first; replacement != 0 && at < part_count; ++at) {
-      if (parts[at].key == key) return in.fail("this attribute is set twice", place);
+  constexpr bool attribute(std::string_view key, int op, const char* place, int depth) {
+    for (int at = op + 1; replacement != 0 && at < part_count; at += parts[at].size) {
+      if (parts[at].is_attribute() && parts[at].key == key) return in.fail("this attribute is set twice", place);
     }
     if (key.empty()) return in.fail("an attribute's name is not empty", place);
     const part test{.kind = part_kind::attribute_test, .key = key, .holds_state = true};
     if (!in.accept('=')) return add(test, {place});
     const char* const value = in.at;
+    if (const int at = part_count; replacement != 0 && !at_plain_attribute()) {
+      return has_infix_ = true, add({.kind = part_kind::attribute_term, .key = key}, {place}) && term(depth + 1) && close(at);
+    }
     if (!in.at_name()) return (in.next == '[' ? attribute_list() : attribute_item()) && add(test, {place, value});
     const name_token name = in.name();
     if (is_wildcard(name)) return waiver(key, place);
@@ -390,7 +435,10 @@ class pattern_parser {
   // Inside an `either`: the outermost one's part, and the first part of the innermost one's present alternative.
   int first_alternative_ = 0;
   int present_alternative_ = 0;
-  bool has_definitions_ = false;  // of named parts or lists
+  bool has_definitions_ = false;  // of named parts, lists or numbers
+  bool is_in_term_ = false;
+  op_variable op_variables_[most_op_variables]{};
+  int op_variable_count_ = 0;
 };
 
 }  // namespace npufuse::detail

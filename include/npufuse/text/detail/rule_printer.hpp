@@ -7,9 +7,11 @@
 #include <functional>
 #include <string>
 #include <string_view>
+#include <vector>
 
+#include <npufuse/pattern/detail/operator_text.hpp>
 #include <npufuse/rewrite/detail/rule_data.hpp>
-#include <npufuse/text/detail/pattern_parser.hpp>
+#include <npufuse/text/detail/infix_parser.hpp>
 
 namespace npufuse::detail {
 
@@ -34,6 +36,14 @@ inline std::string name_text(std::string_view name) {
   const bool is_own = std::ranges::any_of(keywords, [&](const keyword& word) { return word.name == name; }) ||
                       pattern_parser::is_attribute_value(name);
   return is_word && !is_own ? std::string(name) : in_quotes(name, '`');
+}
+
+/// The same for an op, whose name a function may have.
+inline std::string op_name_text(std::string_view name) {
+  const auto is_function = [&](const operation_facts& facts) {
+    return facts.name == name && is_function_everywhere(static_cast<operation>(&facts - operations)) && name != "neg";
+  };
+  return std::ranges::any_of(operations, is_function) ? in_quotes(name, '`') : name_text(name);
 }
 
 /// The shortest text that reads back as this double, and not as an integer.
@@ -80,10 +90,19 @@ class side_printer {
         return op(at);
       case part_kind::variable:
       case part_kind::extent:
+      case part_kind::computed:
+      case part_kind::attribute_value:
         return name_of(here);
+      case part_kind::number:
+        return with_poison(here, is_known(at) ? name_of(here) : "num(" + name_of(here) + ")");
+      case part_kind::attribute_term:
+        return name_text(here.key) + " = " + print(at + 1);
+      case part_kind::input:
+        return "input<" + std::to_string(here.number) + "> = " + print(at + 1);
       case part_kind::named:
         return is_known(at) ? name_of(here) : name_of(here) + " = " + print(at + 1);
       case part_kind::list:
+        if (at > 0 && parts_[at - 1].meaning != operation::none) return name_of(here);
         return "list(" + name_of(here) + (here.size == 1 ? "" : ", " + print(at + 1)) + ")";
       case part_kind::any:
         return "_";
@@ -92,6 +111,7 @@ class side_printer {
       case part_kind::attribute:
         return name_text(here.key) + " = " + name_of(here);
       case part_kind::attribute_test:
+        if (side_.value_of(at).expected.is_bool() && side_.value_of(at).expected.as_int() == 1) return name_text(here.key);
         return name_text(here.key) + " = " + attribute_text(side_.value_of(at).expected);
       case part_kind::waiver:
         return here.key.empty() ? "..." : name_text(here.key) + " = _";
@@ -114,11 +134,29 @@ class side_printer {
     return name_text(binder.name) + std::string(static_cast<std::size_t>(binder.number), '\'');
   }
 
+  static std::string with_poison(const part& number, const std::string& text) {
+    return number.takes_poison ? "or_poison(" + text + ")" : text;
+  }
+
+  /// At its first use in the pattern, an op variable lists its ops.
+  std::string op_variable(int at) {
+    const part& here = parts_[at];
+    const std::string_view name = parts_[parts_.op_variable(at)].name;
+    if (matched_ != nullptr || std::count(op_variables_.begin(), op_variables_.end(), name) != 0) return name_text(name);
+    op_variables_.push_back(name);
+    std::string text = (here.order == operand_order::fixed ? "op_var(" : "commutative op_var(") + name_text(name);
+    for (int i = 0; i < here.op_count; ++i) {
+      const bool is_mistaken = here.meaning == operation::none && are_operators(here.ops + i, 1);
+      text += ", " + (is_mistaken ? in_quotes(here.ops[i], '`') : here.meaning == operation::none ? name_text(here.ops[i]) : std::string(here.ops[i]));
+    }
+    return text + ")";
+  }
+
   std::string joined(int first, int end) {
     std::string text;
     for (int at = first; at < end; at = parts_.end(at)) {
       // An op constant brings its waivers into a replacement too, where they mean nothing.
-      if (matched_ == nullptr || parts_[at].kind != part_kind::waiver)
+      if (parts_[at].kind != part_kind::op_variable && (matched_ == nullptr || parts_[at].kind != part_kind::waiver))
         text.append(text.empty() ? "" : ", ").append(print(at));
     }
     return text;
@@ -126,8 +164,13 @@ class side_printer {
 
   std::string op(int at) {
     const part& here = parts_[at];
+    if (const bool is_variable = parts_.op_variable(at) >= 0; is_variable || here.meaning != operation::none) {
+      const std::string variable = is_variable ? op_variable(at) : "";
+      const std::string listed = joined(parts_.child(at, parts_.operand_count(at)), parts_.end(at));
+      return operator_text(parts_, at, [&](int child) { return print(child); }, listed, variable);
+    }
     std::string names = here.op_count == 0 ? "any_op" : "";
-    for (int i = 0; i < here.op_count; ++i) names.append(i == 0 ? "" : ", ").append(name_text(here.ops[i]));
+    for (int i = 0; i < here.op_count; ++i) names.append(i == 0 ? "" : ", ").append(op_name_text(here.ops[i]));
     std::string text = here.op_count > 1 ? "[" + names + "]" : names;
     if (matched_ == nullptr && here.order != operand_order::fixed) {
       text.insert(0, here.order == operand_order::commutative ? "commutative " : "associative ");
@@ -142,12 +185,13 @@ class side_printer {
     const part& here = parts_[at];
     if (here.test == test_kind::constant) return "constant";
     const part_value& value = side_.value_of(at);
+    if (here.test == test_kind::literal) return with_poison(here, literal_text(value.splat.expected));
+    if (here.test == test_kind::data) return attribute_text(value.expected);
     if (here.test == test_kind::splat) return "splat(" + literal_text(value.splat.expected) + ")";
     if (here.test != test_kind::scalar)
       return std::string(here.name) + "(" + print(at + 1) + ", " + value_text(side_, at) + ")";
     const std::optional<literal>& number = value.scalar.expected;
-    if (!number) return "scalar()";
-    return number->is_exact() ? literal_text(*number) : "scalar(" + literal_text(*number) + ")";
+    return "scalar(" + (number ? literal_text(*number) : "") + ")";
   }
 
   /// Whether the name alone stands for this named part: the pattern binds it, or this side's latest such part is the
@@ -181,6 +225,7 @@ class side_printer {
   const pattern_data& side_;
   outline_view parts_;
   const pattern_data* matched_;
+  std::vector<std::string_view> op_variables_;
 };
 
 inline std::string kept_parts_text(const rule_data& rule) {
@@ -198,11 +243,25 @@ inline std::string kept_parts_text(const rule_data& rule) {
   return kept.empty() ? "" : " keep_escaping(" + names + ")";
 }
 
+inline std::string kinds_text(number_kinds kinds) {
+  std::string text;
+  for (const auto& [name, named] : kind_names) {
+    if ((kinds | named) != kinds) continue;
+    text.append(text.empty() ? "" : ", ").append(name);
+    kinds.bits ^= named.bits;
+  }
+  return text;
+}
+
 inline std::string rule_line(const rule_data& rule) {
   std::string text = name_text(rule.name) + ": " + side_printer(rule.pattern, nullptr).print(0);
   if (rule.replacement.parts != nullptr) text += " => " + side_printer(rule.replacement, &rule.pattern).print(0);
   if (rule.has_function) text += " => <lambda>";
-  if (rule.has_guards) text += " if <lambda>";
+  for (const clause& one : rule.clauses) {
+    text += one.name.empty() ? " if " : " let " + name_text(one.name) + " = ";
+    text += one.term.parts == nullptr ? "<lambda>" : side_printer(one.term, &rule.pattern).print(0);
+  }
+  if (rule.over != infix::integers) text += " over(" + kinds_text(rule.over) + ")";
   text += kept_parts_text(rule);
   return text + (rule.priority == 0 ? ";" : " priority(" + std::to_string(rule.priority) + ");");
 }

@@ -4,9 +4,10 @@
 #include <cstddef>
 #include <cstdint>
 #include <iterator>
-#include <span>
 #include <string_view>
+#include <utility>
 
+#include <npufuse/core/host_operators.hpp>
 #include <npufuse/pattern/expression.hpp>
 #include <npufuse/text/detail/lexer.hpp>
 
@@ -17,6 +18,8 @@ enum class keyword_use : std::uint8_t {
   alone,     // a pattern by itself
   number,
   order,  // declares ops, or stands before one
+  numbers,  // declares names
+  infix,  // a function with a syntax of its own
 };
 
 struct keyword {
@@ -39,6 +42,20 @@ constexpr part test_part(test_kind test, std::string_view name) {
           .name = name,
           .holds_state = test != test_kind::constant,
           .reads_users = test == test_kind::used};
+}
+
+constexpr part operation_part(operation op) {
+  return {.kind = part_kind::op, .meaning = op, .name = operations[static_cast<int>(op)].name};
+}
+
+/// Whether rule text writes it as a name before its operands.
+constexpr bool is_text_function(operation op) {
+  return op != operation::none && op != operation::neg && op != operation::list_of && op != operation::call &&
+         facts_of(op).name[0] >= 'a' && facts_of(op).name[0] <= 'z';
+}
+/// The other functions are free as names of ops, since they are common ones.
+constexpr bool is_function_everywhere(operation op) {
+  return op != operation::none && (op <= operation::width || op == operation::is_constant || is_fact(op) || op == operation::fold);
 }
 
 constexpr keyword function_keyword(std::string_view name, part_kind kind, int fewest, int most, int number = 0,
@@ -71,10 +88,25 @@ inline constexpr keyword keywords[] = {
     {"any_zero", keyword_use::alone, test_part(test_kind::splat, "splat")},
     {"inf", keyword_use::number},
     {"nan", keyword_use::number},
+    {"true", keyword_use::number},
+    {"false", keyword_use::number},
+    {"signed_min", keyword_use::number},
+    {"signed_max", keyword_use::number},
+    {"unsigned_max", keyword_use::number},
+    {"numbers", keyword_use::numbers},
+    {"num", keyword_use::infix, {.kind = part_kind::number}},
+    {"or_poison", keyword_use::infix},
+    {"update", keyword_use::infix, {.kind = part_kind::update}},
     {"commutative", keyword_use::order, {.order = operand_order::commutative}},
     {"associative", keyword_use::order, {.order = operand_order::associative}},
     {"ordered", keyword_use::order, {.order = operand_order::fixed}},
 };
+
+/// The words of `over`, the widest first.
+inline constexpr std::pair<std::string_view, number_kinds> kind_names[] = {
+    {"integers", infix::integers},          {"floats", floats},
+    {"signed", number_kind::signed_integer}, {"unsigned", number_kind::unsigned_integer},
+    {"signless", number_kind::signless},    {"bools", number_kind::boolean}};
 
 /// One hash table for both, so that a name is looked up once.
 class symbol_table {
@@ -85,31 +117,39 @@ class symbol_table {
     name_token name{};
     int keyword = -1;  // its place in `keywords`
     operand_order order = operand_order::fixed;
+    operation meaning = operation::none;  // if it names a function
+    bool is_op = false;                   // a declaration has made it the name of an op
+    bool is_number = false;
   };
 
   constexpr symbol_table() {
-    for (const keyword& word : keywords) {
-      name_token name{word.name.data(), word.name.size()};
-      for (const char letter : word.name) name.hash = name.hash * 31 + static_cast<unsigned char>(letter);
-      add(name).keyword = static_cast<int>(&word - keywords);
+    for (const keyword& word : keywords) add(token_of(word.name)).keyword = static_cast<int>(&word - keywords);
+    for (std::size_t code = 0; code < std::size(operations); ++code) {
+      const auto op = static_cast<operation>(code);
+      if (is_text_function(op)) add(token_of(facts_of(op).name)).meaning = op;
     }
+    own_count_ = count_;
   }
 
   /// For an unknown name, a symbol that is no keyword and has the fixed order.
   constexpr const symbol& find(const name_token& name) const { return symbols_[places_[place_of(name)]]; }
 
-  /// False if there are too many.
-  constexpr bool declare(const name_token& name, operand_order order) {
-    if (count_ > most_declared + std::size(keywords) && places_[place_of(name)] == 0) return false;
-    add(name).order = order;
+  /// Declares a name with `numbers`, or with an operand order. False if there are too many.
+  constexpr bool declare(const name_token& name, const keyword& word) {
+    if (count_ >= most_declared + own_count_ && places_[place_of(name)] == 0) return false;
+    symbol& made = add(name);
+    word.use == keyword_use::numbers ? void(made.is_number = true) : void((made.is_op = true, made.order = word.made.order));
     return true;
   }
 
-  /// The declared names that are no keywords, in the order of their first declarations.
-  constexpr std::span<const symbol> declared() const { return {symbols_ + 1 + std::size(keywords), symbols_ + count_}; }
-
  private:
   static constexpr std::size_t place_count = 2048;
+
+  static constexpr name_token token_of(std::string_view text) {
+    name_token name{text.data(), text.size()};
+    for (const char letter : text) name.hash = name.hash * 31 + static_cast<unsigned char>(letter);
+    return name;
+  }
 
   constexpr std::size_t place_of(const name_token& name) const {
     std::size_t at = name.hash * 0x9e3779b1U >> 21U;
@@ -126,8 +166,9 @@ class symbol_table {
   }
 
   std::uint16_t places_[place_count]{};
-  symbol symbols_[1 + std::size(keywords) + most_declared]{};
+  symbol symbols_[1 + std::size(keywords) + std::size(operations) + most_declared]{};
   std::uint16_t count_ = 1;
+  std::uint16_t own_count_ = 0;
 };
 
 }  // namespace npufuse::detail

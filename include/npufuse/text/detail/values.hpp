@@ -9,7 +9,7 @@
 #include <vector>
 
 #include <npufuse/pattern/detail/pattern_data.hpp>
-#include <npufuse/text/detail/pattern_parser.hpp>
+#include <npufuse/text/detail/infix_parser.hpp>
 
 namespace npufuse::detail {
 
@@ -34,7 +34,11 @@ inline double real_of(const number_token& read) {
 
 /// A number, with a tolerance if `may_be_near`.
 inline literal read_literal(lexer& in, bool may_be_near) {
-  if (in.looks_at("any_zero")) return literal::any_zero();
+  using enum literal::form;
+  for (const literal& word : {literal::any_zero(), literal::truth(true), literal::truth(false), literal::of_form(signed_min),
+                              literal::of_form(signed_max), literal::of_form(unsigned_max)}) {
+    if (in.at_name() && in.looks_at(word.text())) return word;
+  }
   const number_token read = in.number();
   const double tolerance = may_be_near && in.accept(',') ? real_of(in.number()) : 0;
   if (read.is_real) return literal(real_of(read), tolerance);
@@ -79,11 +83,11 @@ inline part_value read_value(const part& holder, const part_source& source, cons
   }
   lexer in({source.value, end});
   const bool has_brackets = source.value != source.place;
-  if (holder.kind == part_kind::attribute_test) {
+  if (holder.kind == part_kind::attribute_test || holder.test == test_kind::data) {
     made.expected = read_attribute(in);
   } else if (holder.test == test_kind::scalar) {
     made.scalar.expected = read_literal(in, has_brackets);
-  } else if (holder.test == test_kind::splat) {
+  } else if (holder.test == test_kind::splat || holder.test == test_kind::literal) {
     made.splat.expected = read_literal(in, has_brackets);
   } else if (holder.test == test_kind::typed) {
     for (bool more = true; more; more = in.accept(','))

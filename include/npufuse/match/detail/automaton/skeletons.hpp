@@ -133,7 +133,9 @@ class skeleton_builder {
   std::array<int, 2> operands_of(int op) const {
     const int count = parts_.operand_count(op);
     std::array<int, 2> found{};
-    if (parts_[op].op_count == 0 || (parts_[op].order != operand_order::fixed && count > 2)) return found;
+    const operand_order order = parts_[op].order;
+    if (parts_[op].op_count == 0 || order == operand_order::unknown || (order != operand_order::fixed && count > 2))
+      return found;
     for (int i = 0, child = op + 1; i < std::min(count, 2); ++i, child = parts_.end(child)) {
       if (parts_[child].kind == part_kind::each) break;
       found[static_cast<std::size_t>(i)] = child;
@@ -197,7 +199,8 @@ class skeleton_builder {
     if (levels == 0 || here.op_count == 0) return {};
     shape made{ops_[facts(at).first_op + choose(here.op_count)]};
     std::array<int, 2> operands = operands_of(at);
-    if (here.order != operand_order::fixed && operands[1] != 0) {
+    // The host's op for a unary operator may have a constant on either side.
+    if (here.order != operand_order::fixed && (operands[1] != 0 || here.forms != nullptr)) {
       const auto is_repeated = [](const part_facts& one) { return one.name >= 0; };
       const bool moves_a_name = rare_part_ == 0 && std::any_of(&facts(at + 1), &facts(at) + here.size, is_repeated);
       made.either_order = !moves_a_name;

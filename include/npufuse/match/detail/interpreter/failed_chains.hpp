@@ -100,6 +100,7 @@ class failed_chains {
   static bool reads_earlier_state(const program& code, const step& chain, const step& later) {
     using enum step_kind;
     if (later.kind == guard || later.kind == accept || later.kind == further_root) return true;
+    if (later.kind == bind && code.parts[later.part].kind == part_kind::op_variable) return true;
     if (later.kind == yield) return later.counter < chain.counter;
     const auto is_set_since = [&](const auto& sets) { return std::any_of(&chain, &later, sets); };
     if (later.value >= 0 && later.value < code.slot_count) {  // the link of a wrapper
@@ -110,7 +111,7 @@ class failed_chains {
       if (!is_set_since(sets_link)) return true;
     }
     if (later.value >= code.slot_count && later.value < chain.to) return true;
-    if (later.kind == test && code.parts[later.part].test == test_kind::scalar) {
+    if (later.kind == test && (code.parts[later.part].may_broadcast() || code.parts[later.part].binds())) {
       return later.other >= 0 && later.other < chain.to;
     }
     // A step that takes a node from a register, and not from a value.

@@ -84,6 +84,12 @@ class interpreter {
   bool swap(const step& s);
   bool pick(const step& s);
   bool regroup(const step& s);
+  // In operators.hpp.
+  bool apply(const step& s);
+  bool load_operands(const step& s, const operator_form& form, bool swapped);
+  bool has_one_shape(const step& s, const operator_form& form) const;
+  bool passes_number_test(const step& s) const;
+  bool have_same_op(const node& a, const node& b) const;
   // In repetition.hpp.
   bool repeat(const step& s);
   bool iterate(const step& s, const lazy_slot<value>& input, std::size_t skip);

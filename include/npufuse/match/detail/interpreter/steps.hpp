@@ -9,6 +9,7 @@
 
 #include <npufuse/match/detail/interpreter/further_roots.hpp>
 #include <npufuse/match/detail/interpreter/operand_orders.hpp>
+#include <npufuse/match/detail/interpreter/operators.hpp>
 #include <npufuse/match/detail/interpreter/repetition.hpp>
 
 namespace npufuse::detail {
@@ -76,6 +77,8 @@ bool interpreter<G>::run_from(const step* next) {
       }
       case step_kind::swap:
         return swap(s);
+      case step_kind::apply:
+        return apply(s);
       case step_kind::pick:
         return pick(s);
       case step_kind::regroup:
@@ -191,7 +194,7 @@ template <host G>
   if (s.node >= 0 && s.value < 0) tracer->node = node_in(s.node);
   if (s.kind != step_kind::bind && s.kind != step_kind::if_bound) return;
   const part_kind kind = code().parts[s.part].kind;
-  if (kind == part_kind::attribute) {
+  if (kind >= part_kind::attribute && kind <= part_kind::op_variable) {
     tracer->earlier_node = node_in(s.to);
   } else if (kind == part_kind::extent) {
     tracer->earlier_dim = r_.dims[static_cast<std::size_t>(s.to)];
@@ -229,7 +232,7 @@ bool interpreter<G>::can_regroup([[maybe_unused]] const node& some) const {
 template <host G>
 inline bool interpreter<G>::set_name(const step& s) {
   const part_kind kind = code().parts[s.part].kind;
-  if (kind == part_kind::attribute) {
+  if (kind >= part_kind::attribute && kind <= part_kind::op_variable) {
     node_at(s.to) = node_at(s.node);
   } else if (kind == part_kind::extent) {
     if constexpr (host_with_types<G>) {
@@ -238,6 +241,8 @@ inline bool interpreter<G>::set_name(const step& s) {
     }
   } else {
     if (is_absent(*graph_, value_in(s.value))) return false;
+    if (kind == part_kind::number && !number_in(*graph_, value_in(s.value), code().parts[s.part].takes_poison))
+      return false;
     value_at(s.to) = value_at(s.value);
   }
   return true;
@@ -249,6 +254,11 @@ inline bool interpreter<G>::equals_name(const step& s) const {
   if (name.kind == part_kind::attribute) {
     const auto& key = pattern_->keys[name.index];
     return detail::attribute_of(*graph_, node_in(s.node), key) == detail::attribute_of(*graph_, node_in(s.to), key);
+  }
+  if (name.kind == part_kind::op_variable) return have_same_op(node_in(s.node), node_in(s.to));
+  if (name.kind == part_kind::number) {
+    const std::optional<number> found = number_in(*graph_, value_in(s.value), name.takes_poison);
+    return found && found == number_in(*graph_, value_in(s.to), true);
   }
   if constexpr (host_with_types<G>) {
     if (name.kind == part_kind::extent) {
@@ -274,6 +284,7 @@ bool interpreter<G>::passes_test(const step& s) const {
     if (test.test == test_kind::constant) return constant_test{}.accepts(graph, tested);
   }
   if constexpr ((unreadable_features<G> & feature::reads_numbers) == 0) {
+    if (test.test == test_kind::literal || test.kind == part_kind::number) return passes_number_test(s);
     if (test.test == test_kind::splat) return held().splat.accepts(graph, tested);
     if (test.test == test_kind::scalar) {
       const scalar_test& scalar = held().scalar;

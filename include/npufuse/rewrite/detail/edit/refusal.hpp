@@ -57,7 +57,10 @@ struct refusal {
   bool ranks_below(refusal_kind other, std::size_t guards = 0) const {
     return other > kind || (other == refusal_kind::guard && kind == other && guards > guards_passed);
   }
-  std::string_view reason() const { return text_of(kind).reason.empty() ? label : text_of(kind).reason; }
+  std::string_view reason() const {
+    const bool has_own = text_of(kind).reason.empty() || (kind == refusal_kind::unsupported && !label.empty());
+    return has_own ? label : text_of(kind).reason;
+  }
 };
 
 }  // namespace npufuse::detail
