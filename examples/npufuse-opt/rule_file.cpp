@@ -98,7 +98,7 @@ class name_checker {
 void check_side(const name_checker& check, nf::detail::outline_view parts, bool is_replacement,
                 const std::function<void(const std::string&)>& report) {
   for (int at = 0; at < parts.end(0); ++at) {
-    for (int i = 0; i < parts[at].op_count; ++i) {
+    for (int i = 0; parts[at].meaning == nf::detail::operation::none && i < parts[at].op_count; ++i) {
       const std::string_view op = parts[at].ops[i];
       report(is_replacement ? check.new_op(op) : check.matched_op(op));
       for (int child = at + 1; child < parts.end(at); child = parts.end(child))
@@ -113,7 +113,9 @@ std::vector<std::string> ops_declared_in(std::string_view text) {
   while (read->next_rule()) {
   }
   std::vector<std::string> ops;
-  for (const auto& symbol : read->symbols().declared()) ops.push_back(nf::detail::unescaped(symbol.name.view()));
+  for (const auto& symbol : read->symbols().all()) {
+    if (symbol.is_op) ops.push_back(nf::detail::unescaped(symbol.name.view()));
+  }
   return ops;
 }
 

@@ -14,55 +14,13 @@
 #include <npufuse/adapters/llvm.hpp>
 
 #include "hazards.hpp"
+#include "llvm_function.hpp"
 
 namespace {
 
 namespace nf = npufuse;
 
-/// `@f(%x, %y, %c)`, which returns the `%r` of `body`. `$` stands for `type`, and `;` ends a line.
-struct function {
-  llvm::LLVMContext context;
-  std::unique_ptr<llvm::Module> module;
-  llvm::Function* f = nullptr;
-
-  function(const std::string& type, const std::string& body, const std::string& result = "$") {
-    std::string text;
-    for (const char c : "define " + result + " @f($ %x, $ %y, i1 %c) {;" + body + ";ret " + result + " %r;}") {
-      text += c == '$' ? type : std::string(1, c == ';' ? '\n' : c);
-    }
-    llvm::SMDiagnostic fault;
-    module = llvm::parseAssemblyString(text, fault, context);
-    if (!module) FAIL(fault.getMessage().str() << " in " << text);
-    f = module->getFunction("f");
-  }
-
-  /// The instructions on one line, without the `ret` of `%r`.
-  std::string body() const {
-    CHECK_FALSE(llvm::verifyModule(*module, &llvm::errs()));
-    std::string text;
-    for (const llvm::Instruction& one : f->front()) {
-      const std::string line = llvm::StringRef(nf::detail::host_text(one)).ltrim().str();
-      if (!line.starts_with("ret") || !line.ends_with("%r")) text += (text.empty() ? "" : "; ") + line;
-    }
-    return text;
-  }
-
-  std::string after(const auto& rules) {
-    const std::string before = body();
-    const nf::report report = nf::rewrite_function(*f, rules, {.rules_keep_rounding = true}, {.max_rewrites = 1});
-    if (report.applied() != 0) return body();
-    CHECK(body() == before);
-    return report.rules[0].declined.empty() ? "no match" : report.rules[0].declined.begin()->first;
-  }
-
-  /// What the nearest miss found.
-  std::string why_not(const auto& rules) {
-    const std::string before = nf::detail::host_text(*module);
-    const auto misses = nf::explain(nf::llvm_block(f->front()), rules);
-    CHECK(nf::detail::host_text(*module) == before);
-    return misses.empty() ? "no miss" : misses[0].found;
-  }
-};
+using llvm_tests::function;
 
 constexpr auto x = nf::var<"x">;
 constexpr auto y = nf::var<"y">;

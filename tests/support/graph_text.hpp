@@ -18,17 +18,9 @@
 #include <npufuse/compiled/ops.hpp>
 #include <npufuse/ir/graph.hpp>
 
-namespace support {
+#include "split.hpp"
 
-inline std::vector<std::string> split(const std::string& text, char separator) {
-  std::vector<std::string> words(1);
-  for (const char letter : text) {
-    if (letter != separator) words.back() += letter;
-    if (letter == separator && !words.back().empty()) words.emplace_back();
-  }
-  if (words.back().empty()) words.pop_back();
-  return words;
-}
+namespace support {
 
 inline const std::shared_ptr<const npufuse::ir::op_set>& all_ops() {
   static const auto ops = npufuse::compiled::ops();

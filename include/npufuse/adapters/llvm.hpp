@@ -18,7 +18,7 @@
 
 #include <npufuse/adapters/detail/blocks.hpp>
 #include <npufuse/adapters/detail/llvm/control_flow.hpp>
-#include <npufuse/adapters/detail/llvm/numbers.hpp>
+#include <npufuse/adapters/detail/llvm/operators.hpp>
 #include <npufuse/adapters/detail/llvm/update.hpp>
 #include <npufuse/pattern.hpp>
 #include <npufuse/rewrite/driver.hpp>
@@ -168,6 +168,20 @@ struct graph_traits<llvm_block> {
   static const tensor* constant_of(const llvm_block& g, value v) { return g.tables_->constant_of(v); }
   static std::optional<number> number_of(const llvm_block& g, value v) { return g.tables_->number_of(v); }
   static const tensor_type& type_of(const llvm_block& g, value v) { return g.tables_->type_of(v->getType()); }
+
+  static constexpr const auto& operators = detail::llvm_operators;
+  static constexpr bool broadcasts = false;
+  static std::optional<number_type> number_type_of(const llvm_block& /*g*/, value v) {
+    return detail::read_number_type(v->getType());
+  }
+  static bool same_type(const llvm_block& /*g*/, value a, value b) { return a->getType() == b->getType(); }
+  static std::optional<number> number_or_poison_of(const llvm_block& /*g*/, value v) { return detail::read_number_or_poison(v); }
+  static std::optional<known_bits> known_bits_of(const llvm_block& /*g*/, value v, node place) {
+    return detail::read_known_bits(v, place);
+  }
+  static bool is_never_poison(const llvm_block& /*g*/, value v, node place) {
+    return llvm::isGuaranteedNotToBePoison(v, nullptr, place);
+  }
 
   static attribute attribute_of(const llvm_block& g, node n, std::string_view name) {
     return detail::spelled_attribute(g.tables_->reading_of(n), name,

@@ -18,6 +18,7 @@
 #include <npufuse/adapters/detail/mlir/constant_creation.hpp>
 #include <npufuse/adapters/detail/mlir/control_flow.hpp>
 #include <npufuse/adapters/detail/mlir/creation.hpp>
+#include <npufuse/adapters/detail/mlir/operators.hpp>
 #include <npufuse/adapters/detail/mlir/update.hpp>
 
 namespace npufuse {
@@ -188,6 +189,16 @@ struct graph_traits<mlir_block> {
   static const tensor* constant_of(const mlir_block& g, value v) { return g.tables_->constant_of(v); }
   static std::optional<number> number_of(const mlir_block& g, value v) { return g.tables_->number_of(v); }
   static const tensor_type& type_of(const mlir_block& g, value v) { return g.tables_->type_of(v.getType()); }
+
+  static constexpr const auto& operators = detail::mlir_operators;
+  static std::optional<number_type> number_type_of(const mlir_block& /*g*/, value v) { return detail::read_lane_type(v); }
+  static bool same_type(const mlir_block& /*g*/, value a, value b) { return a.getType() == b.getType(); }
+  static std::optional<known_bits> known_bits_of(const mlir_block& g, value v, node /*place*/) {
+    const std::optional<number_type> type = detail::read_lane_type(v);
+    if (!type || type->kind == number_kind::floating || type->is_target_sized) return std::nullopt;
+    return detail::arith_known_bits(*g.tables_, v, *type);
+  }
+  static bool is_never_poison(const mlir_block& g, value v, node /*place*/) { return detail::arith_is_never_poison(*g.tables_, v); }
 
   static const attribute& attribute_of(const mlir_block& g, node n, std::string_view name) {
     return detail::spelled_attribute(

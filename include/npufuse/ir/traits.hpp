@@ -12,6 +12,7 @@
 
 #include <npufuse/core/host_editing.hpp>
 #include <npufuse/core/text.hpp>
+#include <npufuse/ir/detail/operators.hpp>
 #include <npufuse/ir/graph.hpp>
 
 template <std::derived_from<npufuse::ir::graph> G>
@@ -43,6 +44,10 @@ struct npufuse::graph_traits<npufuse::ir::graph> {
   [[gnu::always_inline]] static bool has_side_effects(const graph& g, node n) { return g.has_side_effects(n); }
   static bool precedes(const graph& g, node a, node b) { return g.precedes(a, b); }
   static bool is_erased(const graph& g, node n) { return g.is_erased(n); }
+
+  static constexpr const auto& operators = npufuse::detail::onnx_operators;
+  static constexpr bool broadcasts = true;
+  static bool is_never_poison(const graph& /*g*/, value /*v*/, node /*place*/) { return true; }
 
   static ir::symbol find_attribute_key(const graph& g, std::string_view name) { return g.find_symbol(name); }
   static const attribute& attribute_of(const graph& g, node n, ir::symbol key) { return g.attribute_of(n, key); }

@@ -128,8 +128,8 @@ struct part {
     const unsigned own = holds_state ? state : 0;
     if (meaning == operation::call) return own | infix | calls;
     if (meaning != operation::none) return is_term_only(meaning) ? infix : infix | operators;
-    if (kind == op || kind == any || (kind == variable && number == 0)) return 0;
-    if (kind == part_kind::number) return infix | reads_numbers | (number == 0 ? 0 : structure);
+    if (kind == op || kind == any || (kind == variable && this->number == 0)) return 0;
+    if (kind == part_kind::number) return infix | reads_numbers | (this->number == 0 ? 0 : structure);
     if (kind == computed || kind == attribute_value || kind == attribute_term) return infix;
     if (kind == op_variable || kind == update || kind == input) return infix | structure;
     if (kind == part_kind::test) {

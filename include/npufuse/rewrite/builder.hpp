@@ -19,7 +19,7 @@
 #include <vector>
 
 #include <npufuse/core/detail/literal.hpp>
-#include <npufuse/core/host_editing.hpp>
+#include <npufuse/core/host_numbers.hpp>
 
 namespace npufuse {
 
@@ -105,7 +105,7 @@ struct staged_node {
   /// Whether the replacement depends on it. Only such nodes are created.
   bool needed = false;
   /// Set for a number that takes its type from its place. `constant` then shows it as an int64, uint64 or float64.
-  std::optional<detail::literal> literal{};
+  std::optional<detail::new_number> literal{};
 
   /// Set if this is the root as an update will leave it. `changes` are then the attributes that the rule gave.
   bool is_update = false;
@@ -184,6 +184,16 @@ class builder {
     return {this, count_ - 1, 0};
   }
 
+  /// A constant with this number in every lane. Its place must demand the number's type.
+  operand<G> number(const npufuse::number& value) {
+    if constexpr (host_with_new_numbers<G>) {
+      return new_number({{}, value});
+    } else {
+      const element_type element = detail::element_type_of(value.type());
+      return element != element_type::unknown ? constant(detail::scalar_with_bits(element, value)) : decline("no element type holds a new number");
+    }
+  }
+
   /// A value that is in the graph, as an operand, for a function whose other paths return one.
   operand<G> use(const value_t<G>& existing) const { return existing; }
   operand<G> absent() const { return {}; }
@@ -216,7 +226,7 @@ class builder {
     if (std::exchange(node.is_update, false)) node.changes.clear();
     return node;
   }
-  operand<G> untyped_number(const detail::literal& written) {
+  operand<G> new_number(const detail::new_number& written) {
     staged_node<G>& node = stage();
     node.constant = written.to_tensor();
     node.literal = written;
@@ -240,8 +250,8 @@ class builder {
 
 struct detail::builder_access {
   template <host G>
-  static operand<G> untyped_number(builder<G>& into, const literal& written) {
-    return into.untyped_number(written);
+  static operand<G> number(builder<G>& into, const new_number& written) {
+    return into.new_number(written);
   }
   template <host G>
   static void reject(builder<G>& into, std::string reason) {

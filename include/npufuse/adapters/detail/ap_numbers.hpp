@@ -9,9 +9,11 @@
 #include <llvm/ADT/APInt.h>
 #include <llvm/ADT/SmallVector.h>
 
-#include <npufuse/core/number.hpp>
+#include <npufuse/core/host_operators.hpp>
 
 namespace npufuse::detail {
+
+inline constexpr number_kinds signless = number_kind::signless;
 
 /// Empty for a format that is not laid out as in IEEE 754: PowerPC's pair of doubles, and small floats without
 /// infinity.

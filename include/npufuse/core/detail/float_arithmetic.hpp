@@ -39,7 +39,7 @@ struct uint128 {
 /// Sets the lowest bit if any one is shifted out, which is all that rounding needs to know of the lost bits.
 inline uint128 shift_right_sticky(uint128 a, int by) {
   uint128 shifted = a >> by;
-  if (shifted << by != a) shifted.low |= 1U;
+  if ((shifted << by) != a) shifted.low |= 1U;
   return shifted;
 }
 

@@ -38,6 +38,8 @@ class parser : public pattern_parser {
   clause_source clauses[most_clauses]{};
   int clause_count = 0;
 
+  constexpr const symbol_table& symbols() const { return symbols_; }
+
   /// False at the end of the text, and after an error.
   constexpr bool next_rule() {
     while (!in.is_done()) {

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <iterator>
+#include <span>
 #include <string_view>
 #include <utility>
 
@@ -141,6 +142,8 @@ class symbol_table {
     word.use == keyword_use::numbers ? void(made.is_number = true) : void((made.is_op = true, made.order = word.made.order));
     return true;
   }
+
+  constexpr std::span<const symbol> all() const { return {symbols_ + 1, symbols_ + count_}; }
 
  private:
   static constexpr std::size_t place_count = 2048;

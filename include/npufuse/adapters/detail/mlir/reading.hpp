@@ -102,7 +102,7 @@ inline std::optional<std::string> read_string(mlir::Attribute stored) {
 /// Of a scalar type. `index` counts as 64 signless bits, as MLIR stores it.
 inline std::optional<number_type> read_number_type(mlir::Type type) {
   if (auto real = mlir::dyn_cast<mlir::FloatType>(type)) return float_type_of(real.getFloatSemantics());
-  if (type.isIndex()) return number_type{number_kind::signless, mlir::IndexType::kInternalStorageBitWidth};
+  if (type.isIndex()) return number_type{number_kind::signless, mlir::IndexType::kInternalStorageBitWidth, 0, true};
   const auto integer = mlir::dyn_cast<mlir::IntegerType>(type);
   if (!integer) return std::nullopt;
   const number_kind kind = integer.isSigned() ? number_kind::signed_integer : number_kind::unsigned_integer;

@@ -17,19 +17,19 @@ inline term_value term_evaluator::fact(int at, bool tests_zero, bool is_negated)
     const bool needs_both = (op == logical_and) != is_negated;
     return first && first.as_truth() == needs_both ? fact(parts_.inner(at), false, is_negated) : first;
   }
-  const place type = type_in_fact(at);
-  if (!type) {  // it has no variable, or none of a known type
+  const place lanes = type_in_fact(at);
+  if (!lanes) {  // it has no variable, or none of a known type
     const term_value plain = evaluate(at, std::nullopt);
     const term_value held = tests_zero ? arithmetic_.apply(eq, plain, term_value::integer(0), std::nullopt) : plain;
     return held.as_truth() ? term_value::truth(held.as_truth() != is_negated) : term_value{};
   }
-  if (type->kind == number_kind::floating || (!tests_zero && !is_comparison(op))) return term_value::truth(false);
-  const operation meant = tests_zero ? eq : on_kind(op, type->kind);
-  if (meant == none) return type->kind == number_kind::signless ? arithmetic_.undefined(sign_needed(op)) : term_value{};
-  const std::optional<known_bits> left = bits_of(tests_zero ? at : at + 1, *type);
-  const std::optional<known_bits> right = tests_zero ? all_known(number(*type)) : bits_of(parts_.inner(at), *type);
+  if (lanes->kind == number_kind::floating || (!tests_zero && !is_comparison(op))) return term_value::truth(false);
+  const operation meant = tests_zero ? eq : on_kind(op, lanes->kind);
+  if (meant == none) return lanes->kind == number_kind::signless ? arithmetic_.undefined(sign_needed(op)) : term_value{};
+  const std::optional<known_bits> left = bits_of(tests_zero ? at : at + 1, *lanes);
+  const std::optional<known_bits> right = tests_zero ? all_known(number(*lanes)) : bits_of(parts_.inner(at), *lanes);
   if (!left || !right) return {};
-  return term_value::truth(is_known_to_hold(is_negated ? inverse_comparison(meant, type->kind) : meant, *left, *right));
+  return term_value::truth(is_known_to_hold(is_negated ? inverse_comparison(meant, lanes->kind) : meant, *left, *right));
 }
 
 /// The type of the first variable that the term computes with.

@@ -107,7 +107,7 @@ class staging {
   }
 
   /// After `create` has failed: the number that did not fit the type of its place, if that was the cause.
-  const literal* misfit() const { return misfit_; }
+  const new_number* misfit() const { return misfit_; }
 
   struct created_node {
     node self;
@@ -298,7 +298,7 @@ class staging {
   reused_list<drafted_value> drafted_;
   number_places<G> places_;
   reused_list<std::optional<value>> result_numbers_;
-  const literal* misfit_ = nullptr;
+  const new_number* misfit_ = nullptr;
 };
 
 }  // namespace npufuse::detail

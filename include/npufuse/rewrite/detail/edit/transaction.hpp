@@ -173,7 +173,7 @@ class transaction {
 
   /// Always false.
   [[gnu::cold, gnu::noinline]] bool refuse_creation() {
-    if (const literal* const misfit = staging_.misfit()) {
+    if (const new_number* const misfit = staging_.misfit()) {
       if (refused.ranks_below(refusal_kind::declined)) refused.label = scalar_does_not_fit;
       return refuse(refusal_kind::declined, [&] { return std::string(scalar_does_not_fit) + ": " + misfit->text(); });
     }
