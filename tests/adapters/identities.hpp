@@ -1,9 +1,9 @@
 // For each rule of data/rule/identities.rules, a function before and after it, in a notation that both the LLVM and the
 // MLIR test turn into their IR.
 //
-// A statement is `name op operands`, with flags after dots in the op; the last statement or word is the result. A name's
-// first letter gives its type: `a` and `b` are narrow, `p` and `q` are bools, and all others have the type under test.
-// In `5/1`, the second number stands for the first where the type has one bit.
+// A statement is `name op operands`, with flags after dots in the op; the last statement or word is the result. A
+// name's first letter gives its type: `a` and `b` are narrow, `p` and `q` are bools, and all others have the type under
+// test. In `5/1`, the second number stands for the first where the type has one bit.
 #pragma once
 
 #include "support/catch.hpp"
@@ -116,8 +116,14 @@ struct body {
 /// `width` is that of the type under test, or 0 for a float. The results `p0` and `p1` are false and true.
 inline body parse(const std::string& text, unsigned width) {
   const auto read = [&](std::string word, role otherwise) -> operand {
-    if (word[0] >= 'a') return {word, word[0] <= 'b' ? role::narrow : word[0] == 'p' || word[0] == 'q' ? role::truth : role::tested, false};
-    if (const std::size_t slash = word.find('/'); slash != std::string::npos) word = width == 1 ? word.substr(slash + 1) : word.substr(0, slash);
+    if (word[0] >= 'a')
+      return {word,
+              word[0] <= 'b'                     ? role::narrow
+              : word[0] == 'p' || word[0] == 'q' ? role::truth
+                                                 : role::tested,
+              false};
+    if (const std::size_t slash = word.find('/'); slash != std::string::npos)
+      word = width == 1 ? word.substr(slash + 1) : word.substr(0, slash);
     if (word == "LAST") word = std::to_string(width - 1);
     if (word == "MIN") word = to_string(npufuse::detail::wrapping::signed_min({npufuse::number_kind::signless, width}));
     return {word, otherwise, true};

@@ -22,13 +22,15 @@ std::string function_text(const identities::body& body, const std::string& lane,
   const auto lane_of = [&](role type) { return type == role::tested ? lane : type == role::narrow ? "i5" : "i1"; };
   const auto type_of = [&](role type) { return std::string(shape).replace(shape.find('$'), 1, lane_of(type)); };
   const auto value = [&](const identities::operand& one) {
-    return !one.is_constant ? "%" + one.text : shape == "$" ? one.text : "splat (" + lane_of(one.type) + " " + one.text + ")";
+    return !one.is_constant ? "%" + one.text
+           : shape == "$"   ? one.text
+                            : "splat (" + lane_of(one.type) + " " + one.text + ")";
   };
   const auto typed = [&](const identities::operand& one) { return type_of(one.type) + " " + value(one); };
   const std::string tested = type_of(role::tested);
-  std::string text = "define " + type_of(body.result.type) + " @f(" + tested + " %x, " + tested + " %y, " + tested + " %z, " +
-                     type_of(role::narrow) + " %a, " + type_of(role::narrow) + " %b, " + type_of(role::truth) + " %p, " +
-                     type_of(role::truth) + " noundef %q) {\n";
+  std::string text = "define " + type_of(body.result.type) + " @f(" + tested + " %x, " + tested + " %y, " + tested +
+                     " %z, " + type_of(role::narrow) + " %a, " + type_of(role::narrow) + " %b, " +
+                     type_of(role::truth) + " %p, " + type_of(role::truth) + " noundef %q) {\n";
   for (const identities::statement& one : body.statements) {
     const bool is_call = one.op == "smin" || one.op == "smax" || one.op == "fshl";
     text += value(one.result) + " = " + (is_call ? "call " + tested + " @llvm." + one.op + "(" : one.op);
@@ -47,12 +49,14 @@ std::string tree_of(const llvm::Value* value) {
   const auto* const n = llvm::dyn_cast<llvm::Instruction>(value);
   if (n == nullptr) return llvm::isa<llvm::Function>(value) ? value->getName().str() : nf::detail::host_text(*value);
   std::string text = n->getOpcodeName() + (" flags " + std::to_string(n->getRawSubclassOptionalData()));
-  if (const auto* const test = llvm::dyn_cast<llvm::CmpInst>(n)) text += " " + llvm::CmpInst::getPredicateName(test->getPredicate()).str();
+  if (const auto* const test = llvm::dyn_cast<llvm::CmpInst>(n))
+    text += " " + llvm::CmpInst::getPredicateName(test->getPredicate()).str();
   for (const llvm::Value* const operand : n->operand_values()) text += " (" + tree_of(operand) + ")";
   return text;
 }
 
-void check_on(const identities::example& one, const nf::loaded_rules& rule, const std::string& lane, unsigned width, const std::string& shape) {
+void check_on(const identities::example& one, const nf::loaded_rules& rule, const std::string& lane, unsigned width,
+              const std::string& shape) {
   llvm::LLVMContext context;
   const auto parse = [&](const std::string& body) {
     const std::string text = function_text(identities::parse(body, width), lane, shape);
@@ -83,7 +87,8 @@ TEST_CASE("each identity fires on LLVM IR, at any width and on vectors") {
         continue;
       }
       for (const unsigned width : {1U, 8U, 33U, 64U, 128U}) {
-        if (width > 1 || one.type == identities::needs::any_width) check_on(one, rule, "i" + std::to_string(width), width, shape);
+        if (width > 1 || one.type == identities::needs::any_width)
+          check_on(one, rule, "i" + std::to_string(width), width, shape);
       }
     }
   }

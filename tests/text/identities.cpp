@@ -37,7 +37,7 @@ constexpr auto regroups = nf::op_var<"o", "+", "*", "&", "|", "^">;
 constexpr auto folds = nf::op_var<"o", "+", "-", "*", "udiv", "sdiv", "<<", "lshr">;
 constexpr auto compares = nf::op_var<"o", "comparisons">;
 
-// NOLINTBEGIN(misc-redundant-expression)
+// clang-format off
 constexpr auto identities = nf::rules(
     rule<"A1">(x - x).to(0),
     rule<"A2">(x & -1).to(x),
@@ -89,7 +89,7 @@ constexpr auto identities = nf::rules(
     rule<"F4">(compares(c1, x)).when(!is_constant(x)).to(swapped(compares)(x, c1)),
     rule<"G1">(lshr(x, c1) & c2).let(n, c2 & lshr(-1, c1)).when(n != c2).update(input<1> = n),
     rule<"G2">(udiv((x * c1).with(nuw), c2)).let(n, udiv(c1, c2)).when(n * c2 == c1).to((x * n).with(nuw)));
-// NOLINTEND(misc-redundant-expression)
+// clang-format on
 
 std::string printed(const std::string& text) {
   const auto rules = nf::load_rules(text);

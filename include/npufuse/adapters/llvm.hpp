@@ -175,7 +175,9 @@ struct graph_traits<llvm_block> {
     return detail::read_number_type(v->getType());
   }
   static bool same_type(const llvm_block& /*g*/, value a, value b) { return a->getType() == b->getType(); }
-  static std::optional<number> number_or_poison_of(const llvm_block& /*g*/, value v) { return detail::read_number_or_poison(v); }
+  static std::optional<number> number_or_poison_of(const llvm_block& /*g*/, value v) {
+    return detail::read_number_or_poison(v);
+  }
   static std::optional<known_bits> known_bits_of(const llvm_block& /*g*/, value v, node place) {
     return detail::read_known_bits(v, place);
   }

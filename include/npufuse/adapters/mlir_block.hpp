@@ -191,14 +191,18 @@ struct graph_traits<mlir_block> {
   static const tensor_type& type_of(const mlir_block& g, value v) { return g.tables_->type_of(v.getType()); }
 
   static constexpr const auto& operators = detail::mlir_operators;
-  static std::optional<number_type> number_type_of(const mlir_block& /*g*/, value v) { return detail::read_lane_type(v); }
+  static std::optional<number_type> number_type_of(const mlir_block& /*g*/, value v) {
+    return detail::read_lane_type(v);
+  }
   static bool same_type(const mlir_block& /*g*/, value a, value b) { return a.getType() == b.getType(); }
   static std::optional<known_bits> known_bits_of(const mlir_block& g, value v, node /*place*/) {
     const std::optional<number_type> type = detail::read_lane_type(v);
     if (!type || type->kind == number_kind::floating || type->is_target_sized) return std::nullopt;
     return detail::arith_known_bits(*g.tables_, v, *type);
   }
-  static bool is_never_poison(const mlir_block& g, value v, node /*place*/) { return detail::arith_is_never_poison(*g.tables_, v); }
+  static bool is_never_poison(const mlir_block& g, value v, node /*place*/) {
+    return detail::arith_is_never_poison(*g.tables_, v);
+  }
 
   static const attribute& attribute_of(const mlir_block& g, node n, std::string_view name) {
     return detail::spelled_attribute(

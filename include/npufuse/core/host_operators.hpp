@@ -82,8 +82,8 @@ concept host_with_number_types = host<G> && requires(const G& graph, value_t<G> 
   { graph_traits<G>::number_type_of(graph, value) } -> std::convertible_to<std::optional<number_type>>;
 };
 
-/// `operators` is a constexpr array, or a reference to one. Two further constants are optional: `integer_arithmetic`, an `integer_rules`, and
-/// `broadcasts`, which is true if the operands of these ops can differ in shape.
+/// `operators` is a constexpr array, or a reference to one. Two further constants are optional: `integer_arithmetic`,
+/// an `integer_rules`, and `broadcasts`, which is true if the operands of these ops can differ in shape.
 template <class G>
 concept host_with_operators = (host_with_number_types<G> || host_with_types<G>) && requires {
   { graph_traits<G>::operators } -> std::convertible_to<std::span<const operator_spelling>>;

@@ -82,15 +82,16 @@ constexpr auto test_attribute(T expected) {
   }
 }
 
-template <class T>
-concept attribute_name = pattern<T> && T::head_type::info.kind == part_kind::attribute;
+template <class A, class B>
+concept attribute_and_value = pattern<A> && A::head_type::info.kind == part_kind::attribute && !pattern<B>;
 
 /// Requires a number, bool, element type, string or `std::array` of integers. In a replacement, sets it.
-template <class Attribute, class T>
-  requires(attribute_name<Attribute> && !pattern<T>)
-constexpr auto operator==(Attribute /*attribute*/, T expected) {
-  constexpr part name = Attribute::head_type::info;
-  return test_attribute<fixed_string<name.key.size() + 1>(name.key), fixed_string<name.name.size() + 1>(name.name)>(expected);
+template <class A, class B>
+  requires attribute_and_value<A, B>
+constexpr auto operator==(A /*attribute*/, B expected) {
+  constexpr part name = A::head_type::info;
+  return test_attribute<fixed_string<name.key.size() + 1>(name.key), fixed_string<name.name.size() + 1>(name.name)>(
+      expected);
 }
 
 /// In a term, reads the attribute that the pattern has bound to this name.
@@ -116,7 +117,8 @@ constexpr decltype(auto) as_term(const P& term) {
   if constexpr (head::info.kind == part_kind::attribute) {
     return (attribute_value<fixed_string<head::info.name.size() + 1>(head::info.name)>);
   } else if constexpr (head::info.kind == part_kind::attribute_test) {
-    return compose(operation_head<operation::eq>{}, attribute_value<head::compared>, compose(data_constant<head>{term.head}));
+    return compose(operation_head<operation::eq>{}, attribute_value<head::compared>,
+                   compose(data_constant<head>{term.head}));
   } else {
     return (term);
   }

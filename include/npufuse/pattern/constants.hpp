@@ -49,7 +49,8 @@ struct scalar_test {
 
 /// A number that stands by itself in an infix rule or in rule text.
 struct literal_head {
-  static constexpr part info{.kind = part_kind::test, .test = test_kind::literal, .name = "literal", .holds_state = true};
+  static constexpr part info{
+      .kind = part_kind::test, .test = test_kind::literal, .name = "literal", .holds_state = true};
   literal expected;
 };
 

@@ -84,7 +84,7 @@ inline constexpr unsigned reads_constants = 32;
 inline constexpr unsigned reads_types = 64;
 inline constexpr unsigned reads_users = 128;
 inline constexpr unsigned reads_numbers = 256;  // which a host can also give without constants
-inline constexpr unsigned infix = 512;  // a piece of infix rules or of terms, which only the interpreter runs
+inline constexpr unsigned infix = 512;          // a piece of infix rules or of terms, which only the interpreter runs
 inline constexpr unsigned operators = 1024;
 inline constexpr unsigned calls = 2048;
 }  // namespace feature
@@ -102,9 +102,9 @@ struct part {
   test_kind test = test_kind::none;
   operation meaning = operation::none;  // of an op that is an operator or a function
   bool takes_poison = false;            // a literal or number also matches if some lanes are poison
-  std::string_view name{};  // the name that it binds, or else the function that it is written with
-  std::string_view key{};   // an attribute's name in the host
-  int number = 0;           // a scope's level, an index, the fewest repetitions, or 1 for `ordered`
+  std::string_view name{};              // the name that it binds, or else the function that it is written with
+  std::string_view key{};               // an attribute's name in the host
+  int number = 0;                       // a scope's level, an index, the fewest repetitions, or 1 for `ordered`
   operand_order order = operand_order::fixed;
   const std::string_view* ops = nullptr;
   int op_count = 0;          // 0 for any op

@@ -26,6 +26,10 @@ concept infix_operand = pattern<T> || std::is_arithmetic_v<T> || std::is_enum_v<
 template <class... Ts>
 concept infix_operands = (infix_operand<Ts> && ...) && (pattern<Ts> || ...);
 
+/// `attr<"k"> == value` stays the test that it is without these operators.
+template <class A, class B>
+concept comparable_operands = infix_operands<A, B> && !attribute_and_value<A, B>;
+
 template <class T>
 inline constexpr bool is_plain_operand = false;
 template <head Head, pattern... Children>
@@ -57,7 +61,8 @@ constexpr auto operate(const Ts&... operands) {
 
 template <fixed_string Label, std::copy_constructible Function>
 struct call_head {
-  static constexpr part info{.kind = part_kind::op, .meaning = operation::call, .name = Label.view(), .holds_state = true};
+  static constexpr part info{
+      .kind = part_kind::op, .meaning = operation::call, .name = Label.view(), .holds_state = true};
   Function function;
 };
 
@@ -94,9 +99,9 @@ namespace infix {
 // Macros, because a function's name cannot be a template argument. They are undefined again below. These are function
 // templates, and not objects, so that they overload C's `abs`, `log2`, `select` and `trunc`.
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names, not expressions
-#define NPUFUSE_UNARY(name, meaning)                      \
-  template <pattern A>                                    \
-  constexpr auto name(const A& a) {                       \
+#define NPUFUSE_UNARY(name, meaning)                       \
+  template <pattern A>                                     \
+  constexpr auto name(const A& a) {                        \
     return detail::operate<detail::operation::meaning>(a); \
   }
 #define NPUFUSE_BINARY(name, meaning)                         \
@@ -146,16 +151,22 @@ NPUFUSE_UNARY(fold, fold)
 #undef NPUFUSE_UNARY
 #undef NPUFUSE_BINARY
 
-/// `attr<"k"> == value` stays the test that it is without this namespace.
-template <class A, class B>
-  requires(detail::infix_operands<A, B> && !(detail::attribute_name<A> && !pattern<B>))
+    // clang-format on
+
+    // Each `!=` has just the constraint of an `==`. Otherwise C++20 would rewrite it as that one, and then ask for a
+    // bool.
+    template <class A, class B>
+  requires detail::comparable_operands<A, B>
 constexpr auto operator==(A a, B b) {
   return detail::operate<detail::operation::eq>(a, b);
 }
-// clang-format on
-
 template <class A, class B>
-  requires(detail::infix_operands<A, B> || detail::attribute_name<A>)
+  requires detail::comparable_operands<A, B>
+constexpr auto operator!=(A a, B b) {
+  return detail::operate<detail::operation::ne>(a, b);
+}
+template <class A, class B>
+  requires detail::attribute_and_value<A, B>
 constexpr auto operator!=(A a, B b) {
   return detail::operate<detail::operation::ne>(a, b);
 }

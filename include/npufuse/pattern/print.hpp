@@ -56,8 +56,9 @@ class printer {
       case part_kind::op: {
         const int attributes = parts_.child(at, parts_.operand_count(at));
         if (const int variable = parts_.op_variable(at); here.meaning != operation::none || variable >= 0) {
-          return operator_text(parts_, at, [&](int child) { return print(child); }, joined(attributes, parts_.end(at)),
-                               std::string(variable < 0 ? "" : parts_[variable].name));
+          return operator_text(
+              parts_, at, [&](int child) { return print(child); }, joined(attributes, parts_.end(at)),
+              std::string(variable < 0 ? "" : parts_[variable].name));
         }
         name = op_names(here) + "(" + joined(at + 1, attributes);
         return name + (attributes == parts_.end(at) ? "" : "; " + joined(attributes, parts_.end(at))) + ")";

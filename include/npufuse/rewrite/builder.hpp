@@ -190,7 +190,8 @@ class builder {
       return new_number({{}, value});
     } else {
       const element_type element = detail::element_type_of(value.type());
-      return element != element_type::unknown ? constant(detail::scalar_with_bits(element, value)) : decline("no element type holds a new number");
+      return element != element_type::unknown ? constant(detail::scalar_with_bits(element, value))
+                                              : decline("no element type holds a new number");
     }
   }
 

@@ -71,7 +71,8 @@ struct basic_rule {
   static constexpr std::size_t clause_count = sizeof...(Guards);
   static constexpr bool has_lambdas = (clause_traits<Guards>::is_lambda || ...);
   static constexpr bool has_definitions = (!clause_traits<Guards>::name.empty() || ...);
-  static constexpr unsigned features = ((P::features | features_of<Replacement>) | ... | clause_traits<Guards>::features);
+  static constexpr unsigned features =
+      ((P::features | features_of<Replacement>) | ... | clause_traits<Guards>::features);
 
   rule_options<P::size> options;
   P expr;
@@ -94,8 +95,8 @@ struct basic_rule {
   }
 
   /// Sets a `computed` name for the later guards and the replacement: to a term, or to what `function(match)` or
-  /// `function(match, context)` returns. If the term is undefined, or the function returns an empty `std::optional`, the
-  /// rule declines.
+  /// `function(match, context)` returns. If the term is undefined, or the function returns an empty `std::optional`,
+  /// the rule declines.
   template <fixed_string Name, std::copy_constructible Body>
   constexpr auto let(expression<plain<part_kind::computed, Name>> /*name*/, const Body& body) const {
     if constexpr (pattern<Body>) {
@@ -140,7 +141,8 @@ struct basic_rule {
       return to(as_pattern(made));
     } else {
       if constexpr (pattern<Made> && well_formed<P>) {
-        if constexpr (replacement_problem<P, Made>.kind != pattern_error::none) require_none<replacement_problem<P, Made>>();
+        if constexpr (replacement_problem<P, Made>.kind != pattern_error::none)
+          require_none<replacement_problem<P, Made>>();
       }
       return basic_rule<P, Made, StatesKinds, Guards...>{options, expr, guards, made};
     }
@@ -168,7 +170,8 @@ struct basic_rule {
     if constexpr (sizeof...(Guards) == 0) {
       return longer{options, expr, {{added}}, replacement};
     } else {
-      return guards.apply([&](const Guards&... earlier) { return longer{options, expr, {{earlier}..., {added}}, replacement}; });
+      return guards.apply(
+          [&](const Guards&... earlier) { return longer{options, expr, {{earlier}..., {added}}, replacement}; });
     }
   }
 

@@ -79,7 +79,16 @@ inline std::optional<number> as_float(binary_fraction value, number_type type) {
 /// An integer from INT64_MIN to UINT64_MAX or a double, with a relative tolerance; or else true, false, or an end of
 /// the type's range. It is plain data.
 struct literal {
-  enum class form : std::uint8_t { non_negative, negative, real, any_zero, truth, signed_min, signed_max, unsigned_max };
+  enum class form : std::uint8_t {
+    non_negative,
+    negative,
+    real,
+    any_zero,
+    truth,
+    signed_min,
+    signed_max,
+    unsigned_max
+  };
 
   form written = form::non_negative;
   /// An integer's magnitude, or a double's bits.

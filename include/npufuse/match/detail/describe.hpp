@@ -118,7 +118,8 @@ template <host G>
   } else if (failed.kind == part_kind::op_variable) {
     miss.expected = "the op " + name + ", as in " + describe_node(graph, *at.earlier_node);
   } else if (failed.kind == part_kind::number && (s.kind == step_kind::test || !at.earlier_value)) {
-    miss.expected = name + ", a constant with one number" + (s.kind == step_kind::test ? " that does not enlarge the result" : "");
+    miss.expected =
+        name + ", a constant with one number" + (s.kind == step_kind::test ? " that does not enlarge the result" : "");
   } else if (s.kind == step_kind::regroup) {
     miss.expected = "a group of " + counted(static_cast<std::size_t>(parts.operand_count(s.part)), "operand");
   } else if (s.kind == step_kind::further_root) {

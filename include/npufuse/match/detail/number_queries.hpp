@@ -71,7 +71,8 @@ template <host_with_types G>
 bool fits_shape_of(const G& graph, const value_t<G>& constant, const value_t<G>& other) {
   std::optional<dims> own = graph_traits<G>::type_of(graph, constant).shape;
   if constexpr (host_with_constants<G>) {
-    if (const auto contents = own ? decltype(graph_traits<G>::constant_of(graph, constant)){} : graph_traits<G>::constant_of(graph, constant))
+    if (const auto contents = own ? decltype(graph_traits<G>::constant_of(graph, constant)){}
+                                  : graph_traits<G>::constant_of(graph, constant))
       own = contents->type().shape;
   }
   if (!own || own->empty()) return true;

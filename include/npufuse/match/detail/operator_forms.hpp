@@ -51,7 +51,8 @@ constexpr operator_form form_of(const operator_spelling& spelling) {
   const operation meaning = operator_named(spelling.name);
   const auto arity = static_cast<std::size_t>(facts_of(meaning).fewest);
   const std::string_view letters = spelling.operands.empty() ? std::string_view("abc", arity) : spelling.operands;
-  operator_form made{.meaning = meaning, .kinds = spelling.kinds, .op = spelling.op, .key = spelling.key, .value = spelling.value};
+  operator_form made{
+      .meaning = meaning, .kinds = spelling.kinds, .op = spelling.op, .key = spelling.key, .value = spelling.value};
   if (letters.size() > operator_form::most_operands) return {};
   for (const char letter : letters) {
     const int source = letter == '0' ? operator_form::zero : letter == '1' ? operator_form::ones : letter - 'a';
@@ -93,7 +94,8 @@ constexpr number_kinds common_kinds(number_kinds a, number_kinds b) {
 
 /// Calls `visit(form)` with each of the table's own forms for `op` on some of the `wanted` kinds. Returns those kinds.
 template <std::invocable<const operator_form&> Visit>
-constexpr number_kinds for_each_listed_form(operator_table table, operation op, number_kinds wanted, const Visit& visit) {
+constexpr number_kinds for_each_listed_form(operator_table table, operation op, number_kinds wanted,
+                                            const Visit& visit) {
   number_kinds covered;
   const bool has_sign = sign_of(op) != sign_use::none;
   for (const operator_form& listed : table) {
@@ -104,7 +106,8 @@ constexpr number_kinds for_each_listed_form(operator_table table, operation op, 
     for (int code = 0; code <= static_cast<int>(number_kind::floating); ++code) {
       const auto kind = static_cast<number_kind>(code);
       const operation meant = on_kind(op, kind);
-      if (wanted.has(kind) && listed.kinds.has(kind) && meant != operation::none && meant == on_kind(listed.meaning, kind))
+      if (wanted.has(kind) && listed.kinds.has(kind) && meant != operation::none &&
+          meant == on_kind(listed.meaning, kind))
         form.kinds = form.kinds | kind;
     }
     covered = covered | form.kinds;
@@ -157,10 +160,10 @@ constexpr bool lacks_sign(operator_table table, operation op, number_kinds wante
 /// The error for an operator that takes the type's own sign.
 constexpr std::string_view sign_needed(operation op) {
   constexpr std::string_view messages[] = {
-      "signless integers have no /; write sdiv or udiv",  "signless integers have no %; write srem or urem",
-      "signless integers have no >>; write ashr or lshr", "signless integers have no min; write smin or umin",
+      "signless integers have no /; write sdiv or udiv",   "signless integers have no %; write srem or urem",
+      "signless integers have no >>; write ashr or lshr",  "signless integers have no min; write smin or umin",
       "signless integers have no max; write smax or umax", "signless integers have no <; write slt or ult",
-      "signless integers have no <=; write sle or ule",   "signless integers have no >; write sgt or ugt",
+      "signless integers have no <=; write sle or ule",    "signless integers have no >; write sgt or ugt",
       "signless integers have no >=; write sge or uge"};
   return messages[(static_cast<int>(op) - static_cast<int>(operation::div)) / 3];
 }

@@ -113,7 +113,8 @@ class plan_draft {
   constexpr int leniency(int part) const {
     if (is_bound(part)) return 0;
     const part_kind kind = parts_[part].kind;
-    return parts_[part].size > 1 || kind == part_kind::op || kind == part_kind::test || kind == part_kind::number ? 1 : 2;
+    return parts_[part].size > 1 || kind == part_kind::op || kind == part_kind::test || kind == part_kind::number ? 1
+                                                                                                                  : 2;
   }
 
  private:

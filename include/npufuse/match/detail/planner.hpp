@@ -188,7 +188,8 @@ class planner {
       const slot& home = pattern_.slots[here.slot];
       if (!parts_.contains(at, here.kind == part_kind::link ? home.part : home.repeat)) return true;
     }
-    return (parts_.has_kind(at, part_kind::test) || parts_.has_kind(at, part_kind::number)) && !parts_.has_kind(at, part_kind::op);
+    return (parts_.has_kind(at, part_kind::test) || parts_.has_kind(at, part_kind::number)) &&
+           !parts_.has_kind(at, part_kind::op);
   }
 
   constexpr void plan_named(const goal& next) {
@@ -333,7 +334,8 @@ inline constexpr int root_register_of = outline_of<P>.slot_count;
 /// A pattern's first error. Planning and outlining take the compiler long, so each is done only if it can find one.
 template <pattern P>
 inline constexpr diagnostic problem_of = [] {
-  if constexpr ((P::features & feature::infix) != 0 && check_infix_pattern(parts_of<P>.items).kind != pattern_error::none) {
+  if constexpr ((P::features & feature::infix) != 0 &&
+                check_infix_pattern(parts_of<P>.items).kind != pattern_error::none) {
     return check_infix_pattern(parts_of<P>.items);
   } else if constexpr ((P::features & feature::roots) != 0) {
     return plan_of<P>.problem;

@@ -84,7 +84,8 @@ class spelled_pattern {
     }
     if (lacks_sign(table_, op, over_)) {
       problem_ = sign_needed(op);
-      for (const sign_use sign : {sign_use::is_signed, sign_use::is_unsigned}) add_forms(with_sign(op, sign), over_, false);
+      for (const sign_use sign : {sign_use::is_signed, sign_use::is_unsigned})
+        add_forms(with_sign(op, sign), over_, false);
     }
   }
 

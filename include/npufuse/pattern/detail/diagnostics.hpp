@@ -94,7 +94,8 @@ struct concerning {
   static_assert(Kind != pattern_error::variable_in_term,
                 "npufuse: a var has no number to compute with; bind a constant with num, or ask known()");
   static_assert(Kind != pattern_error::needs_name, "npufuse: this function takes a name that the pattern binds");
-  static_assert(Kind != pattern_error::needs_type, "npufuse: the second operand of a new cast is a type, as in zext(a, type(x))");
+  static_assert(Kind != pattern_error::needs_type,
+                "npufuse: the second operand of a new cast is a type, as in zext(a, type(x))");
   static_assert(Kind != pattern_error::unset, "npufuse: this name is read before its let()");
   static_assert(Kind != pattern_error::set_twice, "npufuse: this name is already taken, so let() cannot set it");
   static_assert(Kind != pattern_error::negated_fact,
@@ -103,10 +104,12 @@ struct concerning {
                 "npufuse: a comparison is used as a number; add brackets, as in (x & c) == 0");
   static_assert(Kind != pattern_error::number_as_condition,
                 "npufuse: a condition must be true or false; compare the number, as in c != 0");
-  static_assert(Kind != pattern_error::cannot_overflow,
-                "npufuse: overflows_s() and overflows_u() take a sum, difference, product, negation, left shift or quotient");
-  static_assert(Kind != pattern_error::stray_update,
-                "npufuse: update() is the whole replacement of a rule with one root, and takes input<n> = value and attributes");
+  static_assert(
+      Kind != pattern_error::cannot_overflow,
+      "npufuse: overflows_s() and overflows_u() take a sum, difference, product, negation, left shift or quotient");
+  static_assert(
+      Kind != pattern_error::stray_update,
+      "npufuse: update() is the whole replacement of a rule with one root, and takes input<n> = value and attributes");
   static constexpr bool fine = Kind == pattern_error::none;
 };
 

@@ -14,7 +14,8 @@ constexpr bool needs_brackets(operation outer, operation inner) {
   const int above = facts_of(outer).precedence;
   const int of_sums = facts_of(operation::add).precedence;
   if (own == 0) return false;
-  if (outer == operation::logical_and || outer == operation::logical_or) return own <= facts_of(operation::logical_and).precedence && inner != outer;
+  if (outer == operation::logical_and || outer == operation::logical_or)
+    return own <= facts_of(operation::logical_and).precedence && inner != outer;
   return above == 0 || own <= above || own < of_sums || !(is_comparison(outer) || above == of_sums);
 }
 
@@ -31,10 +32,12 @@ std::string operator_text(outline_view parts, int at, const Print& print, const 
     const part& here = parts[child];
     if (!is_prefix && facts.precedence == 0) return text;
     // An operand with attributes, or with a stated order, has its own brackets.
-    const bool is_open = here.kind == part_kind::op && here.number == 0 && parts.child(child, parts.operand_count(child)) == parts.end(child);
-    const bool is_enclosed = (is_open && (needs_brackets(op, here.meaning) || (here.meaning == op && child != at + 1))) ||
-                             (here.kind == part_kind::named && text.find('=') != std::string::npos) ||
-                             (op == operation::neg && here.kind == part_kind::test);
+    const bool is_open = here.kind == part_kind::op && here.number == 0 &&
+                         parts.child(child, parts.operand_count(child)) == parts.end(child);
+    const bool is_enclosed =
+        (is_open && (needs_brackets(op, here.meaning) || (here.meaning == op && child != at + 1))) ||
+        (here.kind == part_kind::named && text.find('=') != std::string::npos) ||
+        (op == operation::neg && here.kind == part_kind::test);
     return is_enclosed ? "(" + text + ")" : text;
   };
   const std::string between = facts.precedence == 0 ? ", " : " " + std::string(facts.name) + " ";
@@ -54,7 +57,8 @@ std::string operator_text(outline_view parts, int at, const Print& print, const 
   } else if (facts.precedence == 0) {
     text = (variable.empty() ? std::string(facts.name) : variable) + "(" + text + ")";
   }
-  if (!attributes.empty()) text = (is_prefix || facts.precedence != 0 ? "(" + text + ")" : text) + "{" + attributes + "}";
+  if (!attributes.empty())
+    text = (is_prefix || facts.precedence != 0 ? "(" + text + ")" : text) + "{" + attributes + "}";
   return parts[at].number != 0 ? "ordered(" + text + ")" : text;
 }
 

@@ -43,7 +43,8 @@ class term_checker {
 
  private:
   constexpr bool note(pattern_error kind, int at) {
-    if (problem.kind == pattern_error::none) problem = {kind, parts_[at].op_count != 0 ? parts_[at].ops[0] : parts_[at].name, at};
+    if (problem.kind == pattern_error::none)
+      problem = {kind, parts_[at].op_count != 0 ? parts_[at].ops[0] : parts_[at].name, at};
     return false;
   }
 
@@ -65,7 +66,8 @@ class term_checker {
         here.kind == part_kind::attribute_term || here.test == test_kind::data) {
       return note(here.kind >= part_kind::update ? pattern_error::stray_update : pattern_error::term_in_pattern, at);
     }
-    if (is_cast(here.meaning) && outline_view{parts_}.operand_count(at) == 2) return note(pattern_error::term_in_pattern, at);
+    if (is_cast(here.meaning) && outline_view{parts_}.operand_count(at) == 2)
+      return note(pattern_error::term_in_pattern, at);
     return here.kind != part_kind::op || check_brackets(here, at);
   }
 
@@ -160,7 +162,8 @@ class term_checker {
     }
     if (op == overflows_s || op == overflows_u) {
       const operation top = first.meaning;
-      const bool can_overflow = first.kind == part_kind::op && (top <= neg || top == shl || top == div || top == sdiv || top == variable);
+      const bool can_overflow =
+          first.kind == part_kind::op && (top <= neg || top == shl || top == div || top == sdiv || top == variable);
       if (!can_overflow) note(pattern_error::cannot_overflow, at);
     }
     if (op == width || op == rank || op == length) return term_sort::number;

@@ -51,7 +51,8 @@ constexpr diagnostic check_names(const part* term, const part* matched, std::spa
     } else if (here->binds() || here->kind == part_kind::attribute_value) {
       const part* const binder = binder_in(matched, here->name);
       if (binder == nullptr || here->number != 0) return {pattern_error::unbound, here->name};
-      if (binder->kind != (here->binds() ? here->kind : part_kind::attribute)) return {pattern_error::two_meanings, here->name};
+      if (binder->kind != (here->binds() ? here->kind : part_kind::attribute))
+        return {pattern_error::two_meanings, here->name};
     }
   }
   return {};
@@ -70,7 +71,8 @@ constexpr diagnostic check_clause(std::string_view name, const part* term, const
 }
 
 /// The same for all terms of a replacement.
-constexpr diagnostic check_replacement_names(const part* made, const part* matched, std::span<const std::string_view> defined) {
+constexpr diagnostic check_replacement_names(const part* made, const part* matched,
+                                             std::span<const std::string_view> defined) {
   for (const part *here = made, *end = made + made->size; here != end; ++here) {
     if (!starts_term(*here)) continue;
     if (const diagnostic found = check_names(here, matched, defined); found.kind != pattern_error::none) return found;

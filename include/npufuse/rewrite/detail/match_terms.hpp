@@ -18,7 +18,8 @@ namespace npufuse::detail {
 
 /// On any other host a term has nothing to read, so the evaluator is not compiled for it.
 template <class G>
-concept can_compute_terms = host_with_numbers<G> || host_with_constants<G> || host_with_types<G> || host_with_attributes<G>;
+concept can_compute_terms =
+    host_with_numbers<G> || host_with_constants<G> || host_with_types<G> || host_with_attributes<G>;
 
 template <host G>
 class match_terms final : public term_names {
@@ -82,7 +83,8 @@ class match_terms final : public term_names {
     const part& op = code.parts[at];
     for (int i = 0; i < op.op_count; ++i) {
       if (!(traits::op(*graph_, node_of(name)) == pattern_->ops[code.op_uses[op.index + i]])) continue;
-      if (op.forms == nullptr || (facts_of(op.forms[i].meaning).fewest == code.parts.operand_count(at) && has_form(*graph_, node_of(name), op.forms[i])))
+      if (op.forms == nullptr || (facts_of(op.forms[i].meaning).fewest == code.parts.operand_count(at) &&
+                                  has_form(*graph_, node_of(name), op.forms[i])))
         return {&op, i};
     }
     return {&op, -1};
@@ -109,7 +111,8 @@ class match_terms final : public term_names {
     if (index >= 0 && op->forms != nullptr) return op->forms[index].meaning;
     for (const operator_form& form : operators_of<G>()) {
       const bool is_plain = form.count == facts_of(form.meaning).fewest && form.sources[0] == 0;
-      if (is_plain && traits::find_op(*graph_, form.op) == traits::op(*graph_, node_of(name)) && has_form(*graph_, node_of(name), form))
+      if (is_plain && traits::find_op(*graph_, form.op) == traits::op(*graph_, node_of(name)) &&
+          has_form(*graph_, node_of(name), form))
         return form.meaning;
     }
     return operation::none;
@@ -132,7 +135,8 @@ class match_terms final : public term_names {
     const part& binder = pattern_->code->parts[pattern_->code->slots[slot].part];
     if (binder.kind == part_kind::attribute) return detail::attribute_of(*graph_, *found_->nodes[at], binder.key);
     if (binder.kind == part_kind::list) return found_->lists[at].size();
-    if (binder.kind == part_kind::extent) return found_->dims[at].is_static() ? found_->dims[at].size() : attribute::unknown();
+    if (binder.kind == part_kind::extent)
+      return found_->dims[at].is_static() ? found_->dims[at].size() : attribute::unknown();
     if constexpr (host_with_constants<G>) {
       constexpr std::int64_t most_values = 1 << 16;
       const auto contents = traits::constant_of(*graph_, *found_->values[at]);

@@ -27,13 +27,20 @@ auto replacement_stager<G>::own_type(int at) -> typing {
     return found;
   }
   if (here.meaning == operation::type) return typing_of(*terms_.value_of(parts_[at + 1]));
-  if (is_cast(here.meaning)) return parts_.operand_count(at) == 2 && terms_.is_bound(parts_[parts_.inner(at) + 1]) ? own_type(parts_.inner(at)) : typing{};
-  const operation op = here.meaning == operation::none ? operation::none : terms_.evaluator.operator_at(parts_, at, number_kind::signless);
+  if (is_cast(here.meaning))
+    return parts_.operand_count(at) == 2 && terms_.is_bound(parts_[parts_.inner(at) + 1]) ? own_type(parts_.inner(at))
+                                                                                          : typing{};
+  const operation op = here.meaning == operation::none
+                           ? operation::none
+                           : terms_.evaluator.operator_at(parts_, at, number_kind::signless);
   if (!is_operator(op)) return {};
   typing found = operand_type(at, op);
   if (!is_comparison(op) || !found.type) return found;
-  const bool is_signless = !for_each_listed_form(operators_of<G>(), operation::bit_and, number_kind::signless, [](const auto&) {}).empty();
-  return {std::nullopt, number_type{is_signless && found.type->kind != number_kind::boolean ? number_kind::signless : number_kind::boolean, 1}};
+  const bool is_signless =
+      !for_each_listed_form(operators_of<G>(), operation::bit_and, number_kind::signless, [](const auto&) {}).empty();
+  return {std::nullopt, number_type{is_signless && found.type->kind != number_kind::boolean ? number_kind::signless
+                                                                                            : number_kind::boolean,
+                                    1}};
 }
 
 /// The type that an operator's operands share, or for `select` the last two.
@@ -41,7 +48,8 @@ template <host G>
 auto replacement_stager<G>::operand_type(int at, operation op) -> typing {
   typing found;
   const int end = parts_.child(at, parts_.operand_count(at));
-  for (int child = parts_.child(at, op == operation::select ? 1 : 0); child < end && !found.like; child = parts_.end(child)) {
+  for (int child = parts_.child(at, op == operation::select ? 1 : 0); child < end && !found.like;
+       child = parts_.end(child)) {
     if (typing one = own_type(child); one.type) found = std::move(one);
   }
   return found;
@@ -57,15 +65,19 @@ operand<G> replacement_stager<G>::stage_operator(int at, const typing& place) {
   if (is_like_operands && !shared.like && (place.like || !shared.type)) shared = place;
   if (shared.type) op = terms_.evaluator.operator_at(parts_, at, shared.type->kind);
   const int count = casts ? 1 : parts_.operand_count(at);
-  if (op == operation::none || facts_of(op).fewest != count) return builder_.decline("an op variable holds no operator for this place");
+  if (op == operation::none || facts_of(op).fewest != count)
+    return builder_.decline("an op variable holds no operator for this place");
 
-  const number_kinds kinds = shared.type ? shared.type->kind : facts_of(op).takes_floats ? rule_->data->over : infix::integers;
+  const number_kinds kinds = shared.type                 ? shared.type->kind
+                             : facts_of(op).takes_floats ? rule_->data->over
+                                                         : infix::integers;
   operator_form form;
   const auto take_first = [&](const operator_form& one) { form = form.count == 0 ? one : form; };
   for_each_form(operators_of<G>(), op, kinds, take_first);
   if (form.count == 0) for_each_swapped_form(operators_of<G>(), op, kinds, take_first);
   if (form.count == 0) {
-    return builder_.decline(lacks_sign(operators_of<G>(), op, kinds) ? std::string(sign_needed(op))
+    return builder_.decline(lacks_sign(operators_of<G>(), op, kinds)
+                                ? std::string(sign_needed(op))
                                 : "the host has no op for " + std::string(facts_of(op).name) + " on this type");
   }
 
@@ -140,11 +152,13 @@ template <host G>
 operand<G> replacement_stager<G>::stage_term(int at, const typing& place) {
   const term_value made = terms_.compute(rule_->data->clauses.size(), at, place.type);
   if (!made) return builder_.decline(terms_.evaluator.problem());
-  return stage_value(made.is == term_value::form::shape ? term_value::of(terms_.evaluator.as_attribute(made)) : made, place);
+  return stage_value(made.is == term_value::form::shape ? term_value::of(terms_.evaluator.as_attribute(made)) : made,
+                     place);
 }
 
 template <host G>
-operand<G> replacement_stager<G>::stage_value([[maybe_unused]] const term_value& value, [[maybe_unused]] const typing& place) {
+operand<G> replacement_stager<G>::stage_value([[maybe_unused]] const term_value& value,
+                                              [[maybe_unused]] const typing& place) {
   if constexpr (host_with_new_constants<G>) {
     if (const std::vector<std::int64_t>* const items = value.data.as_ints())
       return builder_.constant(tensor::from_integers(element_type::int64, {std::ssize(*items)}, *items));

@@ -23,10 +23,13 @@ constexpr diagnostic check_replacement(const outline<Capacity>& matched, outline
     while (parent >= 0 && made.end(parent) <= at) --parent;
     const bool is_in_op = parent >= 0 && made[parent].kind == part_kind::op;
     const bool is_in_update = parent >= 0 && made[parent].kind == part_kind::update;
-    if (here.kind == part_kind::update ? at != 0 : is_in_update ? here.kind != part_kind::input && !here.is_attribute() : here.kind == part_kind::input)
+    if (here.kind == part_kind::update ? at != 0
+        : is_in_update                 ? here.kind != part_kind::input && !here.is_attribute()
+                                       : here.kind == part_kind::input)
       return {pattern_error::stray_update, here.name, at};
     const bool varies = here.kind == part_kind::each || here.kind == part_kind::optional;
-    if ((!is_in_op && !is_in_update && here.is_attribute()) || (varies && (!is_in_op || made[parent].meaning != operation::none))) {
+    if ((!is_in_op && !is_in_update && here.is_attribute()) ||
+        (varies && (!is_in_op || made[parent].meaning != operation::none))) {
       return {pattern_error::unbuildable, here.name, at};
     }
     if (starts_term(here)) {
@@ -61,7 +64,8 @@ constexpr diagnostic check_replacement(const outline<Capacity>& matched, outline
 constexpr diagnostic check_plain_replacement(const part* matched, const part* made) {
   for (const part *here = made, *end = made + made->size; here != end; here += starts_term(*here) ? here->size : 1) {
     if (is_single(*here) || starts_term(*here)) continue;
-    if (here->kind != part_kind::variable && here->kind != part_kind::number) return {pattern_error::unbuildable, here->name};
+    if (here->kind != part_kind::variable && here->kind != part_kind::number)
+      return {pattern_error::unbuildable, here->name};
     const part* const binder = binder_in(matched, here->name);
     if (binder == nullptr || binder->kind != here->kind)
       return {binder == nullptr ? pattern_error::unbound : pattern_error::two_meanings, here->name};
@@ -78,7 +82,8 @@ constexpr diagnostic check_infix_replacement(const part* made) {
 template <pattern P, pattern Made>
 inline constexpr diagnostic replacement_problem = [] {
   if constexpr ((Made::features & feature::infix) != 0) {
-    if (const diagnostic found = check_infix_replacement(parts_of<Made>.items); found.kind != pattern_error::none) return found;
+    if (const diagnostic found = check_infix_replacement(parts_of<Made>.items); found.kind != pattern_error::none)
+      return found;
   }
   if constexpr (((P::features | Made::features) & feature::structure) == 0) {
     return check_plain_replacement(parts_of<P>.items, parts_of<Made>.items);

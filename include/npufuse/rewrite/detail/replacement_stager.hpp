@@ -63,7 +63,8 @@ class replacement_stager {
 
   value_t<G> replaced(std::size_t index) const {
     const root_register root = rule_->pattern.code->roots[index];
-    return traits::outputs(graph_, *found_.nodes[static_cast<std::size_t>(root.node)])[static_cast<unsigned>(root.result)];
+    return traits::outputs(graph_,
+                           *found_.nodes[static_cast<std::size_t>(root.node)])[static_cast<unsigned>(root.result)];
   }
 
   int slot_of(int at) const { return rule_->replacement_slots[static_cast<std::size_t>(at)]; }
@@ -74,16 +75,19 @@ class replacement_stager {
     if (here.kind == part_kind::op && here.meaning == operation::none) return stage_same_op(at, place);
     if constexpr (can_compute_terms<G>) {
       if (here.kind == part_kind::number) return stage_matched_number(at, place);
-      if (here.test == test_kind::literal) return stage_value(term_value::of(rule_->data->replacement.value_of(at).splat.expected), place);
+      if (here.test == test_kind::literal)
+        return stage_value(term_value::of(rule_->data->replacement.value_of(at).splat.expected), place);
       if (starts_term(here)) return stage_term(at, place);
     }
     if constexpr (host_with_operators<G>) return stage_operator(at, place);
-    return builder_.decline(here.kind == part_kind::op && !starts_term(here) ? needs_operators : "the host cannot make a constant");
+    return builder_.decline(here.kind == part_kind::op && !starts_term(here) ? needs_operators
+                                                                             : "the host cannot make a constant");
   }
 
   operand<G> stage_part(int at, const typing& place = {}) {
     const part& here = parts_[at];
-    if (rule_->makes_infix && ((here.features() & feature::infix) != 0 || (here.kind == part_kind::op && parts_.op_variable(at) >= 0)))
+    if (rule_->makes_infix &&
+        ((here.features() & feature::infix) != 0 || (here.kind == part_kind::op && parts_.op_variable(at) >= 0)))
       return stage_infix(at, place);
     if (here.kind == part_kind::op) return stage_op(at);
     if (here.kind == part_kind::optional) return is_bound(slot_of(at + 1)) ? stage_part(at + 1) : operand<G>();
@@ -131,7 +135,9 @@ class replacement_stager {
       for (int at = update + 1; at < parts_.end(update); at = parts_.end(at)) {
         if (parts_[at].kind != part_kind::input) continue;
         const auto index = static_cast<std::size_t>(parts_[at].number);
-        typing place = index < static_cast<std::size_t>(old.size()) && !is_absent<G>(graph_, old[index]) ? typing_of(old[index]) : typing{};
+        typing place = index < static_cast<std::size_t>(old.size()) && !is_absent<G>(graph_, old[index])
+                           ? typing_of(old[index])
+                           : typing{};
         place.fills = true;
         changed.emplace_back(index, stage_part(at + 1, place));
       }
@@ -170,7 +176,8 @@ class replacement_stager {
     } else if (parts_[at].kind == part_kind::attribute_term) {
       const term_value computed = terms_.compute(rule_->data->clauses.size(), at + 1);
       made.value = terms_.evaluator.as_attribute(computed);
-      if (made.value.is_unknown()) builder_.decline(computed ? "a term gives no value for an attribute" : terms_.evaluator.problem());
+      if (made.value.is_unknown())
+        builder_.decline(computed ? "a term gives no value for an attribute" : terms_.evaluator.problem());
     } else {
       const program& code = *rule_->pattern.code;
       const node_t<G>& holder = *found_.nodes[static_cast<std::size_t>(slot_of(at))];

@@ -68,7 +68,12 @@ class rule_collection {
  private:
   [[gnu::noinline]] rule_data& start_rule(std::string_view name, int priority, const bool* keeps, const part* pattern,
                                           const part* replacement, number_kinds over) {
-    rule_data made{.name = name, .priority = priority, .pattern = {pattern}, .replacement = {replacement}, .keeps = keeps, .over = over};
+    rule_data made{.name = name,
+                   .priority = priority,
+                   .pattern = {pattern},
+                   .replacement = {replacement},
+                   .keeps = keeps,
+                   .over = over};
     made.updates = replacement != nullptr && replacement->kind == part_kind::update;
     return add_own(made);
   }
@@ -78,7 +83,8 @@ class rule_collection {
     return side.values.data();
   }
 
-  [[gnu::noinline]] static pattern_data& start_clause(rule_data& rule, std::string_view name, const part* term, std::string_view label) {
+  [[gnu::noinline]] static pattern_data& start_clause(rule_data& rule, std::string_view name, const part* term,
+                                                      std::string_view label) {
     return rule.clauses.emplace_back(clause{name, {term}, label}).term;
   }
   template <class Predicate>
@@ -105,7 +111,7 @@ class rule_collection {
 
   void add_parsed(parsed_rules parsed) {
     for (const rule_data& rule : *parsed) {
-      operators_ && has_operators(rule.pattern.parts) ? void(add_own(rule)) : index.add(rule);
+      operators_&& has_operators(rule.pattern.parts) ? void(add_own(rule)) : index.add(rule);
     }
     held_.push_back(std::move(parsed));
   }

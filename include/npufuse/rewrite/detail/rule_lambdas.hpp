@@ -58,7 +58,8 @@ void take_results(const Made& made, reused_list<operand<G>>& results) {
 }
 
 template <host G, class Context, class Rule>
-void run_replacement(const void* rule, const lambda_arguments<G>& with, builder<G>& into, reused_list<operand<G>>& results) {
+void run_replacement(const void* rule, const lambda_arguments<G>& with, builder<G>& into,
+                     reused_list<operand<G>>& results) {
   using P = typename Rule::pattern_type;
   using Function = const typename Rule::replacement_type&;
   constexpr auto roots = static_cast<std::size_t>(outline_of<P>.view().root_count());

@@ -54,7 +54,8 @@ operand<G> stage_typed_number(builder<G>& into, [[maybe_unused]] const G& graph,
     if (model.rank() == 0 || (!model.shape && !operators_broadcast<G>)) return into.constant(one);
     const std::optional<tensor::extents> shape = model.static_shape();
     const std::int64_t count = shape ? element_count(*shape).value_or(-1) : -1;
-    if (count < 0 || count > most_filled) return into.decline("a new number needs a known shape, of at most 2^20 elements");
+    if (count < 0 || count > most_filled)
+      return into.decline("a new number needs a known shape, of at most 2^20 elements");
     std::vector<std::byte> bytes;
     for (std::int64_t i = 0; i < count; ++i) bytes.insert(bytes.end(), one.bytes()->begin(), one.bytes()->end());
     return into.constant(tensor::from_bytes(element, *shape, std::move(bytes)));

@@ -63,8 +63,9 @@ auto call_with_match(const Function& function, const Match& found, const Context
   if constexpr (std::invocable<const Function&, const Match&>) {
     return function(found);
   } else {
-    static_assert(std::invocable<const Function&, const Match&, const Context&>,
-                  "npufuse: the lambda of a let takes (const auto& match), and then the context if the search is given one");
+    static_assert(
+        std::invocable<const Function&, const Match&, const Context&>,
+        "npufuse: the lambda of a let takes (const auto& match), and then the context if the search is given one");
     return function(found, context);
   }
 }

@@ -13,17 +13,28 @@ constexpr operation pattern_parser::binary_operator() const {
   using enum operation;
   const char second = in.after_next();
   switch (in.next) {
-    case '+': return add;
-    case '-': return sub;
-    case '*': return mul;
-    case '/': return div;
-    case '%': return rem;
-    case '^': return bit_xor;
-    case '&': return second == '&' ? logical_and : bit_and;
-    case '|': return second == '|' ? logical_or : bit_or;
-    case '<': return second == '<' ? shl : second == '=' ? le : lt;
-    case '>': return second == '>' ? shr : second == '=' ? ge : gt;
-    default: return second != '=' ? none : in.next == '=' ? eq : in.next == '!' ? ne : none;
+    case '+':
+      return add;
+    case '-':
+      return sub;
+    case '*':
+      return mul;
+    case '/':
+      return div;
+    case '%':
+      return rem;
+    case '^':
+      return bit_xor;
+    case '&':
+      return second == '&' ? logical_and : bit_and;
+    case '|':
+      return second == '|' ? logical_or : bit_or;
+    case '<':
+      return second == '<' ? shl : second == '=' ? le : lt;
+    case '>':
+      return second == '>' ? shr : second == '=' ? ge : gt;
+    default:
+      return second != '=' ? none : in.next == '=' ? eq : in.next == '!' ? ne : none;
   }
 }
 
@@ -126,7 +137,8 @@ constexpr bool pattern_parser::function(operation op, const char* place, int dep
 }
 
 /// A name in a term.
-constexpr bool pattern_parser::term_name(const name_token& name, const symbol_table::symbol& known, const char* place, int depth) {
+constexpr bool pattern_parser::term_name(const name_token& name, const symbol_table::symbol& known, const char* place,
+                                         int depth) {
   if (in.next == '(') {
     if (const op_variable* const variable = find_op_variable(name)) return apply_op_variable(*variable, place, depth);
     if (known.meaning != operation::none) return function(known.meaning, place, depth);
@@ -154,13 +166,16 @@ constexpr auto pattern_parser::find_op_variable(const name_token& name) const ->
 constexpr bool pattern_parser::define_op_variable(std::optional<operand_order> stated, const char* place, int depth) {
   if (!in.skip() || !in.at_name()) return in.fail("expected the variable's name, as in op_var(o, +, *)(x, y)");
   op_variable made{in.name(), op_name_count};
-  if (replacement != 0 || is_in_term_ || find_op_variable(made.name) != nullptr || op_variable_count_ == most_op_variables)
-    return in.fail("a pattern defines up to 8 op variables, each once; after that write only the name, as in o(x, y)", place);
+  if (replacement != 0 || is_in_term_ || find_op_variable(made.name) != nullptr ||
+      op_variable_count_ == most_op_variables)
+    return in.fail("a pattern defines up to 8 op variables, each once; after that write only the name, as in o(x, y)",
+                   place);
   bool commutes = true;
   while (in.accept(',')) {
     const operation op = in.next == '~' ? operation::bit_not : binary_operator();
     name_token name{in.at, op != operation::none ? facts_of(op).name.size() : in.next == '!' ? 1U : 0U};
-    if (name.size == 0 && !in.at_name()) return in.fail("expected an operator or an op's name, as in op_var(o, +, sdiv)(x, y)");
+    if (name.size == 0 && !in.at_name())
+      return in.fail("expected an operator or an op's name, as in op_var(o, +, sdiv)(x, y)");
     name.size != 0 ? void(in.skip(static_cast<std::ptrdiff_t>(name.size))) : void(name = in.name());
     const symbol_table::symbol& known = symbols_.find(name);
     const std::string_view text = name.view();
@@ -169,14 +184,16 @@ constexpr bool pattern_parser::define_op_variable(std::optional<operand_order> s
     made.count += add_op_name(name) ? 1 : 0;
   }
   if (made.count == 0) return in.fail("expected , and the variable's ops, as in op_var(o, +, *)(x, y)");
-  if (!made.has_operators && stated.value_or(commutes ? operand_order::commutative : operand_order::fixed) != operand_order::fixed)
+  if (!made.has_operators &&
+      stated.value_or(commutes ? operand_order::commutative : operand_order::fixed) != operand_order::fixed)
     made.order = operand_order::commutative;
   op_variables_[op_variable_count_++] = made;
   return in.expect(')', "expected , or ) in the list of an op variable") && apply_op_variable(made, place, depth);
 }
 
 /// `o(x, y)`, from its bracket. `derived` is `inverse` or `swapped`, if one of those stands around the name.
-constexpr bool pattern_parser::apply_op_variable(const op_variable& variable, const char* place, int depth, operation derived) {
+constexpr bool pattern_parser::apply_op_variable(const op_variable& variable, const char* place, int depth,
+                                                 operation derived) {
   const int at = part_count;
   int count = 0;
   is_plain_ = false;
@@ -192,9 +209,14 @@ constexpr bool pattern_parser::apply_op_variable(const op_variable& variable, co
   for (bool more = in.next != ')'; more; more = in.accept(','), ++count) value(depth + 1);
   if ((variable.has_operators || derived != operation::none) && (count == 0 || count > 3))
     return in.fail("an operator takes one to three operands", place);
-  const part name{.kind = part_kind::op_variable, .name = variable.name.view(), .key = variable.has_operators ? operator_key.view() : ""};
+  const part name{.kind = part_kind::op_variable,
+                  .name = variable.name.view(),
+                  .key = variable.has_operators ? operator_key.view() : ""};
   return in.expect(')', "expected , or ) after an operand") && add(name, {place, nullptr, variable.name}) &&
-         finish_operator(at) && (is_in_term_ || count_orders(at, variable.has_operators ? 2 : variable.order == operand_order::fixed ? 0 : count)) &&
+         finish_operator(at) &&
+         (is_in_term_ || count_orders(at, variable.has_operators                   ? 2
+                                          : variable.order == operand_order::fixed ? 0
+                                                                                   : count)) &&
          (in.next != '{' || flags(at, depth));
 }
 
@@ -212,7 +234,8 @@ constexpr bool pattern_parser::infix_keyword(const keyword& word, const char* pl
   in.skip();
   if (word.made.kind == part_kind::update) return update(place, depth);
   if (word.made.kind == part_kind::number) {
-    if (!in.at_name() || replacement != 0) return in.fail("num(c) stands in the pattern; after that write only the name", place);
+    if (!in.at_name() || replacement != 0)
+      return in.fail("num(c) stands in the pattern; after that write only the name", place);
     is_plain_ = false, has_definitions_ = true;
     const name_token name = in.name();
     return add_name(part_kind::number, name, level(), place) && in.expect(')', "expected )");
@@ -258,8 +281,8 @@ constexpr bool pattern_parser::at_plain_attribute() const {
   if (ahead.at_name()) {
     const name_token name = ahead.name();
     const int binder = binder_of(name, parts[0].size);
-    const bool is_plain = is_wildcard(name) || (!name.is_quoted && is_attribute_value(name.view())) || ahead.next == '\'' ||
-                          (binder >= 0 && parts[binder].kind == part_kind::attribute);
+    const bool is_plain = is_wildcard(name) || (!name.is_quoted && is_attribute_value(name.view())) ||
+                          ahead.next == '\'' || (binder >= 0 && parts[binder].kind == part_kind::attribute);
     if (!is_plain || ahead.next == '\'') return is_plain;
   } else if (ahead.accept('[')) {
     while (skip_item() && ahead.accept(',')) continue;

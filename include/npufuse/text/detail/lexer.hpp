@@ -126,7 +126,9 @@ class lexer {
   constexpr bool at_operator() const { return (character::kinds.of[next] & character::starts_operator) != 0; }
   /// Whether it stands at this whole name.
   constexpr bool at_word(std::string_view word) const {
-    return looks_at(word) && (at + word.size() == end_ || (character::kinds.of[static_cast<unsigned char>(at[word.size()])] & character::in_name) == 0);
+    return looks_at(word) &&
+           (at + word.size() == end_ ||
+            (character::kinds.of[static_cast<unsigned char>(at[word.size()])] & character::in_name) == 0);
   }
   /// At a number, and not at a minus sign before anything else.
   constexpr bool at_literal() const {

@@ -63,8 +63,7 @@ class parser : public pattern_parser {
     }
     for (bool more = true; more; more = in.accept(',')) {
       if (!in.at_name()) return in.fail("expected a name, as in commutative Add, Mul; or numbers c1, c2;");
-      if (!symbols_.declare(in.name(), keywords[word]))
-        return in.fail("a text declares at most 1000 names", place);
+      if (!symbols_.declare(in.name(), keywords[word])) return in.fail("a text declares at most 1000 names", place);
     }
     return in.expect(';', "expected , or ; in a declaration");
   }
@@ -72,13 +71,16 @@ class parser : public pattern_parser {
   constexpr bool rule() {
     if (begin_rule(), priority = clause_count = 0, keeps_any = false, over = infix::integers, !value(0)) return false;
     while (in.next != ';')
-      if (in.next == '=' && replacement == 0 && in.after_next() == '>' ? (in.skip(2), replacement = part_count, !value(0)) : !clause())
+      if (in.next == '=' && replacement == 0 && in.after_next() == '>'
+              ? (in.skip(2), replacement = part_count, !value(0))
+              : !clause())
         return false;
     all_parts_ += static_cast<std::size_t>(part_count);
     if (all_parts_ > most_text_parts) {
       return in.fail("a text has at most 1048576 parts in all its rules; split it into several");
     }
-    return in.error.message == nullptr && (!has_computed_ || check_computed()) && (!has_infix_ || check_infix()) && (is_plain_ || check_structure()) && in.skip();
+    return in.error.message == nullptr && (!has_computed_ || check_computed()) && (!has_infix_ || check_infix()) &&
+           (is_plain_ || check_structure()) && in.skip();
   }
 
   constexpr int pattern_size() const { return parts[0].size; }
@@ -107,7 +109,8 @@ class parser : public pattern_parser {
       place = in.at;
       if (!in.at_name()) return in.fail("expected a name, as in let n = c1 + c2");
       made.name = in.name();
-      if (binder_of(made.name, pattern_size()) >= 0 || definition_of(made.name) >= 0) return report(pattern_error::set_twice, place);
+      if (binder_of(made.name, pattern_size()) >= 0 || definition_of(made.name) >= 0)
+        return report(pattern_error::set_twice, place);
       if (!in.expect('=', "expected =, as in let n = c1 + c2")) return false;
     }
     if (clauses[clause_count++] = made, !term(0)) return false;
@@ -129,9 +132,11 @@ class parser : public pattern_parser {
       if (parts[at].kind != part_kind::computed) continue;
       const int definition = definition_of(sources[at].name);
       if (definition < 0)
-        return in.fail("this name is not bound by the pattern", sources[at].place, parts[at].name, expected_name::bound);
+        return in.fail("this name is not bound by the pattern", sources[at].place, parts[at].name,
+                       expected_name::bound);
       const int term = clauses[definition].term;
-      const bool is_in_replacement = replacement != 0 && at >= replacement && at < replacement + parts[replacement].size;
+      const bool is_in_replacement =
+          replacement != 0 && at >= replacement && at < replacement + parts[replacement].size;
       if (!is_in_replacement && at < term + parts[term].size) return report(pattern_error::unset, sources[at].place);
     }
     return true;
@@ -139,7 +144,9 @@ class parser : public pattern_parser {
 
   constexpr bool check_infix() {
     term_checker checker(parts);
-    return checker.pattern(), passes(checker.problem, 0) && (replacement == 0 || passes(check_infix_replacement(parts + replacement), replacement));
+    return checker.pattern(),
+           passes(checker.problem, 0) &&
+               (replacement == 0 || passes(check_infix_replacement(parts + replacement), replacement));
   }
 
   /// `first` is the part from which the problem's place counts.
@@ -250,9 +257,11 @@ class parser : public pattern_parser {
             "a replacement is made of single ops, names, numbers, output(), roots(), optional(name) and each(list)",
             at);
       case term_in_pattern:
-        return in.fail("a pattern cannot compute; bind a number, and test it after if. An op of this name goes in backquotes", at);
+        return in.fail(
+            "a pattern cannot compute; bind a number, and test it after if. An op of this name goes in backquotes", at);
       case unfolded:
-        return in.fail("this is computed while matching, so it belongs inside fold(). An op of this name goes in backquotes", at);
+        return in.fail(
+            "this is computed while matching, so it belongs inside fold(). An op of this name goes in backquotes", at);
       case not_a_term:
         return in.fail("a term is made of operators, functions, numbers and names, with no op, flag or test", at);
       case variable_in_term:
@@ -272,7 +281,8 @@ class parser : public pattern_parser {
       case number_as_condition:
         return in.fail("a condition must be true or false; compare the number, as in c != 0", at);
       case cannot_overflow:
-        return in.fail("overflows_s() and overflows_u() take a sum, difference, product, negation, left shift or quotient", at);
+        return in.fail(
+            "overflows_s() and overflows_u() take a sum, difference, product, negation, left shift or quotient", at);
       case stray_update:
         return in.fail("update() is the whole replacement of a rule with one root", at);
       default:  // the grammar has no way to misplace an attribute or a dim

@@ -62,7 +62,8 @@ class pattern_parser {
   constexpr bool term(int depth);
 
   constexpr bool value_from(int first, int depth) {
-    return operand(depth) && ((character::kinds.of[in.next] & character::starts_operator) == 0 || operators(first, 1, depth));
+    return operand(depth) &&
+           ((character::kinds.of[in.next] & character::starts_operator) == 0 || operators(first, 1, depth));
   }
 
   constexpr bool operand(int depth) {
@@ -71,10 +72,14 @@ class pattern_parser {
     const name_token name = in.name();
     const symbol_table::symbol& known = symbols_.find(name);
     return is_in_term_ ? term_name(name, known, place, depth)
-           : known.keyword >= 0 && !name.is_quoted && is_keyword_here(keywords[known.keyword]) ? keyword_value(keywords[known.keyword], place, depth)
-           : in.next == '(' ? (known.meaning == operation::none && op_variable_count_ == 0 ? add_op_name(name) && op(1, known.order, place, depth) : uncommon_op(name, known, place, depth))
+           : known.keyword >= 0 && !name.is_quoted && is_keyword_here(keywords[known.keyword])
+               ? keyword_value(keywords[known.keyword], place, depth)
+           : in.next == '(' ? (known.meaning == operation::none && op_variable_count_ == 0
+                                   ? add_op_name(name) && op(1, known.order, place, depth)
+                                   : uncommon_op(name, known, place, depth))
            : in.next == '\'' || in.next == '=' || has_definitions_ ? uncommon_name(name, place, depth)
-           : replacement == 0 ? add_name(known.is_number ? part_kind::number : part_kind::variable, name, 0, place) : matched_name(name, 0, place);
+           : replacement == 0 ? add_name(known.is_number ? part_kind::number : part_kind::variable, name, 0, place)
+                              : matched_name(name, 0, place);
   }
 
   /// The first part of the pattern that binds a name which is not private; -1 if there is none.
@@ -133,7 +138,8 @@ class pattern_parser {
   constexpr bool term_name(const name_token& name, const symbol_table::symbol& known, const char* place, int depth);
   constexpr const op_variable* find_op_variable(const name_token& name) const;
   constexpr bool define_op_variable(std::optional<operand_order> stated, const char* place, int depth);
-  constexpr bool apply_op_variable(const op_variable& variable, const char* place, int depth, operation derived = operation::none);
+  constexpr bool apply_op_variable(const op_variable& variable, const char* place, int depth,
+                                   operation derived = operation::none);
   constexpr bool derived_comparison(operation op, const char* place, int depth);
   constexpr bool infix_keyword(const keyword& word, const char* place, int depth);
   constexpr bool update(const char* place, int depth);
@@ -142,7 +148,8 @@ class pattern_parser {
   /// A name before `(` that may be an op variable or a function.
   constexpr bool uncommon_op(const name_token& name, const symbol_table::symbol& known, const char* place, int depth) {
     if (const op_variable* const variable = find_op_variable(name)) return apply_op_variable(*variable, place, depth);
-    if (is_function_everywhere(known.meaning) && !name.is_quoted && !known.is_op) return function(known.meaning, place, depth);
+    if (is_function_everywhere(known.meaning) && !name.is_quoted && !known.is_op)
+      return function(known.meaning, place, depth);
     return add_op_name(name) && op(1, known.order, place, depth);
   }
 
@@ -220,7 +227,8 @@ class pattern_parser {
     for (int at = part_count; primes == 0 && at-- > replacement;) {
       const part& earlier = parts[at];
       if (earlier.number != 0 || !earlier.binds() || !sources[at].name.equals(name)) continue;
-      if (earlier.kind == part_kind::list || earlier.kind == part_kind::number) return add_name(earlier.kind, name, 0, place);
+      if (earlier.kind == part_kind::list || earlier.kind == part_kind::number)
+        return add_name(earlier.kind, name, 0, place);
       if (earlier.kind == part_kind::named && earlier.size > 1) return copy(at, place, depth);
     }
     if (replacement != 0) return matched_name(name, 0, place);
@@ -248,22 +256,27 @@ class pattern_parser {
     if (primes != 0) return in.fail("this name is not bound by the pattern", place, name.view(), expected_name::bound);
     if (first < 0) return has_computed_ = true, add_name(part_kind::computed, name, 0, place);
     if (parts[first].kind == part_kind::attribute || parts[first].kind == part_kind::op_variable) {
-      return in.fail("this name is an attribute or an op, and not a value; write Op(x){axis = name}, fold(name) or name(x)", place);
+      return in.fail(
+          "this name is an attribute or an op, and not a value; write Op(x){axis = name}, fold(name) or name(x)",
+          place);
     }
     return add_name(parts[first].kind, name, 0, place);
   }
 
   constexpr bool is_keyword_here(const keyword& word) const {
     if (word.use == keyword_use::function) return in.next == '(' || (in.next == '<' && word.is_indexed);
-    if (word.use == keyword_use::infix || word.name == "ordered") return in.next == '(' || word.use == keyword_use::order;
+    if (word.use == keyword_use::infix || word.name == "ordered")
+      return in.next == '(' || word.use == keyword_use::order;
     return in.next != '(' && word.use != keyword_use::numbers;
   }
 
   constexpr bool keyword_value(const keyword& word, const char* place, int depth) {
     if (word.use == keyword_use::number) return add(test_part(test_kind::literal, "literal"), {place, place});
-    if (word.use == keyword_use::infix || (word.use == keyword_use::order && in.next == '(')) return infix_keyword(word, place, depth);
+    if (word.use == keyword_use::infix || (word.use == keyword_use::order && in.next == '('))
+      return infix_keyword(word, place, depth);
     if (word.use == keyword_use::order) {
-      if (in.at_word("op_var")) return in.name(), in.next == '(' ? define_op_variable(word.made.order, place, depth) : in.fail("expected (");
+      if (in.at_word("op_var"))
+        return in.name(), in.next == '(' ? define_op_variable(word.made.order, place, depth) : in.fail("expected (");
       if (in.next == '[') return op_choice(word.made.order, place, depth);
       if (!in.at_name()) return in.fail("expected an op after this word, as in commutative Add(x, y)", place);
       return add_op_name(in.name()) && op(1, word.made.order, place, depth);
@@ -367,7 +380,8 @@ class pattern_parser {
         in.fail("expected an attribute, as in {axis = 1}");
       }
     }
-    if (in.at_operator() || in.next == '(') return in.fail("a pattern cannot compute; bind the attribute to a name, and test that after if");
+    if (in.at_operator() || in.next == '(')
+      return in.fail("a pattern cannot compute; bind the attribute to a name, and test that after if");
     return in.expect('}', "expected , or } after an attribute, as in {axis = 1, keepdims = 0}");
   }
 
@@ -387,7 +401,8 @@ class pattern_parser {
     if (!in.accept('=')) return add(test, {place});
     const char* const value = in.at;
     if (const int at = part_count; replacement != 0 && !at_plain_attribute()) {
-      return has_infix_ = true, add({.kind = part_kind::attribute_term, .key = key}, {place}) && term(depth + 1) && close(at);
+      return has_infix_ = true,
+             add({.kind = part_kind::attribute_term, .key = key}, {place}) && term(depth + 1) && close(at);
     }
     if (!in.at_name()) return (in.next == '[' ? attribute_list() : attribute_item()) && add(test, {place, value});
     const name_token name = in.name();

@@ -111,7 +111,8 @@ class side_printer {
       case part_kind::attribute:
         return name_text(here.key) + " = " + name_of(here);
       case part_kind::attribute_test:
-        if (side_.value_of(at).expected.is_bool() && side_.value_of(at).expected.as_int() == 1) return name_text(here.key);
+        if (side_.value_of(at).expected.is_bool() && side_.value_of(at).expected.as_int() == 1)
+          return name_text(here.key);
         return name_text(here.key) + " = " + attribute_text(side_.value_of(at).expected);
       case part_kind::waiver:
         return here.key.empty() ? "..." : name_text(here.key) + " = _";
@@ -142,12 +143,15 @@ class side_printer {
   std::string op_variable(int at) {
     const part& here = parts_[at];
     const std::string_view name = parts_[parts_.op_variable(at)].name;
-    if (matched_ != nullptr || std::count(op_variables_.begin(), op_variables_.end(), name) != 0) return name_text(name);
+    if (matched_ != nullptr || std::count(op_variables_.begin(), op_variables_.end(), name) != 0)
+      return name_text(name);
     op_variables_.push_back(name);
     std::string text = (here.order == operand_order::fixed ? "op_var(" : "commutative op_var(") + name_text(name);
     for (int i = 0; i < here.op_count; ++i) {
       const bool is_mistaken = here.meaning == operation::none && are_operators(here.ops + i, 1);
-      text += ", " + (is_mistaken ? in_quotes(here.ops[i], '`') : here.meaning == operation::none ? name_text(here.ops[i]) : std::string(here.ops[i]));
+      text += ", " + (is_mistaken                       ? in_quotes(here.ops[i], '`')
+                      : here.meaning == operation::none ? name_text(here.ops[i])
+                                                        : std::string(here.ops[i]));
     }
     return text + ")";
   }

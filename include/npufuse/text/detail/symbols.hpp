@@ -18,9 +18,9 @@ enum class keyword_use : std::uint8_t {
   function,  // only before `(` or `<`; elsewhere the name is free
   alone,     // a pattern by itself
   number,
-  order,  // declares ops, or stands before one
+  order,    // declares ops, or stands before one
   numbers,  // declares names
-  infix,  // a function with a syntax of its own
+  infix,    // a function with a syntax of its own
 };
 
 struct keyword {
@@ -56,7 +56,8 @@ constexpr bool is_text_function(operation op) {
 }
 /// The other functions are free as names of ops, since they are common ones.
 constexpr bool is_function_everywhere(operation op) {
-  return op != operation::none && (op <= operation::width || op == operation::is_constant || is_fact(op) || op == operation::fold);
+  return op != operation::none &&
+         (op <= operation::width || op == operation::is_constant || is_fact(op) || op == operation::fold);
 }
 
 constexpr keyword function_keyword(std::string_view name, part_kind kind, int fewest, int most, int number = 0,
@@ -105,9 +106,9 @@ inline constexpr keyword keywords[] = {
 
 /// The words of `over`, the widest first.
 inline constexpr std::pair<std::string_view, number_kinds> kind_names[] = {
-    {"integers", infix::integers},          {"floats", floats},
+    {"integers", infix::integers},           {"floats", floats},
     {"signed", number_kind::signed_integer}, {"unsigned", number_kind::unsigned_integer},
-    {"signless", number_kind::signless},    {"bools", number_kind::boolean}};
+    {"signless", number_kind::signless},     {"bools", number_kind::boolean}};
 
 /// One hash table for both, so that a name is looked up once.
 class symbol_table {
@@ -139,7 +140,8 @@ class symbol_table {
   constexpr bool declare(const name_token& name, const keyword& word) {
     if (count_ >= most_declared + own_count_ && places_[place_of(name)] == 0) return false;
     symbol& made = add(name);
-    word.use == keyword_use::numbers ? void(made.is_number = true) : void((made.is_op = true, made.order = word.made.order));
+    word.use == keyword_use::numbers ? void(made.is_number = true)
+                                     : void((made.is_op = true, made.order = word.made.order));
     return true;
   }
 

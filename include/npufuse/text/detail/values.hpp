@@ -35,8 +35,9 @@ inline double real_of(const number_token& read) {
 /// A number, with a tolerance if `may_be_near`.
 inline literal read_literal(lexer& in, bool may_be_near) {
   using enum literal::form;
-  for (const literal& word : {literal::any_zero(), literal::truth(true), literal::truth(false), literal::of_form(signed_min),
-                              literal::of_form(signed_max), literal::of_form(unsigned_max)}) {
+  for (const literal& word :
+       {literal::any_zero(), literal::truth(true), literal::truth(false), literal::of_form(signed_min),
+        literal::of_form(signed_max), literal::of_form(unsigned_max)}) {
     if (in.at_name() && in.looks_at(word.text())) return word;
   }
   const number_token read = in.number();

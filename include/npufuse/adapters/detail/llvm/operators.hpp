@@ -57,7 +57,8 @@ inline std::optional<number> read_number_or_poison(const llvm::Value* value) {
 
 inline std::optional<known_bits> read_known_bits(const llvm::Value* value, const llvm::Instruction* place) {
   const std::optional<number_type> type = read_number_type(value->getType());
-  if (!value->getType()->isIntOrIntVectorTy() || place->getFunction() == nullptr || place->getModule() == nullptr) return std::nullopt;
+  if (!value->getType()->isIntOrIntVectorTy() || place->getFunction() == nullptr || place->getModule() == nullptr)
+    return std::nullopt;
   const llvm::KnownBits found = llvm::computeKnownBits(value, place->getModule()->getDataLayout(), 0, nullptr, place);
   // Bits that are known to be both belong to a value that is always poison.
   if (found.hasConflict()) return std::nullopt;

@@ -45,7 +45,8 @@ inline std::optional<number_type> read_lane_type(mlir::Value value) {
 /// The operator of Arith's op on integers; `none` for any other op, and for a comparison.
 inline operation arith_operator_of(mlir::Operation* op) {
   for (const operator_spelling& one : mlir_operators) {
-    if (op != nullptr && one.kinds.has(number_kind::signless) && one.key.empty() && op->getName().getStringRef() == llvm::StringRef(one.op))
+    if (op != nullptr && one.kinds.has(number_kind::signless) && one.key.empty() &&
+        op->getName().getStringRef() == llvm::StringRef(one.op))
       return operator_named(one.name);
   }
   return operation::none;
@@ -84,13 +85,16 @@ inline bool arith_is_never_poison(mlir_tables& tables, mlir::Value value, int le
     mlir::Operation* const function = argument.getOwner()->getParentOp();
     if (function == nullptr || !argument.getOwner()->isEntryBlock()) return false;
     const auto all = function->getAttrOfType<mlir::ArrayAttr>("arg_attrs");
-    const auto own = all && argument.getArgNumber() < all.size() ? mlir::dyn_cast<mlir::DictionaryAttr>(all[argument.getArgNumber()]) : nullptr;
+    const auto own = all && argument.getArgNumber() < all.size()
+                         ? mlir::dyn_cast<mlir::DictionaryAttr>(all[argument.getArgNumber()])
+                         : nullptr;
     return own && own.contains("llvm.noundef");
   }
   const llvm::StringRef name = source->getName().getStringRef();
   if (name == "llvm.freeze") return true;
   const operation op = arith_operator_of(source);
-  const bool passes_on = name == "arith.cmpi" || op == bit_and || op == bit_or || op == bit_xor || op == select || op == sext;
+  const bool passes_on =
+      name == "arith.cmpi" || op == bit_and || op == bit_or || op == bit_xor || op == select || op == sext;
   return passes_on && levels != 0 && llvm::all_of(source->getOperands(), [&](mlir::Value operand) {
            return arith_is_never_poison(tables, operand, levels - 1);
          });

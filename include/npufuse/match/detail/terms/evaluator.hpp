@@ -90,7 +90,8 @@ class term_evaluator {
     const auto [a, b] = operands(at, keeps_type || reads_variable_of_arithmetic(at) ? wanted : std::nullopt);
     if (a.is >= form::type || b.is >= form::type) return compare_types(op, a, b);
     const operation meant = operator_at(parts_, at, kind_of(a, b));
-    if (meant == none || facts_of(meant).fewest != parts_.operand_count(at) || is_cast(meant) || is_logical(meant) || meant == select)
+    if (meant == none || facts_of(meant).fewest != parts_.operand_count(at) || is_cast(meant) || is_logical(meant) ||
+        meant == select)
       return arithmetic_.undefined("an op variable holds nothing that a term can compute");
     return arithmetic_.apply(meant, a, b, wanted);
   }
@@ -152,7 +153,8 @@ class term_evaluator {
     if (!first) return {};
     if (op == operation::select) return evaluate(parts_.child(at, *first ? 1 : 2), wanted);
     if (op == operation::logical_not) return term_value::truth(!*first);
-    const std::optional<bool> last = *first == (op == operation::logical_or) ? first : evaluate(parts_.inner(at), std::nullopt).as_truth();
+    const std::optional<bool> last =
+        *first == (op == operation::logical_or) ? first : evaluate(parts_.inner(at), std::nullopt).as_truth();
     return last ? term_value::truth(*last) : term_value{};
   }
 
@@ -162,7 +164,8 @@ class term_evaluator {
       const term_value stated = evaluate(parts_.inner(at), std::nullopt);
       const std::int64_t width = stated.as_int64().value_or(0);
       to = stated.is == form::type ? names_.number_type_of(*stated.name) : std::nullopt;
-      if (width > 0 && width <= most_items && from.is == form::typed) to = {from.held.kind(), static_cast<std::uint32_t>(width)};
+      if (width > 0 && width <= most_items && from.is == form::typed)
+        to = {from.held.kind(), static_cast<std::uint32_t>(width)};
     }
     return arithmetic_.cast(parts_[at].meaning, from, to);
   }
@@ -187,7 +190,8 @@ class term_evaluator {
       return found ? term_value::integer(std::ssize(*found)) : arithmetic_.undefined("a rank is not known");
     }
     const place found = names_.number_type_of(name);
-    return found && !found->is_target_sized ? term_value::integer(found->width) : arithmetic_.undefined("a width is not known");
+    return found && !found->is_target_sized ? term_value::integer(found->width)
+                                            : arithmetic_.undefined("a width is not known");
   }
 
   /// Undefined unless they are known to be equal, or known to differ.
@@ -202,7 +206,8 @@ class term_evaluator {
       if (provably_equal(left.shape, right.shape) || contradict(left, right)) same = !contradict(left, right);
     }
     if (op != operation::eq && op != operation::ne) return arithmetic_.undefined("types and shapes are only compared");
-    return same ? term_value::truth(*same == (op == operation::eq)) : arithmetic_.undefined("a type or shape is not known");
+    return same ? term_value::truth(*same == (op == operation::eq))
+                : arithmetic_.undefined("a type or shape is not known");
   }
 
   std::optional<dims> dims_of(const term_value& value) const {

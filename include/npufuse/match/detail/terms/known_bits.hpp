@@ -46,7 +46,8 @@ inline bool is_known_to_hold(operation op, const known_bits& a, const known_bits
   const auto unknown_sign = [&](const known_bits& of) {
     return combined(bit_and, sign, wrapping::complement(combined(bit_or, of.zeros, of.ones)));
   };
-  return compare(op, combined(bit_xor, wrapping::complement(a.zeros), unknown_sign(a)), combined(bit_or, b.ones, unknown_sign(b)));
+  return compare(op, combined(bit_xor, wrapping::complement(a.zeros), unknown_sign(a)),
+                 combined(bit_or, b.ones, unknown_sign(b)));
 }
 
 }  // namespace npufuse::detail

@@ -25,11 +25,13 @@ inline term_value term_evaluator::fact(int at, bool tests_zero, bool is_negated)
   }
   if (lanes->kind == number_kind::floating || (!tests_zero && !is_comparison(op))) return term_value::truth(false);
   const operation meant = tests_zero ? eq : on_kind(op, lanes->kind);
-  if (meant == none) return lanes->kind == number_kind::signless ? arithmetic_.undefined(sign_needed(op)) : term_value{};
+  if (meant == none)
+    return lanes->kind == number_kind::signless ? arithmetic_.undefined(sign_needed(op)) : term_value{};
   const std::optional<known_bits> left = bits_of(tests_zero ? at : at + 1, *lanes);
   const std::optional<known_bits> right = tests_zero ? all_known(number(*lanes)) : bits_of(parts_.inner(at), *lanes);
   if (!left || !right) return {};
-  return term_value::truth(is_known_to_hold(is_negated ? inverse_comparison(meant, lanes->kind) : meant, *left, *right));
+  return term_value::truth(
+      is_known_to_hold(is_negated ? inverse_comparison(meant, lanes->kind) : meant, *left, *right));
 }
 
 /// The type of the first variable that the term computes with.
@@ -50,7 +52,8 @@ inline std::optional<known_bits> term_evaluator::bits_of(int at, number_type typ
     const std::optional<number> fixed = evaluate(at, type).as(type);
     return fixed ? std::optional(all_known(*fixed)) : std::nullopt;
   }
-  if (here.kind != part_kind::op) return own == type ? names_.known_bits_of(here).value_or(none_known(type)) : std::optional<known_bits>();
+  if (here.kind != part_kind::op)
+    return own == type ? names_.known_bits_of(here).value_or(none_known(type)) : std::optional<known_bits>();
   const operation op = on_kind(here.meaning, type.kind);
   if (op == operation::none || is_cast(op) || op == operation::select || op >= operation::lt) return none_known(type);
   const std::optional<known_bits> left = bits_of(at + 1, type);

@@ -46,7 +46,8 @@ inline term_value term_evaluator::list(int at) {
   };
   if (size_of(first) < 0) return no_list();
   if (op == length) return term_value::integer(size_of(first));
-  if (op == gather && second.as_int64()) return take(first, *second.as_int64()) ? term_value::integer(made[0]) : no_list();
+  if (op == gather && second.as_int64())
+    return take(first, *second.as_int64()) ? term_value::integer(made[0]) : no_list();
   bool complete = op == join ? size_of(second) >= 0 : second.data.as_ints() != nullptr;
   for (std::int64_t i = 0; complete && op == join && i < size_of(first); ++i) complete = take(first, i);
   for (std::int64_t i = 0; complete && i < size_of(second); ++i) {

@@ -27,11 +27,13 @@ class term_arithmetic {
     return {};
   }
 
-  /// `wanted` is the type that the result's place demands, if that is known. An operation with one operand gets it twice.
+  /// `wanted` is the type that the result's place demands, if that is known. An operation with one operand gets it
+  /// twice.
   term_value apply(operation op, const term_value& a, const term_value& b, const place& wanted) {
     if (!a || !b) return {};
     if (a.is == form::typed || b.is == form::typed) return in_type(op, a, b, (a.is == form::typed ? a : b).held.type());
-    if (a.is == form::whole && b.is == form::whole && is_exact(op, a.held, b.held)) return on_wholes(op, a.held, b.held);
+    if (a.is == form::whole && b.is == form::whole && is_exact(op, a.held, b.held))
+      return on_wholes(op, a.held, b.held);
     const bool is_equality = op == operation::eq || op == operation::ne;
     if (is_equality && (a.is == form::data || b.is == form::data || a.is_real() || b.is_real()))
       return term_value::truth((a.as_attribute() == b.as_attribute()) == (op == operation::eq));
@@ -70,7 +72,8 @@ class term_arithmetic {
 
   static term_value without_type(const term_value& value) {
     if (value.is != form::typed) return value;
-    return value.held.kind() == number_kind::boolean ? term_value::truth(!value.held.is_zero()) : term_value::of(*value.as_literal());
+    return value.held.kind() == number_kind::boolean ? term_value::truth(!value.held.is_zero())
+                                                     : term_value::of(*value.as_literal());
   }
 
   term_value in_type(operation op, const term_value& a, const term_value& b, number_type type) {
@@ -88,17 +91,20 @@ class term_arithmetic {
     if (op == operation::is_pow2) return term_value::truth(is_pow2(*left));
     if (op == operation::is_mask) return term_value::truth(is_mask(*left));
     if (is_comparison(op)) return term_value::truth(compare(meant, *left, *right));
-    const std::optional<number> made = is_unary(op) ? compute(meant, *left, rules_) : compute(meant, *left, *right, rules_);
+    const std::optional<number> made =
+        is_unary(op) ? compute(meant, *left, rules_) : compute(meant, *left, *right, rules_);
     if (!made) return undefined("a term is undefined, as for a division by 0 or a shift by the whole width");
     // Targets differ in what they make of these.
-    if (is_float && !is_unary(op) && (made->is_nan() || is_subnormal(*made))) return undefined("a term gives a NaN or a subnormal");
+    if (is_float && !is_unary(op) && (made->is_nan() || is_subnormal(*made)))
+      return undefined("a term gives a NaN or a subnormal");
     return term_value::typed(made);
   }
 
   /// Whether the result is the same at any width that holds it.
   static bool is_exact(operation op, const number& a, const number& b) {
     using enum operation;
-    if (op == rotl || op == rotr || op == clz || op == is_nan || op == exact_inverse || (op == ctz && a.is_zero())) return false;
+    if (op == rotl || op == rotr || op == clz || op == is_nan || op == exact_inverse || (op == ctz && a.is_zero()))
+      return false;
     const bool reads_bits = sign_of(op) == sign_use::is_unsigned || op == popcount || op >= log2;
     return !reads_bits || (!a.is_negative() && !b.is_negative());
   }
@@ -111,7 +117,8 @@ class term_arithmetic {
     if (width > 2 * most_whole_bits) return undefined("an integer with no type has at most 65536 bits");
     const number_type wide{number_kind::signed_integer, width};
     if (sign_of(op) != sign_use::none) op = with_sign(op, sign_use::is_signed);
-    const term_value made = in_type(op, term_value::typed(resized(a, wide, true)), term_value::typed(resized(b, wide, true)), wide);
+    const term_value made =
+        in_type(op, term_value::typed(resized(a, wide, true)), term_value::typed(resized(b, wide, true)), wide);
     return made.is == form::typed ? term_value::whole(made.held) : made;
   }
 

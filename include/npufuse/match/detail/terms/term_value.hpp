@@ -80,12 +80,14 @@ struct term_value {
     const number magnitude = held.is_negative() ? -held : held;
     if (wrapping::active_bits(magnitude) > 64 || (held.is_negative() && magnitude.word(0) > std::uint64_t{1} << 63U))
       return std::nullopt;
-    return literal::of_form(held.is_negative() ? literal::form::negative : literal::form::non_negative, magnitude.word(0));
+    return literal::of_form(held.is_negative() ? literal::form::negative : literal::form::non_negative,
+                            magnitude.word(0));
   }
 
   std::optional<std::int64_t> as_int64() const {
     const std::optional<literal> plain = as_literal();
-    const std::optional<number> fitted = plain && plain->is_integer() ? plain->as({number_kind::signed_integer, 64}) : std::nullopt;
+    const std::optional<number> fitted =
+        plain && plain->is_integer() ? plain->as({number_kind::signed_integer, 64}) : std::nullopt;
     return fitted ? std::optional(static_cast<std::int64_t>(fitted->word(0))) : std::nullopt;
   }
 
@@ -95,8 +97,9 @@ struct term_value {
     if (const std::optional<literal> plain = as_literal()) return plain->as(type);
     if (is != form::whole || type.kind == number_kind::floating) return std::nullopt;
     const bool has_sign = type.kind == number_kind::signed_integer;
-    const bool fits = held.is_negative() ? (has_sign || type.kind == number_kind::signless) && held.width() <= type.width
-                                         : held.width() <= type.width + (has_sign ? 0 : 1);
+    const bool fits = held.is_negative()
+                          ? (has_sign || type.kind == number_kind::signless) && held.width() <= type.width
+                          : held.width() <= type.width + (has_sign ? 0 : 1);
     return fits ? std::optional(resized(held, type, true)) : std::nullopt;
   }
 
