@@ -90,7 +90,7 @@ edit set_input(std::size_t index, unsigned argument, const std::vector<nf::named
 }
 edit set_number(std::size_t index, int number) {
   return [=](builder& b, llvm::Function& /*f*/) {
-    return b.update({{index, nf::detail::builder_access::untyped_number(b, nf::detail::literal(number))}});
+    return b.update({{index, nf::detail::builder_access::number(b, {nf::detail::literal(number)})}});
   };
 }
 edit set_attribute(const std::string& name, const nf::attribute& value) {

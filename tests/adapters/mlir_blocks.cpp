@@ -138,7 +138,7 @@ TEST_CASE("mlir update: promises go unless restated, and a listener hears of one
   CHECK(updated("%r = arith.cmpi slt, %x, %y : $", set_attribute("predicate", "uge")) ==
         "~cmpi = arith.cmpi uge, %arg0, %arg1 : i32");
   const edit three = [](builder& b, mlir::Block& /*block*/) {
-    return b.update({{1, nf::detail::builder_access::untyped_number(b, nf::detail::literal(3))}});
+    return b.update({{1, nf::detail::builder_access::number(b, {nf::detail::literal(3)})}});
   };
   CHECK(updated("%k = arith.constant 1 : $; %r = arith.andi %x, %k : $", three) ==
         "+constant ~andi -constant = arith.andi %arg0, %c3_i32 : i32");

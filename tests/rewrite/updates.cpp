@@ -155,3 +155,20 @@ TEST_CASE("results: a new node has those up to the last that the rule asks for, 
   after(g, [](auto& b, auto first, auto) { return b.op("Norm", {first}).output(2).output(0); });
   CHECK(g.outputs(node_of(g, "Norm")).size() == 3);
 }
+
+TEST_CASE("update: in rule text, the root's other attributes, results and shared operands are no reason to refuse") {
+  const auto rules = nf::load_rules("Skip: Root(Keep(x), Id(y)) => update(input<1> = y, new = 2);");
+  REQUIRE(rules);
+  graph g = parse("a = Keep p; b = Id q; r,s = Root a b k=3; out a r s");
+  const nf::ir::node root = node_of(g, "Root");
+  CHECK(nf::rewrite(g, *rules).applied() == 1);
+  CHECK((g.name(g.inputs(root)[1]) == "q" && g.attribute_of(root, "k") == 3 && g.attribute_of(root, "new") == 2));
+  CHECK(g.node_count() == 2);
+
+  g = parse("a = Keep p; b = Id q; r = Root a b; out b r");
+  CHECK(nf::rewrite(g, *rules).rules[0].declined.contains("an inner value escapes"));
+  CHECK(nf::rewrite(g, *rules, {.sharing = nf::sharing::unless_larger}).applied() == 1);
+
+  g = parse("a = Keep p; b = Id q; z = Z p; b ~> z; r = Root a b; out z r");
+  CHECK(nf::rewrite(g, *rules).rules[0].declined.contains("no new node can take the control edges"));
+}

@@ -53,7 +53,7 @@ inline operation arith_operator_of(mlir::Operation* op) {
 }
 
 /// MLIR has no such analysis, so this follows bitwise ops, shifts, casts and selects for a few levels.
-inline known_bits arith_known_bits(mlir_tables& tables, mlir::Value value, number_type type, int levels = 6) {
+inline known_bits arith_known_bits(mlir_tables& tables, mlir::Value value, number_type lane, int levels = 6) {
   using enum operation;
   if (const std::optional<number> fixed = tables.number_of(value)) return all_known(*fixed);
   mlir::Operation* const source = value.getDefiningOp();
@@ -63,8 +63,8 @@ inline known_bits arith_known_bits(mlir_tables& tables, mlir::Value value, numbe
   };
   if (is_cast(op)) {
     const known_bits from = of_operand(0);
-    const number may_be_ones = resized(wrapping::complement(from.zeros), type, op == sext);
-    return {wrapping::complement(may_be_ones), resized(from.ones, type, op == sext)};
+    const number may_be_ones = resized(wrapping::complement(from.zeros), lane, op == sext);
+    return {wrapping::complement(may_be_ones), resized(from.ones, lane, op == sext)};
   }
   if (op == select) {
     const known_bits first = of_operand(1);
