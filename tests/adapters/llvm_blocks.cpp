@@ -130,6 +130,24 @@ TEST_CASE("llvm update: promises go unless restated, and all else stays") {
   CHECK(updated("%r = icmp eq $ %x, %y", narrow) == "%1 = freeze i1 %c; %r = icmp eq i1 %c, %1");
 }
 
+TEST_CASE("llvm update: a rule counts operands as its pattern writes them") {
+  const auto after = [](const std::string& line, const std::string& rule) {
+    return function("%r = " + line + "; ret void").after("R: " + rule + ";", nf::reach::block);
+  };
+  CHECK(after("and $ %x, 3", "x & 3 => update(input<1> = 1)") == "%r = and i32 %x, 1");
+  CHECK(after("and $ 3, %x", "x & 3 => update(input<1> = 1)") == "%r = and i32 1, %x");
+  CHECK(after("and $ 3, %x", "commutative and(x, 3) => update(input<1> = 1)") == "%r = and i32 1, %x");
+  CHECK(after("sub $ 0, 3", "-x => update(input<0> = 1)") == "%r = sub i32 0, 1");
+  CHECK(after("icmp sgt $ 3, %x", "slt(x, 3) => update(input<1> = 1)") == "%r = icmp sgt i32 1, %x");
+  CHECK(after("call $ @llvm.fshl.i32($ 3, $ 3, $ %x)", "rotl(3, x) => update(input<0> = 1)") ==
+        "%r = call i32 @llvm.fshl.i32(i32 1, i32 1, i32 %x)");
+  const std::string weaken = R"(slt(x, 3) => update(input<1> = 2, predicate = "sle"))";
+  CHECK(after("icmp slt $ %x, 3", weaken) == "%r = icmp sle i32 %x, 2");
+  CHECK(after("icmp sgt $ 3, %x", weaken) == "the update sets the predicate, but the operands are in the other order");
+  CHECK(after("select i1 %c, $ %x, $ 3", "commutative `select`(c, x, 3) => update(input<2> = 1)") ==
+        "an update cannot tell apart three operands that match in any order");
+}
+
 TEST_CASE("llvm update: branch weights follow the arms") {
   const function ir(R"(%r = select i1 %c, $ %x, $ %y, !prof !{!"branch_weights", i32 1, i32 9}; ret void)");
   const edit swap = [](builder& b, llvm::Function& f) { return b.update({{1, f.getArg(1)}, {2, f.getArg(0)}}); };

@@ -13,6 +13,7 @@
 
 #include <npufuse/rewrite/detail/dispatch.hpp>
 #include <npufuse/rewrite/detail/stage_literal.hpp>
+#include <npufuse/rewrite/detail/written_operands.hpp>
 
 namespace npufuse::detail {
 
@@ -132,14 +133,24 @@ class replacement_stager {
     if constexpr (host_with_updates<G>) {
       std::vector<std::pair<std::size_t, operand<G>>> changed;
       auto&& old = traits::inputs(graph_, *found_.nodes[static_cast<std::size_t>(rule_->pattern.code->roots[0].node)]);
+      const std::optional<operator_form> form = written_operands(graph_, *rule_, found_);
       for (int at = update + 1; at < parts_.end(update); at = parts_.end(at)) {
-        if (parts_[at].kind != part_kind::input) continue;
-        const auto index = static_cast<std::size_t>(parts_[at].number);
+        if (parts_[at].kind != part_kind::input) {
+          if (form && form->sources[0] == 1 && parts_[at].key == form->key)
+            return builder_.decline("the update sets the predicate, but the operands are in the other order");
+          continue;
+        }
+        if (!form) return builder_.decline("an update cannot tell apart three operands that match in any order");
+        const int written = parts_[at].number;
+        const auto index = form->count == 0 ? static_cast<std::size_t>(written) : form->place_of(written);
         typing place = index < static_cast<std::size_t>(old.size()) && !is_absent<G>(graph_, old[index])
                            ? typing_of(old[index])
                            : typing{};
         place.fills = true;
         changed.emplace_back(index, stage_part(at + 1, place));
+        for (std::size_t again = index + 1; again < form->count; ++again) {
+          if (form->sources[again] == written) changed.emplace_back(again, changed.back().second);
+        }
       }
       push_attributes(update);
       const operand<G> made = builder_.update(changed, attributes_);
