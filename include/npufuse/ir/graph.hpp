@@ -76,6 +76,7 @@ class graph : public detail::graph_data {
     if (const op_definition* const defined = definition(made)) {
       if (defined->has_side_effects) mark_side_effects(made);
       if (defined->side_effects_input) set(made.id, may_have_effects);
+      if (std::ranges::any_of(defined->aliases, &alias::overwrites)) note_writer();
     }
     for (const named_attribute& entry : attributes) set_attribute(made, entry.name, entry.value);
     return made;
@@ -268,6 +269,9 @@ class graph : public detail::graph_data {
     set(n.id, may_have_effects);
   }
 
+  /// False if no node that overwrites an operand was ever added, here or in a body.
+  bool may_overwrite() const { return may_overwrite_; }
+
   // Types and constants.
 
   /// The reference lasts as long as the graph.
@@ -393,6 +397,11 @@ class graph : public detail::graph_data {
     bodies_ = std::move(other.bodies_);
     graph_data::operator=(std::move(other));
     adopt_bodies();
+    if (may_overwrite_) note_writer();
+  }
+
+  void note_writer() {
+    for (graph* around = this; around != nullptr; around = around->parent_) around->may_overwrite_ = true;
   }
 
   void release_captures() {

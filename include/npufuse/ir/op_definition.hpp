@@ -17,6 +17,7 @@
 
 #include <npufuse/core/attribute.hpp>
 #include <npufuse/core/host_editing.hpp>
+#include <npufuse/core/host_storage.hpp>
 #include <npufuse/core/result.hpp>
 #include <npufuse/ir/handles.hpp>
 
@@ -121,6 +122,9 @@ struct op_definition {
   /// The ports and attributes of the op `ge_name`, in GE's names and order: `x, bias?, rest* -> y {axis, mask: bools}`.
   /// A GE dump needs them for each new node. docs/ge-files.md has the syntax.
   std::string ge_signature{};
+  /// The inputs that it overwrites, and the results that lie in an input's memory: `{alias::in_place(0)}`, or
+  /// `{alias::view(0)}`. `evaluate` still returns new tensors.
+  std::vector<alias> aliases{};
 
   const attribute_definition* find(std::string_view attribute_name) const {
     for (const attribute_definition& entry : attributes) {

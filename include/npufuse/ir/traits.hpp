@@ -13,6 +13,7 @@
 #include <npufuse/core/host_editing.hpp>
 #include <npufuse/core/text.hpp>
 #include <npufuse/ir/detail/operators.hpp>
+#include <npufuse/ir/detail/storage.hpp>
 #include <npufuse/ir/graph.hpp>
 
 template <std::derived_from<npufuse::ir::graph> G>
@@ -44,6 +45,16 @@ struct npufuse::graph_traits<npufuse::ir::graph> {
   [[gnu::always_inline]] static bool has_side_effects(const graph& g, node n) { return g.has_side_effects(n); }
   static bool precedes(const graph& g, node a, node b) { return g.precedes(a, b); }
   static bool is_erased(const graph& g, node n) { return g.is_erased(n); }
+
+  static bool may_overwrite(const graph& g) { return g.may_overwrite(); }
+  static std::vector<value> overwrites(const graph& g, node n) { return npufuse::detail::overwritten_by(g, n); }
+  static value storage_of(const graph& g, value v) { return npufuse::detail::aliased_operand(g, v); }
+  static std::vector<value> captures_of(const graph& g, node n) { return npufuse::detail::captured_by(g, n); }
+  static std::span<const alias> aliases_of(const graph& g, std::string_view op,
+                                           std::span<const named_attribute> /*attributes*/) {
+    const ir::op_definition* const definition = g.ops() ? g.ops()->find(op) : nullptr;
+    return definition != nullptr ? definition->aliases : std::span<const alias>{};
+  }
 
   static constexpr const auto& operators = npufuse::detail::onnx_operators;
   static constexpr bool broadcasts = true;

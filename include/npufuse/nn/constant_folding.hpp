@@ -79,7 +79,7 @@ class constant_folder {
       contents_.push_back(found == partly_known_.end() ? nullptr : &found->second);
     }
     const bool may_propagate = definition->propagate && !is_floating(g_.type_of(made).element);
-    if ((!all_fixed && !may_propagate) || g_.is_output(made) || !is_pure(g_, n)) return {};
+    if ((!all_fixed && !may_propagate) || g_.is_output(made) || !is_pure(g_, n) || uses_overwritten(g_, n)) return {};
     // The definition would ignore an attribute that it does not know.
     const auto is_known = [&](const named_attribute& one) { return is_note(one.name) || definition->find(one.name); };
     if (g_.undeclared_attributes_matter() && !std::ranges::all_of(g_.attributes(n), is_known)) return {};

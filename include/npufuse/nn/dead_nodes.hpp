@@ -10,6 +10,7 @@
 #include <utility>
 #include <vector>
 
+#include <npufuse/ir/detail/storage.hpp>
 #include <npufuse/ir/graph.hpp>
 #include <npufuse/rewrite/report.hpp>
 
@@ -26,10 +27,10 @@ struct rewrite_tally {
   }
 };
 
-/// Whether a node matters only for its results: it has some, and no side effects or control edges.
+/// Whether a node matters only for its results: it has some, and no side effects, control edges or writes in place.
 inline bool is_pure(const ir::graph& g, ir::node n) {
   return g.outputs(n).size() != 0 && g.control_inputs(n).empty() && g.control_outputs(n).empty() &&
-         !g.has_side_effects(n);
+         !g.has_side_effects(n) && overwritten_by(g, n).empty();
 }
 
 inline bool is_dead(const ir::graph& g, ir::node n) {
@@ -74,7 +75,7 @@ inline void remove_dead_nodes(ir::graph& g, rewrite_tally& tally) {
 
 namespace npufuse::nn {
 
-/// A node with side effects or control edges stays.
+/// A node with side effects or control edges stays, and so does one that overwrites an operand.
 inline report remove_dead_nodes(ir::graph& g, std::optional<std::size_t> max_rewrites = {}) {
   npufuse::detail::rewrite_tally tally{max_rewrites};
   npufuse::detail::remove_dead_nodes(g, tally);

@@ -35,6 +35,7 @@ enum class refusal_kind : std::uint8_t {
   control,
   cycle,
   reorders,
+  overwrite,  // the reason names the hazard of a write in place
   check,
   creation,
   rejected,  // by `reject`

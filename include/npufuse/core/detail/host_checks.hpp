@@ -11,6 +11,7 @@
 #include <npufuse/core/host_blocks.hpp>
 #include <npufuse/core/host_editing.hpp>
 #include <npufuse/core/host_numbers.hpp>
+#include <npufuse/core/host_storage.hpp>
 
 namespace npufuse::detail {
 
@@ -79,6 +80,16 @@ constexpr bool check_host() {
                   "NodeRange control_inputs(const G&, node)` and `static NodeRange control_outputs(const G&, node)`");
     static_assert(valid_or_absent<G, trait_name::has_side_effects, host_with_side_effects<G>>,
                   "npufuse: graph_traits::has_side_effects must be `static bool has_side_effects(const G&, node)`");
+    static_assert(valid_or_absent<G, trait_name::overwrites, host_with_overwrites<G>> &&
+                      valid_or_absent<G, trait_name::storage_of, host_with_overwrites<G>>,
+                  "npufuse: graph_traits::overwrites and storage_of go together, need users, and must be `static "
+                  "std::optional<value> overwrites(const G&, node)`, or give a range, and `static value "
+                  "storage_of(const G&, value)`");
+    static_assert(valid_or_absent < G, trait_name::may_overwrite,
+                  host_with_overwrite_hint<G> || !host_with_overwrites < G >>,
+                  "npufuse: graph_traits::may_overwrite must be `static bool may_overwrite(const G&)`");
+    static_assert(valid_or_absent < G, trait_name::captures_of, host_with_captures<G> || !host_with_overwrites < G >>,
+                  "npufuse: graph_traits::captures_of must be `static ValueRange captures_of(const G&, node)`");
     static_assert(valid_or_absent<G, trait_name::can_regroup, host_with_regrouping<G>>,
                   "npufuse: graph_traits::can_regroup must be `static bool can_regroup(const G&, node)`");
     static_assert(valid_or_absent<G, trait_name::nodes_with_op, host_with_op_index<G>>,
@@ -162,6 +173,10 @@ constexpr bool check_editable() {
         host_with_editing<G>,
         "npufuse: to be rewritten, the host must meet host_with_editing: give its graph_traits users, is_output, "
         "create, replace and erase, and hash if std::hash does not take its nodes");
+    static_assert(host_with_new_aliases<G> || !host_with_overwrites<G>,
+                  "npufuse: a host with overwrites must meet host_with_new_aliases to be rewritten: give its "
+                  "graph_traits `static std::optional<alias> aliases_of(const G&, std::string_view op, "
+                  "std::span<const named_attribute>)`, or return a range");
     static_assert(host_with_new_control_edges<G> || !host_with_control_edges<G>,
                   "npufuse: a host with control edges must meet host_with_new_control_edges to be rewritten: give its "
                   "graph_traits `static void add_control_edge(G&, node, node)`");

@@ -69,6 +69,10 @@ NPUFUSE_TRAIT_NAME(spreads_poison);
 NPUFUSE_TRAIT_NAME(drop_promises);
 NPUFUSE_TRAIT_NAME(reaches_out);
 NPUFUSE_TRAIT_NAME(shares_loop);
+NPUFUSE_TRAIT_NAME(overwrites);
+NPUFUSE_TRAIT_NAME(storage_of);
+NPUFUSE_TRAIT_NAME(may_overwrite);
+NPUFUSE_TRAIT_NAME(captures_of);
 
 #undef NPUFUSE_TRAIT_NAME
 

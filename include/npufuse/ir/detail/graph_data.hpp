@@ -69,6 +69,7 @@ class graph_data : public topology {
   std::function<bool(std::string_view)> saved_as_body_;
   std::function<result<>(const ir::op_call&)> new_node_check_;
   bool undeclared_attributes_matter_ = true;
+  bool may_overwrite_ = false;
 };
 
 }  // namespace npufuse::detail

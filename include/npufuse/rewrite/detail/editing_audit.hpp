@@ -228,7 +228,27 @@ class editing_audit {
         expect(traits::attribute_of(graph_, *twin, one.name) == one.value, "create", "set the attributes named");
       }
     }
-    return is_sound_after("create") ? twin : std::nullopt;
+    if (!is_sound_after("create")) return std::nullopt;
+    if constexpr (host_with_new_aliases<G>) check_aliases(*twin, attributes);
+    return faults_.empty() ? twin : std::nullopt;
+  }
+
+  void check_aliases(const node& made, std::span<const named_attribute> attributes) {
+    const std::vector<value> inputs = elements<value>(traits::inputs(graph_, made));
+    const std::vector<value> results = elements<value>(traits::outputs(graph_, made));
+    std::vector<value> storages = results;
+    std::vector<value> written;
+    for_each_of<alias>(traits::aliases_of(graph_, op_, attributes), [&](const alias& shared) {
+      if (shared.input >= inputs.size() || is_absent(graph_, inputs[shared.input])) return;
+      if (shared.overwrites) written.push_back(inputs[shared.input]);
+      if (shared.result < results.size()) storages[shared.result] = detail::storage_of(graph_, inputs[shared.input]);
+    });
+    bool agrees = written.empty() || is_writer(graph_, made);
+    for_each_overwritten(graph_, made,
+                         [&](const value& one) { agrees = agrees && place_in(written, one) < written.size(); });
+    for (std::size_t i = 0; i < results.size(); ++i)
+      agrees = agrees && detail::storage_of(graph_, results[i]) == storages[i];
+    expect(agrees, "aliases_of", "agree with `overwrites` and `storage_of` on the node that `create` makes");
   }
 
   bool check_constant([[maybe_unused]] const node& old) {

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include <npufuse/core/host_numbers.hpp>
+#include <npufuse/core/host_storage.hpp>
 #include <npufuse/core/text.hpp>
 #include <npufuse/rewrite/broken_promise.hpp>
 #include <npufuse/rewrite/detail/edit/topological_order.hpp>
@@ -67,6 +68,7 @@ class reading_audit {
       check_inputs(one, place);
       check_outputs(one);
       check_abilities(one, place);
+      if constexpr (host_with_overwrites<G>) check_storage(one, place);
     }
     return std::move(faults_);
   }
@@ -181,6 +183,37 @@ class reading_audit {
     const bool has_same_bits = told && told->width() == first->width() && told->word(0) == first->word(0) &&
                                told->type().exponent_bits == first->type().exponent_bits;
     expect(is_uniform ? has_same_bits : !told, "number_of", "agree with `constant_of`");
+  }
+
+  /// The value that owns the memory. It gives up on a `storage_of` that leads in circles.
+  value owner_of(value one) const {
+    for (std::size_t step = 0; step <= nodes_.size(); ++step) one = traits::storage_of(graph_, one);
+    return one;
+  }
+
+  void check_storage(const node& one, std::size_t place) {
+    std::vector<value> used = inputs(one);
+    std::erase_if(used, [&](const value& input) { return is_absent(graph_, input); });
+    if constexpr (host_with_captures<G>) {
+      for (const value captured : traits::captures_of(graph_, one)) used.push_back(captured);
+    }
+    for (const value& input : used) {
+      const std::optional<node> source = traits::producer(graph_, input);
+      expect(source || traits::storage_of(graph_, input) == input, "storage_of",
+             "give a value with no producer itself");
+      expect(!source || !has(*source) || place_in(nodes_, *source) < place, "nodes",
+             "be in the order of running in a host with `overwrites`");
+    }
+    for_each_overwritten(graph_, one, [&](const value& written) {
+      expect(place_in(used, written) < used.size(), "overwrites", "give operands of the node");
+      if constexpr (host_with_overwrite_hint<G>)
+        expect(traits::may_overwrite(graph_), "may_overwrite", "be true if a node overwrites an operand");
+    });
+    for (const value& result : outputs(one)) {
+      if (is_absent(graph_, result) || traits::storage_of(graph_, result) == result) continue;
+      const auto shares = [&](const value& input) { return owner_of(input) == owner_of(result); };
+      expect(std::any_of(used.begin(), used.end(), shares), "storage_of", "give the value or an operand's storage");
+    }
   }
 
   void check_abilities([[maybe_unused]] const node& one, [[maybe_unused]] std::size_t place) {

@@ -82,6 +82,15 @@ class op_builder {
     made_.upgrade = edit;
     return *this;
   }
+  /// Result 0 is a view of input 0.
+  [[gnu::noinline]] op_builder& view() {
+    made_.aliases.push_back(alias::view(0));
+    return *this;
+  }
+  [[gnu::noinline]] op_builder& in_place(std::size_t input = 0, std::size_t as_result = 0) {
+    made_.aliases.push_back(alias::in_place(input, as_result));
+    return *this;
+  }
   /// GE has the op, under the same name unless another is given.
   [[gnu::noinline]] op_builder& in_ge(const char* name = nullptr) {
     made_.ge_name = name != nullptr ? name : made_.name;

@@ -206,6 +206,7 @@ inline evaluated evaluate_constant(const evaluation& e) {
   ops.define(op_builder("Constant", 1).in_ge().with({"value"}).infer(0, infer_constant).evaluate(evaluate_constant));
   ops.define(op_builder("Const").in_ge().with({"value"}).infer(0, infer_constant).evaluate(evaluate_constant));
   ops.define(op_builder("Identity", 1)
+                 .view()
                  .in_ge()
                  .ge_signature("x -> y")
                  .infer(1, like_input)
@@ -224,18 +225,21 @@ inline evaluated evaluate_constant(const evaluation& e) {
                    return terms{call.type(0).shape ? dim_algebra{call.facts}.product(*call.type(0).shape) : dim{}};
                  }));
   ops.define(op_builder("Reshape", 1)
+                 .view()
                  .with("allowzero", 0)
                  .promotes("shape", 1, 5)
                  .infer(2, infer_reshape)
                  .evaluate(keep_bytes)
                  .propagate(keep_terms));
-  ops.define(op_builder("Flatten", 1).with("axis", 1).infer(1, infer_flatten).evaluate(keep_bytes));
+  ops.define(op_builder("Flatten", 1).view().with("axis", 1).infer(1, infer_flatten).evaluate(keep_bytes));
   ops.define(op_builder("Squeeze", 1)
+                 .view()
                  .promotes("axes", 1, 13)
                  .infer(1, infer_squeeze)
                  .evaluate(keep_bytes)
                  .propagate(keep_terms));
   ops.define(op_builder("Unsqueeze", 1)
+                 .view()
                  .promotes("axes", 1, 13)
                  .infer(2, infer_unsqueeze)
                  .evaluate(keep_bytes)

@@ -7,12 +7,13 @@
 #include <vector>
 
 #include <npufuse/core/host_numbers.hpp>
+#include <npufuse/core/host_storage.hpp>
 #include <npufuse/rewrite/detail/edit/topological_order.hpp>
 #include <npufuse/rewrite/detail/reused_list.hpp>
 
 namespace npufuse::detail {
 
-template <host_with_editing G>
+template <host_with_users G>
 class matched_set {
   using traits = graph_traits<G>;
   using node = node_t<G>;
@@ -120,6 +121,14 @@ class matched_set {
     }
   }
 
+  bool is_constant([[maybe_unused]] const value& some) const {
+    if constexpr (host_with_numbers<G>) {
+      if (traits::number_of(graph_, some)) return true;
+    }
+    if constexpr (host_with_constants<G>) return static_cast<bool>(traits::constant_of(graph_, some));
+    return false;
+  }
+
   bool is_constant_node(const node& some) const {
     auto&& outputs = traits::outputs(graph_, some);
     return traits::inputs(graph_, some).size() == 0 && outputs.size() == 1 && is_constant(outputs[0]);
@@ -139,14 +148,6 @@ class matched_set {
   }
   [[gnu::noinline]] member* look_up(const node& some) { return index_[some] == 0 ? nullptr : &all_[index_[some] - 1]; }
 
-  bool is_constant([[maybe_unused]] const value& some) const {
-    if constexpr (host_with_numbers<G>) {
-      if (traits::number_of(graph_, some)) return true;
-    }
-    if constexpr (host_with_constants<G>) return static_cast<bool>(traits::constant_of(graph_, some));
-    return false;
-  }
-
   bool has_control_edges([[maybe_unused]] const node& some) const {
     if constexpr (host_with_control_edges<G>) {
       auto&& earlier = traits::control_inputs(graph_, some);
@@ -161,7 +162,8 @@ class matched_set {
     if (find(source) != nullptr || !((any_op && !has_control_edges(source)) || is_constant(input))) return;
     bool needed = false;
     for_each_output(graph_, source, [&](const value& result) { needed = needed || is_needed(result); });
-    if (!needed && !is_read_outside(source) && !has_side_effects(source)) add(source, false).is_leftover = true;
+    if (!needed && !is_read_outside(source) && !has_side_effects(source) && !is_writer(graph_, source))
+      add(source, false).is_leftover = true;
   }
 
   [[gnu::noinline]] bool keep_escaping() {

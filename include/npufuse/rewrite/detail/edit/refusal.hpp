@@ -39,6 +39,7 @@ constexpr refusal_text text_of(refusal_kind kind) {
       {"no new node can take the control edges", "a new node to take the control edges"},
       {"fusing would make a cycle", "no path that leaves the match and comes back"},
       {"fusing would reorder side effects", "no side effects among the nodes that must move"},
+      {"", "no write in place to change what another node reads"},
       {"the check failed", "a replacement that passes the check"},
       {"the host cannot create the replacement", "nodes that the host can create"},
       {"", "the rule to accept"},

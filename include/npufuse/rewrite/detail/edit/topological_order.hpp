@@ -73,7 +73,7 @@ void for_each_successor(const G& graph, const node_t<G>& node, Visit visit) {
   });
 }
 
-template <host_with_editing G>
+template <host_with_users G>
 class topological_order {
   using traits = graph_traits<G>;
 

@@ -16,6 +16,7 @@
 #include <npufuse/rewrite/detail/edit/cost_comparison.hpp>
 #include <npufuse/rewrite/detail/edit/cycle_search.hpp>
 #include <npufuse/rewrite/detail/edit/kept_nodes.hpp>
+#include <npufuse/rewrite/detail/edit/overwrite_check.hpp>
 #include <npufuse/rewrite/detail/edit/refusal.hpp>
 #include <npufuse/rewrite/detail/edit/root_update.hpp>
 #include <npufuse/rewrite/detail/edit/staging.hpp>
@@ -50,6 +51,7 @@ class transaction {
   void forget_order() {
     order_.forget();
     hoisting_.forget();
+    overwrites_.forget();
     forget_paths();
   }
   /// After edits inside nested bodies, which can change what a node here reads.
@@ -88,6 +90,7 @@ class transaction {
         order_.move_before(graph_, made.self, place);
       }
       hoisting_.note_change(graph_, made.self);
+      if constexpr (host_with_overwrites<G>) overwrites_.note_created(made.self);
     }
     if (!local_) {
       const node behind = search_.goes_first() && !created().empty() ? created()[0].self : place;
@@ -106,6 +109,7 @@ class transaction {
       if (wants_readers) {
         for (const node reader : traits::users(graph_, old)) on_reader(reader);
       }
+      if constexpr (host_with_overwrites<G>) overwrites_.note_result(i, staging_.result_value(i));
       if (!is_update()) traits::replace(graph_, old, staging_.result_value(i));
     }
     erase_matched(on_erase);
@@ -333,6 +337,19 @@ class transaction {
            refuse(refusal_kind::reorders, [&] { return describe_node(graph_, search_.immovable()); });
   }
 
+  bool check_overwrites() {
+    if constexpr (host_with_overwrites<G>) {
+      if (!overwrites_.applies(builder_.staged())) return true;
+      const planned_edit<G> edit{local_ ? origins_[0] : search_.place(),
+                                 local_ ? std::span<const node>{} : search_.displaced(), search_.goes_first(),
+                                 builder_.staged(), results_};
+      if (overwrites_.passes(edit)) return true;
+      if (refused.ranks_below(refusal_kind::overwrite)) refused.label = overwrites_.reason();
+      return refuse(refusal_kind::overwrite, [&] { return overwrites_.explanation(); });
+    }
+    return true;
+  }
+
   /// Whether a result is that of an existing node, and takes over more than a few uses.
   bool forwards_many_uses() const {
     for (std::size_t i = 0; i < results_.size(); ++i) {
@@ -436,6 +453,7 @@ class transaction {
   topological_order<G> order_;
   hoisting_limits<G> hoisting_;
   cycle_search<G> search_;
+  [[no_unique_address]] overwrite_check<G> overwrites_{graph_, order_, matched_};
   std::span<const operand<G>> results_;
   root_update<G> update_;
   reused_list<operand<G>> updated_results_;
@@ -499,7 +517,7 @@ bool transaction<G>::check_staged(std::span<const operand<G>> results,
     const auto& answer = traits::veto(graph_, propose());  // it may own its text
     if (const std::string_view reason = answer; !reason.empty()) return refuse_with(refusal_kind::veto, reason);
   }
-  if (!find_place()) return false;
+  if (!find_place() || !check_overwrites()) return false;
   postponed_ = may_postpone && forwards_many_uses();
   if (!check || postponed_) return true;
   const result<> verdict = check(propose());
