@@ -114,6 +114,12 @@ concept host_with_value_names = host<G> && requires(const G& graph, value_t<G> v
   { graph_traits<G>::name_of(graph, value) } -> std::convertible_to<std::string_view>;
 };
 
+/// `node_name` gives a node's own name, or an empty one. A new node that copies its attributes also asks for that name.
+template <class G>
+concept host_with_node_names = host<G> && requires(const G& graph, node_t<G> node) {
+  { graph_traits<G>::node_name(graph, node) } -> std::convertible_to<std::string_view>;
+};
+
 /// Nodes can be hashed, by a `hash(node)` member or else by `std::hash`.
 template <class G>
 concept host_with_hash = host<G> && (requires(node_t<G> node) { graph_traits<G>::hash(node); } ||

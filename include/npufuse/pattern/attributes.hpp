@@ -149,4 +149,12 @@ inline constexpr detail::expression<detail::waiver<Key>> waive{};
 /// Says so of every attribute of the op, as a rule that copies them all can.
 inline constexpr detail::expression<detail::waiver<"">> waive_all{};
 
+/// In a replacement: gives the new node the name and all the attributes of the node that a named part matched, but for
+/// those that are set or waived beside it.
+template <detail::name Part>
+constexpr auto attributes_of(const Part& /*part*/) {
+  constexpr std::string_view name = Part::head_type::info.name;
+  return detail::expression<detail::plain<detail::part_kind::attribute_copy, detail::fixed_string<name.size() + 1>(name)>>{};
+}
+
 }  // namespace npufuse

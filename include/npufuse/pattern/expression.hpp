@@ -43,6 +43,7 @@ enum class part_kind : std::uint8_t {
   // These say something about an op's attributes, as the last two do.
   attribute_test,
   attribute_term,  // its child is the term that gives the value
+  attribute_copy,  // all those of the named part's node
   waiver,
   // The rest.
   any,
@@ -91,6 +92,8 @@ inline constexpr unsigned calls = 2048;
 
 struct operator_form;
 
+/// The `number` of an `output` whose index counts the iterations of an `each`.
+inline constexpr int iteration_index = -2;
 /// In the list of an op variable.
 inline constexpr std::string_view all_comparisons = "comparisons";
 /// The `key` of a variable over operators. No attribute has this name.
@@ -102,6 +105,7 @@ struct part {
   test_kind test = test_kind::none;
   operation meaning = operation::none;  // of an op that is an operator or a function
   bool takes_poison = false;            // a literal or number also matches if some lanes are poison
+  int most = 0;  // of the repetitions; 0 for no limit
   std::string_view name{};              // the name that it binds, or else the function that it is written with
   std::string_view key{};               // an attribute's name in the host
   int number = 0;                       // a scope's level, an index, the fewest repetitions, or 1 for `ordered`
@@ -277,9 +281,9 @@ template <pattern P>
 inline constexpr part_array<P::size> parts_of(&P::write);
 
 /// A head that is nothing but its kind, function name and number.
-template <part_kind Kind, fixed_string Name, int Number = 0>
+template <part_kind Kind, fixed_string Name, int Number = 0, int Most = 0>
 struct plain {
-  static constexpr part info{.kind = Kind, .name = Name.view(), .number = Number};
+  static constexpr part info{.kind = Kind, .most = Most, .name = Name.view(), .number = Number};
 };
 
 template <head Head, class... Children>

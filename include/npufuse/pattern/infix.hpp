@@ -142,6 +142,7 @@ NPUFUSE_UNARY(is_nan, is_nan)  NPUFUSE_UNARY(exact_inverse, exact_inverse)
 NPUFUSE_UNARY(overflows_s, overflows_s)  NPUFUSE_UNARY(overflows_u, overflows_u)
 NPUFUSE_UNARY(width, width)  NPUFUSE_UNARY(type, type)  NPUFUSE_UNARY(rank, rank)  NPUFUSE_UNARY(shape, shape)
 NPUFUSE_UNARY(values, values)  NPUFUSE_UNARY(is_constant, is_constant)  NPUFUSE_UNARY(has, has)
+NPUFUSE_UNARY(only_read_here, only_read_here)
 NPUFUSE_UNARY(known, known)  NPUFUSE_UNARY(known_zero, known_zero)  NPUFUSE_UNARY(never_poison, never_poison)
 NPUFUSE_UNARY(length, length)  NPUFUSE_UNARY(range, range)  NPUFUSE_BINARY(join, join)  NPUFUSE_BINARY(gather, gather)
 

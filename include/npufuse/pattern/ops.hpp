@@ -107,7 +107,7 @@ constexpr auto output(auto node) {
 }
 
 /// Several patterns that share values, matched together. The first one's node is the match's root; a rule replaces
-/// the value of each.
+/// the value of each. A later one may be `optional`.
 constexpr auto roots(auto first, auto... others) {
   return detail::compose(detail::plain<detail::part_kind::roots, "roots">{}, first, others...);
 }

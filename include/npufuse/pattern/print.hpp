@@ -14,6 +14,15 @@ namespace npufuse {
 
 namespace detail {
 
+/// As in `<1>` or `<1, 4>`, after the name of a function; empty if the part has its defaults.
+inline std::string index_text(const part& here) {
+  const bool is_output = here.kind == part_kind::output && here.number != iteration_index;
+  const bool is_counted = here.repeats() || here.kind == part_kind::scope;
+  if (!is_output && !(is_counted && (here.number != 1 || here.most != 0))) return {};
+  std::string text = "<" + std::to_string(here.number);
+  return text.append(here.most == 0 ? "" : ", " + std::to_string(here.most)).append(">");
+}
+
 class printer {
  public:
   explicit printer(const pattern_data& data) : data_(data), parts_(data.view()) {}
@@ -80,9 +89,7 @@ class printer {
         if (here.test == test_kind::literal || here.test == test_kind::data) return name;
         break;
     }
-    if (here.kind == part_kind::output || (here.repeats() && here.number != 1)) {
-      name.append("<").append(std::to_string(here.number)).append(">");
-    }
+    if (here.kind != part_kind::scope) name += index_text(here);
     if (here.size == 1 && !here.holds_state) return name;
     return name + "(" + joined(at + 1, parts_.end(at)) + (here.size > 1 && !text.empty() ? ", " : "") + text + ")";
   }

@@ -22,18 +22,24 @@ constexpr auto named(List values, auto part) {
   return detail::compose(values.head, part);
 }
 
-/// The `Fewest` or more operands between those written before and after it. Each must match `operand`.
-template <int Fewest = 1>
-  requires(Fewest >= 0)
+/// The `Fewest` or more operands between those written before and after it, and at most `Most` unless that is 0. Each
+/// must match `operand`. Of several in one op, the earlier is tried with the fewest first.
+template <int Fewest = 1, int Most = 0>
+  requires(Fewest >= 0 && (Most == 0 || Most >= Fewest))
 constexpr auto each(auto operand) {
-  return detail::compose(detail::plain<detail::part_kind::each, "each", Fewest>{}, operand);
+  return detail::compose(detail::plain<detail::part_kind::each, "each", Fewest, Most>{}, operand);
 }
 
-/// `inner` inside `Fewest` or more wrappers; the longest chain is tried first.
-template <int Fewest = 1>
-  requires(Fewest >= 0)
+/// Inside `each`: for its first operand result 0 of the node, for its second result 1, and so on.
+constexpr auto each_output(auto node) {
+  return detail::compose(detail::plain<detail::part_kind::output, "each_output", detail::iteration_index>{}, node);
+}
+
+/// `inner` inside `Fewest` or more wrappers, and at most `Most` unless that is 0. The longest chain is tried first.
+template <int Fewest = 1, int Most = 0>
+  requires(Fewest >= 0 && (Most == 0 || Most >= Fewest))
 constexpr auto chain(auto wrapper, auto inner) {
-  return detail::compose(detail::plain<detail::part_kind::chain, "chain", Fewest>{}, detail::as_wrapper(wrapper),
+  return detail::compose(detail::plain<detail::part_kind::chain, "chain", Fewest, Most>{}, detail::as_wrapper(wrapper),
                          inner);
 }
 

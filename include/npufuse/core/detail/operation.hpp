@@ -86,6 +86,7 @@ enum class operation : std::uint8_t {
   values,
   is_constant,
   has,
+  only_read_here,
   // Facts, which a host may know.
   never_poison,
   known,
@@ -138,7 +139,7 @@ inline constexpr operation_facts operations[] = {
     {"log2", 1, 1}, {"is_pow2", 1, 1}, {"is_mask", 1, 1}, {"is_nan", 1, 1}, {"exact_inverse", 1, 1},
     {"overflows_s", 1, 1}, {"overflows_u", 1, 1},
     {"width", 1, 1}, {"type", 1, 1}, {"rank", 1, 1}, {"shape", 1, 1}, {"values", 1, 1}, {"is_constant", 1, 1},
-    {"has", 1, 1},
+    {"has", 1, 1}, {"only_read_here", 1, 1},
     {"never_poison", 1, 1}, {"known", 1, 1}, {"known_zero", 1, 1},
     {"list_of", 0, any_operand_count}, {"length", 1, 1}, {"range", 1, 1}, {"join"}, {"gather"},
     {"call", 0, any_operand_count}, {"fold", 1, 1},

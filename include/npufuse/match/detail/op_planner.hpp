@@ -43,6 +43,9 @@ class op_planner {
     if (parts_[at].meaning != operation::none) return plan_operator(next);
     const bool permutes = parts_[at].order != operand_order::fixed;
     if (permutes && count > 2) return plan_many_orders(next);
+    int lists = 0;
+    for (int child = at + 1; child < parts_.end(at); child = parts_.end(child)) lists += parts_[child].kind == part_kind::each ? 1 : 0;
+    if (lists > 1) return plan_cuts(next, lists);
     const int first = take(draft_.out.values, count);
     step load{.kind = step_kind::operands, .part = at, .node = next.node, .to = first};
     bool after_each = false;
@@ -132,6 +135,32 @@ class op_planner {
     draft_.emit({.kind = step_kind::apply, .part = next.part, .node = next.node, .to = first, .count = count});
   }
 
+  /// Divides the operands among several lists. The single operands are loaded before any list is walked, so that a wrong
+  /// division fails early.
+  constexpr void plan_cuts(const goal& next, int lists) {
+    const int at = next.part;
+    const int count = parts_.operand_count(at);
+    const auto fewest = [&](int child) { return parts_[child].kind == part_kind::each ? parts_[child].number : 1; };
+    int left = 0;
+    for (int i = 0, child = at + 1; i < count; ++i, child = parts_.end(child)) left += fewest(child);
+    int counter = take(draft_.out.counters, 2 * lists);
+    int value = take(draft_.out.values, count - lists);
+    int singles = 0;
+    for (int i = 0, list = 0, child = at + 1; i < count; ++i, child = parts_.end(child)) {
+      left -= fewest(child);
+      if (parts_[child].kind != part_kind::each) {
+        draft_.push({.part = child, .value = value + singles, .parent = next.node, .operand = value + singles});
+        ++singles;
+        continue;
+      }
+      const int place = list == 0 ? first_cut : list + 1 == lists ? last_cut : middle_cut;
+      draft_.emit({.kind = step_kind::cut, .part = child, .node = next.node, .to = value, .count = singles, .other = left, .target = place, .counter = counter});
+      draft_.push({.part = child, .node = next.node, .index = -1, .count = counter});
+      value += singles, singles = 0, counter += 2, ++list;
+    }
+    draft_.emit({.kind = step_kind::operands, .part = at, .node = next.node, .to = value, .other = singles});
+  }
+
   /// Loads three or more unordered operands, flattening an associative group into its leaves. Picks assign them later.
   constexpr void plan_many_orders(const goal& next) {
     plan<Capacity>& out = draft_.out;
@@ -139,6 +168,7 @@ class op_planner {
     const int count = parts_.operand_count(at);
     int loaded = parts_[at].order == operand_order::associative ? 2 : count;
     int first = take(out.values, loaded);
+    for (int child = at + 1; child < parts_.end(at); child = parts_.end(child)) picked_[child] = 0;
     draft_.emit({.kind = step_kind::operands, .part = at, .node = next.node, .to = first, .count = loaded});
     for (; loaded < count; ++loaded) {
       const int wider = take(out.values, loaded + 1);

@@ -18,15 +18,18 @@ enum class step_kind : std::uint8_t {
   pick,          // to = one of the `count` values from `value` on that none of the `other` earlier picks took, trying
                  // position `node` first; it must not precede the pick of an identical operand, in counter `target`
   regroup,       // to... = the `count` values from `value` on, one of them replaced by its two operands
+  cut,           // to... = the `count` inputs of node before an `each` that is not alone; then tries each length for it
+                 // that leaves `other` inputs. Its start and length go into two counters, after those of the one before
   present,       // value is not an absent input
   bind,          // the part's name is value, node's attribute or a dim: set if unbound, compared if bound
-  sibling,       // value is result `count` of a node, and to = its result 0
+  sibling,       // value is result `count` of a node, or the one that its counter gives, and to = its result 0
   branch,        // try the next step; if that fails, go to target
   jump,          // go to target
   if_bound,      // if the part's name is bound, compare and go to target
   if_absent,     // if input `count` of node is absent go to target, else to = that input
   repeat,        // loop over the steps up to the matching yield, then go to target; to = each link of a chain from
-                 // value on, or each input of node but the first `count` and last `other`
+                 // value on, or each input of node but the first `count` and last `other`, or if `count` is -1, each
+                 // that the `cut` with the counter `other` gave. The counter after its own counts the iterations
   yield,         // ends one iteration of a repeat
   test,          // the part accepts node's attribute, dim `count` of value, or value; a scalar also gets its op's
                  // operands (node's inputs, or `count` values from `to` on), its own being register `other`
@@ -38,6 +41,9 @@ enum class step_kind : std::uint8_t {
 };
 
 enum class binding : std::uint8_t { unbound, possible, bound };
+
+/// The `target` of a `cut`: which of its op's lists it is for.
+enum cut_place : std::uint8_t { first_cut, middle_cut, last_cut };
 
 /// `value`, `to` and `node` name registers. The first value registers are the slots.
 struct step {
@@ -66,6 +72,7 @@ struct node_register {
 struct root_register {
   int node = 0;
   int result = 0;
+  int flag = -1;  // for an optional root: set if it is there
 };
 
 /// A bound name from which to search for a further root, which lies `least` to `most` user edges above its value.

@@ -44,8 +44,10 @@ class planner {
       int best = -1;
       int nearest = 0;
       for (int root = 1; root < out_.root_count; ++root) {
-        if (done[root] != 0 || list_anchors(parts_.child(top, root)) == 0) continue;
-        if (const int height = out_.anchors[anchor_count_].most; best < 0 || height < nearest) {
+        if (done[root] != 0 || list_anchors(parts_.root(root)) == 0) continue;
+        // Optional roots come last, since no other can start from their names.
+        const bool is_optional = parts_.root(root) != parts_.child(top, root);
+        if (const int height = out_.anchors[anchor_count_].most + (is_optional ? parts_.end(0) : 0); best < 0 || height < nearest) {
           best = root;
           nearest = height;
         }
@@ -55,8 +57,22 @@ class planner {
         return;
       }
       done[best] = 1;
-      plan_further_root(best, parts_.child(top, best));
+      parts_.root(best) == parts_.child(top, best) ? plan_further_root(best, parts_.root(best)) : plan_optional_root(best);
     }
+  }
+
+  /// The match is tried with the root first, and then without it.
+  constexpr void plan_optional_root(int index) {
+    const knowledge skipped = known_;
+    const int fork = draft_.emit({.kind = step_kind::branch, .part = parts_.root(index)});
+    const int flag = take(out_.flags);
+    draft_.emit({.kind = step_kind::mark, .part = parts_.root(index), .flag = flag});
+    draft_.conditional = true;
+    plan_further_root(index, parts_.root(index));
+    draft_.conditional = false;
+    out_.roots[index].flag = flag;
+    out_.steps[fork].target = out_.step_count;
+    draft_.join(skipped);
   }
 
   /// Counts the bound names from which `root` can be reached, and lists them, nearest first, after the used `anchors`.
@@ -141,7 +157,7 @@ class planner {
         return plan_repeat(next);
       case part_kind::output: {
         const int first = take(out_.values);
-        draft_.emit({.kind = step_kind::sibling, .part = at, .value = next.value, .to = first, .count = here.number});
+        draft_.emit({.kind = step_kind::sibling, .part = at, .value = next.value, .to = first, .count = here.number, .counter = each_counter_});
         return draft_.push({.part = at + 1, .value = first, .node = next.node});
       }
       case part_kind::number:
@@ -193,8 +209,9 @@ class planner {
   }
 
   constexpr void plan_named(const goal& next) {
-    const int at = next.part;
-    const int slot = parts_[at].slot;
+    const int slot = parts_[next.part].slot;
+    // Its lists belong to the repetitions of its first use.
+    const int at = parts_.has_kind(next.part, part_kind::list) && !matches_again(pattern_.slots[slot].part) ? pattern_.slots[slot].part : next.part;
     const binding state = known_.slots[slot];
     const bool again = matches_again(at);
     if (state != binding::possible || again) {
@@ -276,7 +293,7 @@ class planner {
     }
     const knowledge before = known_;
     const int value = take(out_.values);
-    const int counter = take(out_.counters);
+    const int counter = take(out_.counters, 2);
     const int start = draft_.emit({.kind = step_kind::repeat,
                                    .part = at,
                                    .value = next.value,
@@ -289,8 +306,10 @@ class planner {
     const int outer_guards = guard_count_;
     const bool outer_conditional = std::exchange(draft_.conditional, false);
     const bool outer_repeated = std::exchange(draft_.repeated, true);
+    const int outer_counter = std::exchange(each_counter_, counter + 1);
     plan_whole({.part = at + 1, .value = value, .parent = is_chain ? -1 : next.node, .operand = value});
     plan_guards(outer_guards);
+    each_counter_ = outer_counter;
     draft_.repeated = outer_repeated;
     draft_.conditional = outer_conditional;
     draft_.emit({.kind = step_kind::yield, .counter = counter, .flag = out_.flags});
@@ -322,6 +341,7 @@ class planner {
   buffer<step, Capacity> guards_;
   int guard_count_ = 0;
   int anchor_count_ = 0;
+  int each_counter_ = -1;  // counts the iterations of the innermost repetition
 };
 
 template <pattern P>

@@ -42,6 +42,8 @@ enum class pattern_error : std::uint8_t {
   number_as_condition,
   cannot_overflow,
   stray_update,
+  stray_output,
+  stray_copy,
 };
 
 struct diagnostic {
@@ -72,7 +74,7 @@ struct concerning {
                 "npufuse: a list must be bound every time round, in every alternative");
   static_assert(Kind != pattern_error::stray_operand,
                 "npufuse: each() and optional() must be direct operands of an op whose operands keep their order");
-  static_assert(Kind != pattern_error::operand_mix, "npufuse: an op takes one each(), and then no optional()");
+  static_assert(Kind != pattern_error::operand_mix, "npufuse: an op takes each() or optional(), but not both");
   static_assert(Kind != pattern_error::stray_roots, "npufuse: roots() must be the outermost part of a pattern");
   static_assert(Kind != pattern_error::stray_attribute,
                 "npufuse: an attribute is not an operand; pass it to the op's with()");
@@ -110,6 +112,9 @@ struct concerning {
   static_assert(
       Kind != pattern_error::stray_update,
       "npufuse: update() is the whole replacement of a rule with one root, and takes input<n> = value and attributes");
+  static_assert(Kind != pattern_error::stray_output, "npufuse: each_output() belongs inside each()");
+  static_assert(Kind != pattern_error::stray_copy,
+                "npufuse: attributes_of() stands in a replacement, and takes a named op that every match binds");
   static constexpr bool fine = Kind == pattern_error::none;
 };
 

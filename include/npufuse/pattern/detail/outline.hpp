@@ -62,6 +62,7 @@ struct outline {
     int parent = -1;
     int link = -1;
     int repeat = -1;
+    int copy = -1;  // the outermost named part around it that is a further use of its name
   };
   int op_use_count_ = 0;
 
@@ -97,11 +98,14 @@ struct outline {
       here.slot = around.link;
       if (around.link < 0) note(pattern_error::stray_link, at);
     } else if (here.binds()) {
-      bind(at, around.repeat);
+      bind(at, around);
+      if (around.copy < 0 && here.kind == part_kind::named && slots[here.slot].part != at) around.copy = at;
+    } else if (here.kind == part_kind::output && here.number == iteration_index) {
+      if (around.repeat < 0 || parts[around.repeat].kind != part_kind::each) note(pattern_error::stray_output, at);
     }
     for (int child = at + 1; child < view().end(at); child = view().end(child)) {
       const bool first = child == at + 1;
-      visit(child, {at, wraps && first ? here.slot : around.link, here.repeats() && first ? at : around.repeat});
+      visit(child, {at, wraps && first ? here.slot : around.link, here.repeats() && first ? at : around.repeat, around.copy});
     }
     if (wraps && !view().certain(at + 1, here.slot)) note(pattern_error::missing_link, at);
     for (int i = 0; here.repeats() && i < slot_count; ++i) {
@@ -111,8 +115,9 @@ struct outline {
     }
   }
 
-  constexpr void bind(int at, int repeat) {
+  constexpr void bind(int at, const surroundings& around) {
     part& here = parts[at];
+    const int repeat = around.repeat;
     const bool is_list = here.kind == part_kind::list;
     here.slot = find(here, at);
     if (here.slot < 0) {
@@ -127,7 +132,9 @@ struct outline {
         (here.kind == part_kind::named && !view().alike(first, at))) {
       note(pattern_error::two_meanings, at);
     }
-    if (is_list && (repeat < 0 || slots[here.slot].repeat != repeat)) note(pattern_error::stray_list, at);
+    // A named part that holds a whole repetition is matched once, as it is first written.
+    const bool is_in_copy = around.copy >= 0 && repeat > around.copy;
+    if (is_list && (repeat < 0 || (slots[here.slot].repeat != repeat && !is_in_copy))) note(pattern_error::stray_list, at);
   }
 
   constexpr bool owns(int scope, int at) const {
@@ -151,13 +158,14 @@ struct outline {
           note(pattern_error::stray_roots, at);
       }
     }
+    if (here.kind == part_kind::attribute_copy) note(pattern_error::stray_copy, at);
     if (here.kind != part_kind::each && here.kind != part_kind::optional) return;
+    if (here.kind == part_kind::optional && above.kind == part_kind::roots && at != parent + 1) return;
     if (above.kind != part_kind::op || above.order != operand_order::fixed || above.meaning != operation::none)
       return note(pattern_error::stray_operand, at);
     for (int other = parent + 1; other < at; other = view().end(other)) {
-      const bool clash = parts[other].kind == part_kind::each ||
-                         (parts[other].kind == part_kind::optional && here.kind == part_kind::each);
-      if (clash) note(pattern_error::operand_mix, parent);
+      const bool varies = parts[other].kind == part_kind::each || parts[other].kind == part_kind::optional;
+      if (varies && parts[other].kind != here.kind) note(pattern_error::operand_mix, parent);
     }
   }
 

@@ -57,11 +57,18 @@ struct outline_view {
     return at;
   }
 
+  /// The outermost part that is neither a guard nor a scope.
+  constexpr int top() const {
+    int at = 0;
+    while (parts[at].kind == part_kind::guard || parts[at].kind == part_kind::scope) ++at;
+    return at;
+  }
   /// How many roots the whole pattern has.
-  constexpr int root_count() const {
-    int top = 0;
-    while (parts[top].kind == part_kind::guard || parts[top].kind == part_kind::scope) ++top;
-    return parts[top].kind == part_kind::roots ? operand_count(top) : 1;
+  constexpr int root_count() const { return parts[top()].kind == part_kind::roots ? operand_count(top()) : 1; }
+  /// The pattern of one of them, without its `optional`.
+  constexpr int root(int index) const {
+    const int at = parts[top()].kind == part_kind::roots ? child(top(), index) : top();
+    return parts[at].kind == part_kind::optional ? at + 1 : at;
   }
 
   constexpr bool has_kind(int at, part_kind kind) const {
@@ -123,15 +130,15 @@ struct outline_view {
   /// Whether every match of the part is a result of a node that an op matched.
   constexpr bool is_op(int at) const {
     bool all = true;
-    for_each_top(at, true, [&](int top) { all = all && parts[top].kind == part_kind::op; });
+    for_each_top(at, true, [&](int first) { all = all && parts[first].kind == part_kind::op; });
     return all;
   }
 
   /// Which result of its node the part stands for; -1 if its alternatives disagree.
   constexpr int result_index(int at) const {
     int found = -2;
-    for_each_top(at, false, [&](int top) {
-      const int index = parts[top].kind == part_kind::output ? parts[top].number : 0;
+    for_each_top(at, false, [&](int first) {
+      const int index = parts[first].kind == part_kind::output ? parts[first].number : 0;
       found = found == -2 || found == index ? index : -1;
     });
     return found;
@@ -179,7 +186,7 @@ struct outline_view {
       const part& right = parts[b + i];
       if (left.kind != right.kind || left.size != right.size || left.number != right.number ||
           left.order != right.order || left.op_count != right.op_count || left.name != right.name ||
-          left.key != right.key || left.meaning != right.meaning || left.takes_poison != right.takes_poison) {
+          left.key != right.key || left.meaning != right.meaning || left.most != right.most || left.takes_poison != right.takes_poison) {
         return false;
       }
       for (int op = 0; op < left.op_count; ++op) {

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <functional>
+#include <span>
 
 #include <npufuse/rewrite/detail/edit/transaction.hpp>
 #include <npufuse/rewrite/detail/operator_staging.hpp>
@@ -56,7 +57,16 @@ class attempt {
     } else {
       work.stage().decline("a replacement, after =>");
     }
+    if (results_.size() > 1) drop_absent_roots(rule.pattern.code->roots, found);
     return work.check_staged(results_.all(), check_);
+  }
+
+  void drop_absent_roots(std::span<const root_register> roots, const bindings<G>& found) {
+    std::size_t kept = 0;
+    for (std::size_t i = 0; i < results_.size(); ++i) {
+      if (found.has(roots[i])) results_[kept++] = results_[i];
+    }
+    results_.shorten(kept);
   }
 
   dispatcher<G>& tables_;

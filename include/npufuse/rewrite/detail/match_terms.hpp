@@ -123,6 +123,15 @@ class match_terms final : public term_names {
     if constexpr (host_with_constants<G>) return static_cast<bool>(traits::constant_of(*graph_, *value_of(name)));
     return false;
   }
+  std::optional<bool> is_only_read_here([[maybe_unused]] const part& name) const override {
+    if constexpr (host_with_users<G>) {
+      for (const node_t<G> user : traits::users(*graph_, *value_of(name))) {
+        if (!is_matched(user)) return false;
+      }
+      return true;
+    }
+    return std::nullopt;
+  }
   std::optional<dims> shape_of([[maybe_unused]] const part& name) const override {
     if constexpr (host_with_types<G>) return traits::type_of(*graph_, *value_of(name)).shape;
     return std::nullopt;
@@ -169,6 +178,14 @@ class match_terms final : public term_names {
     return side < rule_->clauses.size() ? rule_->clauses[side].term : rule_->replacement;
   }
   const node_t<G>& root() const { return *found_->nodes[static_cast<std::size_t>(pattern_->code->slot_count)]; }
+
+  bool is_matched(const node_t<G>& some) const {
+    for (const node_register one : pattern_->code->matched) {
+      const bool is_taken = one.flag < 0 || found_->flags[static_cast<std::size_t>(one.flag)] != 0;
+      if (is_taken && *found_->nodes[static_cast<std::size_t>(one.node)] == some) return true;
+    }
+    return std::any_of(found_->trail.begin(), found_->trail.end(), [&](const matched_node<G>& one) { return one.node == some; });
+  }
 
   /// -1 if this match does not bind the name.
   int slot_of(const part& name) const {

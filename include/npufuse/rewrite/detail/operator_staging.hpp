@@ -123,12 +123,7 @@ operand<G> replacement_stager<G>::stage_same_op(int at, const typing& place) {
   push_operands(at);
   const std::size_t first_attribute = attributes_.size();
   if constexpr (host_with_defaults<G>) {
-    traits::for_each_non_default(graph_, terms_.node_of(name), [&](std::string_view key) {
-      for (int child = at + 1; child < parts_.end(at); child = parts_.end(child)) {
-        if (parts_[child].is_attribute() && parts_[child].key == key) return;
-      }
-      attributes_.push_back({std::string(key), detail::attribute_of(graph_, terms_.node_of(name), key)});
-    });
+    traits::for_each_non_default(graph_, terms_.node_of(name), [&](std::string_view key) { copy_attribute(at, terms_.node_of(name), key); });
   }
   const auto [op, index] = terms_.op_of(name);
   if (index < 0) return builder_.decline("an op variable holds no op of its list");

@@ -15,6 +15,8 @@ template <int Capacity>
 constexpr diagnostic check_replacement(const outline<Capacity>& matched, outline_view made) {
   if ((made[0].kind == part_kind::roots ? made.operand_count(0) : 1) != matched.view().root_count())
     return {pattern_error::result_count, "to"};
+  int root = 0;
+  int results = 0;
   for (int at = made[0].kind == part_kind::roots ? 1 : 0; at < made.end(0); ++at) {
     const part& here = made[at];
     const part_kind above = at == 0 ? part_kind::any : made[at - 1].kind;
@@ -36,14 +38,22 @@ constexpr diagnostic check_replacement(const outline<Capacity>& matched, outline
       at = made.end(at) - 1;
       continue;
     }
-    const int slot = here.binds() ? matched.find(here, 0) : -1;
+    // The result for an optional root is made only if that root is there.
+    if (parent == 0 && made[0].kind == part_kind::roots) root = matched.view().root(results++);
+    const int slot = here.binds() || here.kind == part_kind::attribute_copy ? matched.find(here, 0) : -1;
+    const bool is_certain = slot >= 0 && (matched.view().certain(0, slot) || matched.view().certain(root, slot));
+    if (here.kind == part_kind::attribute_copy) {
+      if (!is_certain || !matched.view().is_op(matched.slots[slot].part)) return {pattern_error::stray_copy, here.name, at};
+      continue;
+    }
+    if (here.kind == part_kind::output && here.number == iteration_index) return {pattern_error::stray_output, here.name, at};
     if (slot >= 0) {
       if (matched.kind_of(slot) != here.kind) return {pattern_error::two_meanings, here.name, at};
       if ((here.kind == part_kind::list) != (above == part_kind::each) || here.kind == part_kind::extent) {
         return {pattern_error::unbuildable, here.name, at};
       }
       const bool may_lack = here.kind == part_kind::list || above == part_kind::optional;
-      if (!may_lack && !matched.view().certain(0, slot)) return {pattern_error::uncertain, here.name, at};
+      if (!may_lack && !is_certain) return {pattern_error::uncertain, here.name, at};
       at = made.end(at) - 1;
     } else if (here.binds() && here.kind != part_kind::named) {
       return {pattern_error::unbound, here.name, at};

@@ -32,6 +32,10 @@ class replacement_stager {
     named_.clear();
     listed_ = 0;
     for (int at = parts_[0].kind == part_kind::roots ? 1 : 0; at < parts_.end(0); at = parts_.end(at)) {
+      if (!found_.has(rule.pattern.code->roots[results.size()])) {
+        results.push_back({});
+        continue;
+      }
       typing place;
       if (rule.makes_infix) place = typing_of(replaced(results.size()));
       place.fills = true;
@@ -121,11 +125,14 @@ class replacement_stager {
 
   /// Adds the attributes that the part sets, and stages a node of all that is on the stacks from these places on.
   operand<G> finish_op(int op, std::string_view name, std::size_t first_input, std::size_t first_attribute) {
-    push_attributes(op);
+    [[maybe_unused]] const std::optional<node_t<G>> source = push_attributes(op);
     const operand<G> made = builder_.op(name, inputs_.all().subspan(first_input),
                                         std::span<const named_attribute>(attributes_).subspan(first_attribute));
     inputs_.shorten(first_input);
     while (attributes_.size() > first_attribute) attributes_.pop_back();
+    if constexpr (host_with_node_names<G>) {
+      if (source) made.named(traits::node_name(graph_, *source));
+    }
     return made;
   }
 
@@ -172,11 +179,32 @@ class replacement_stager {
     for (const value_t<G>& value : values) inputs_.push_back(value);
   }
 
-  void push_attributes(int op) {
+  /// Returns the node whose attributes the op copies, if there is one.
+  std::optional<node_t<G>> push_attributes(int op) {
+    std::optional<node_t<G>> source;
     for (int at = op + 1; at < parts_.end(op); at = parts_.end(at)) {
       const part_kind kind = parts_[at].kind;
-      if (parts_[at].is_attribute() && kind != part_kind::waiver && kind != part_kind::op_variable) push_attribute(at);
+      if (kind == part_kind::attribute_copy) {
+        source = traits::producer(graph_, *found_.values[static_cast<std::size_t>(slot_of(at))]);
+        const auto copy = [&](std::string_view key) { copy_attribute(op, *source, key); };
+        if constexpr (lists_attributes<G>) {
+          traits::for_each_attribute(graph_, *source, copy);
+        } else if constexpr (host_with_defaults<G>) {
+          traits::for_each_non_default(graph_, *source, copy);
+        }
+      } else if (parts_[at].is_attribute() && kind != part_kind::waiver && kind != part_kind::op_variable) {
+        push_attribute(at);
+      }
     }
+    return source;
+  }
+
+  /// Unless the op sets or waives that attribute itself.
+  void copy_attribute(int op, const node_t<G>& source, std::string_view key) {
+    for (int at = op + 1; at < parts_.end(op); at = parts_.end(at)) {
+      if (parts_[at].is_attribute() && parts_[at].key == key) return;
+    }
+    attributes_.push_back({std::string(key), detail::attribute_of(graph_, source, key)});
   }
 
   void push_attribute(int at) {

@@ -245,7 +245,7 @@ class parser : public pattern_parser {
       case stray_operand:
         return in.fail("each() and optional() must be direct operands of an op whose operands keep their order", at);
       case operand_mix:
-        return in.fail("an op takes one each(), and then no optional()", at);
+        return in.fail("an op takes each() or optional(), but not both", at);
       case stray_roots:
         return in.fail("roots() must be the outermost part of a pattern", at);
       case mixed_results:
@@ -285,6 +285,10 @@ class parser : public pattern_parser {
             "overflows_s() and overflows_u() take a sum, difference, product, negation, left shift or quotient", at);
       case stray_update:
         return in.fail("update() is the whole replacement of a rule with one root", at);
+      case stray_output:
+        return in.fail("each_output() belongs inside each()", at);
+      case stray_copy:
+        return in.fail("...name stands in a replacement, and takes a named op that every match binds", at);
       default:  // the grammar has no way to misplace an attribute or a dim
         return in.fail("this part is out of its place", at);
     }

@@ -3,6 +3,7 @@
 // the statements on its common paths few. Operators and terms are in infix_parser.hpp.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -291,9 +292,13 @@ class pattern_parser {
   }
 
   constexpr bool index(int at) {
-    if (!in.accept('<')) return parts[at].number >= 0 || in.fail("output needs an index, as in output<1>(Split(x))");
+    if (!in.accept('<')) return parts[at].number != -1 || in.fail("output needs an index, as in output<1>(Split(x))");
     const auto read = integer(parts[at].kind == part_kind::scope ? 1 : 0, most_index, "expected a count up to 1024");
     parts[at].number = static_cast<int>(read.value_or(0));
+    if (read && parts[at].repeats() && in.accept(',')) {
+      const auto most = integer(std::max(parts[at].number, 1), most_index, "expected a limit from the first count up to 1024");
+      parts[at].most = static_cast<int>(most.value_or(0));
+    }
     return read && in.expect('>', "expected >");
   }
 
@@ -373,7 +378,7 @@ class pattern_parser {
     for (bool more = in.skip() && in.next != '}'; more; more = in.accept(',')) {
       const char* const place = in.at;
       if (in.next == '.' && in.looks_at("...")) {
-        in.skip(3) && waiver({}, place);
+        in.skip(3) && (in.at_name() ? copy_attributes(place) : waiver({}, -1, place));
       } else if (in.at_name()) {
         attribute(in.name().view(), op, place, depth);
       } else {
@@ -385,11 +390,18 @@ class pattern_parser {
     return in.expect('}', "expected , or } after an attribute, as in {axis = 1, keepdims = 0}");
   }
 
-  constexpr bool waiver(std::string_view key, const char* place) {
-    if (replacement == 0) return add({.kind = part_kind::waiver, .key = key}, {place});
-    return in.fail(
-        "a replacement cannot copy attributes with ... or _; bind each, as in Op(x){axis = a} => New(x){axis = a}",
-        place);
+  constexpr bool copy_attributes(const char* place) {
+    is_plain_ = false;
+    return add({.kind = part_kind::attribute_copy, .name = in.name().view()}, {place});
+  }
+
+  /// In a replacement, it keeps one attribute out of those that `op` has copied so far.
+  constexpr bool waiver(std::string_view key, int op, const char* place) {
+    bool is_allowed = replacement == 0;
+    for (int at = op + 1; op >= 0 && at < part_count; at += parts[at].size)
+      is_allowed = is_allowed || parts[at].kind == part_kind::attribute_copy;
+    if (is_allowed) return add({.kind = part_kind::waiver, .key = key}, {place});
+    return in.fail("a replacement copies the attributes of a named part, as in old = Op(x){...} => New(x){...old}", place);
   }
 
   constexpr bool attribute(std::string_view key, int op, const char* place, int depth) {
@@ -406,7 +418,7 @@ class pattern_parser {
     }
     if (!in.at_name()) return (in.next == '[' ? attribute_list() : attribute_item()) && add(test, {place, value});
     const name_token name = in.name();
-    if (is_wildcard(name)) return waiver(key, place);
+    if (is_wildcard(name)) return waiver(key, op, place);
     if (!name.is_quoted && is_attribute_value(name.view())) return add(test, {place, value});
     is_plain_ = false;
     return add({.kind = part_kind::attribute, .name = name.view(), .key = key, .number = level()},

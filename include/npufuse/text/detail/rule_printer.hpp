@@ -9,7 +9,7 @@
 #include <string_view>
 #include <vector>
 
-#include <npufuse/pattern/detail/operator_text.hpp>
+#include <npufuse/pattern/print.hpp>
 #include <npufuse/rewrite/detail/rule_data.hpp>
 #include <npufuse/text/detail/infix_parser.hpp>
 
@@ -97,6 +97,8 @@ class side_printer {
         return with_poison(here, is_known(at) ? name_of(here) : "num(" + name_of(here) + ")");
       case part_kind::attribute_term:
         return name_text(here.key) + " = " + print(at + 1);
+      case part_kind::attribute_copy:
+        return "..." + name_of(here);
       case part_kind::input:
         return "input<" + std::to_string(here.number) + "> = " + print(at + 1);
       case part_kind::named:
@@ -123,10 +125,7 @@ class side_printer {
       case part_kind::guard:
         return "where(" + print(at + 1) + ", " + value_text(side_, at) + ", <lambda>)";
       default:
-        const bool is_indexed =
-            here.kind == part_kind::output || ((here.repeats() || here.kind == part_kind::scope) && here.number != 1);
-        return std::string(here.name) + (is_indexed ? "<" + std::to_string(here.number) + ">(" : "(") +
-               joined(at + 1, parts_.end(at)) + ")";
+        return std::string(here.name) + index_text(here) + "(" + joined(at + 1, parts_.end(at)) + ")";
     }
   }
 
@@ -158,9 +157,12 @@ class side_printer {
 
   std::string joined(int first, int end) {
     std::string text;
+    bool copies = false;
     for (int at = first; at < end; at = parts_.end(at)) {
-      // An op constant brings its waivers into a replacement too, where they mean nothing.
-      if (parts_[at].kind != part_kind::op_variable && (matched_ == nullptr || parts_[at].kind != part_kind::waiver))
+      // An op constant brings its waivers into a replacement too, where they mean nothing unless attributes are copied.
+      copies = copies || parts_[at].kind == part_kind::attribute_copy;
+      const bool is_idle = matched_ != nullptr && parts_[at].kind == part_kind::waiver && !(copies && !parts_[at].key.empty());
+      if (parts_[at].kind != part_kind::op_variable && !is_idle)
         text.append(text.empty() ? "" : ", ").append(print(at));
     }
     return text;

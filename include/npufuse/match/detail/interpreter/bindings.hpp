@@ -34,6 +34,9 @@ struct bindings {
   std::vector<std::vector<value_t<G>>> lists;
   /// The nodes matched inside repetitions, whose registers each iteration overwrites.
   std::vector<matched_node<G>> trail;
+
+  /// False for an optional root that is not there.
+  bool has(const root_register& root) const { return root.flag < 0 || flags[static_cast<std::size_t>(root.flag)] != 0; }
 };
 
 /// Runs the `where` guard at `part` of the C++ expression `expr`, which has met the value `here`.

@@ -91,6 +91,7 @@ class interpreter {
   bool passes_number_test(const step& s) const;
   bool have_same_op(const node& a, const node& b) const;
   // In repetition.hpp.
+  bool cut(const step& s);
   bool repeat(const step& s);
   bool iterate(const step& s, const lazy_slot<value>& input, std::size_t skip);
   void undo_iteration();

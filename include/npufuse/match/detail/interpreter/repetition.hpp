@@ -13,6 +13,21 @@
 namespace npufuse::detail {
 
 template <host G>
+bool interpreter<G>::cut(const step& s) {
+  auto&& inputs = traits::inputs(*graph_, node_in(s.node));
+  std::size_t start = s.target == first_cut ? 0 : counter_at(s.counter - 2) + counter_at(s.counter - 1);
+  for (int i = 0; i < s.count; ++i) value_at(s.to + i).set(inputs[start++]);
+  const std::size_t longest = static_cast<std::size_t>(inputs.size()) - start - static_cast<std::size_t>(s.other);
+  const std::size_t shortest = s.target == last_cut ? longest : static_cast<std::size_t>(code().parts[s.part].number);
+  for (std::size_t length = shortest; length <= longest && spend(); ++length) {
+    counter_at(s.counter) = start;
+    counter_at(s.counter + 1) = length;
+    if (run_from(&s + 1)) return true;
+  }
+  return false;
+}
+
+template <host G>
 bool interpreter<G>::repeat(const step& s) {
   constexpr std::size_t worth_recording = 8;  // a shorter chain is quicker to walk again
   const part& repetition = code().parts[s.part];
@@ -21,26 +36,32 @@ bool interpreter<G>::repeat(const step& s) {
   const std::size_t base = iterations_.size();
   const step* const latest_before = std::exchange(latest_step_, step_at(s.target - 1));
   lazy_slot<value> input;
-  std::size_t limit = std::numeric_limits<std::size_t>::max();
+  const std::size_t most = repetition.most != 0 ? static_cast<std::size_t>(repetition.most) : std::numeric_limits<std::size_t>::max();
+  const std::size_t first = s.count >= 0 ? static_cast<std::size_t>(s.count) : counter_at(s.other);
+  std::size_t limit = most;
   if (is_chain) {
     input = value_at(s.value);
   } else {
-    limit = static_cast<std::size_t>(traits::inputs(*graph_, node_in(s.node)).size()) -
-            static_cast<std::size_t>(s.count + s.other);
+    const auto all = static_cast<std::size_t>(traits::inputs(*graph_, node_in(s.node)).size());
+    limit = s.count >= 0 ? all - first - static_cast<std::size_t>(s.other) : counter_at(s.other + 1);
+    if (limit > most) return latest_step_ = std::max(latest_step_, latest_before), miss(s);
   }
+  // With a limit, what lies beyond a link depends on how far down it is.
+  const bool remembers = is_chain && repetition.most == 0;
   bool matched = false;
   bool is_long = false;
   bool is_cyclic = false;
   for (std::size_t skip = 0;;) {
     const std::size_t done = iterations_.size() - base;
-    const bool is_known = is_chain && skip == 0 && is_known_to_fail(s, *input);
-    is_long = is_long || is_known || (is_chain && done >= worth_recording);
+    const bool is_known = remembers && skip == 0 && is_known_to_fail(s, *input);
+    is_long = is_long || is_known || (remembers && done >= worth_recording);
     if (!is_known) {
       // Brent's test for a chain that has come back to an earlier value, as one in unreachable code can.
       const bool has_returned = is_chain && done != 0 && *iterations_[base + std::bit_floor(done) - 1].input == *input;
       is_cyclic = is_cyclic || has_returned;
       if (done < limit && !has_returned) {
-        if (!is_chain) input.set(traits::inputs(*graph_, node_in(s.node))[static_cast<std::size_t>(s.count) + done]);
+        if (!is_chain) input.set(traits::inputs(*graph_, node_in(s.node))[first + done]);
+        counter_at(s.counter + 1) = done;
         if (iterate(s, input, skip)) {
           if (is_chain) input = value_at(repetition.slot);
           // Only backtracking takes effort, so that the limit does not limit a chain's length.

@@ -98,8 +98,8 @@ bool interpreter<G>::run_from(const step* next) {
             is_absent(graph, result) ? std::nullopt : std::optional<node>(traits::producer(graph, result));
         if (!source) return miss(s);
         auto&& outputs = traits::outputs(graph, *source);
-        if (std::cmp_less_equal(outputs.size(), s.count) || !(outputs[static_cast<unsigned>(s.count)] == result))
-          return miss(s);
+        const auto index = s.count >= 0 ? static_cast<unsigned>(s.count) : static_cast<unsigned>(counter_at(s.counter));
+        if (std::cmp_less_equal(outputs.size(), index) || !(outputs[index] == result)) return miss(s);
         value_at(s.to).set(outputs[0]);
         break;
       }
@@ -125,6 +125,8 @@ bool interpreter<G>::run_from(const step* next) {
         }
         break;
       }
+      case step_kind::cut:
+        return cut(s);
       case step_kind::repeat:
         return repeat(s);
       case step_kind::yield:

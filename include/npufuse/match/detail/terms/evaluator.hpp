@@ -183,6 +183,10 @@ class term_evaluator {
     if (!names_.is_bound(name)) return {};
     if (op == is_constant) return term_value::truth(names_.is_constant(name));
     if (op == never_poison) return term_value::truth(names_.is_never_poison(name));
+    if (op == only_read_here) {
+      const std::optional<bool> found = names_.is_only_read_here(name);
+      return found ? term_value::truth(*found) : arithmetic_.undefined("the host does not tell a value's users");
+    }
     if (op == values) return term_value::of(names_.data_of(name));
     if (op == type || op == shape) return {.is = op == type ? form::type : form::shape, .name = &name};
     if (op == rank) {

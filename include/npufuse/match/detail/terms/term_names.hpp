@@ -23,6 +23,8 @@ class term_names {
   virtual operation operator_of(const part& name) const = 0;
 
   virtual bool is_constant(const part& name) const { return number_of(name).has_value(); }
+  /// Whether all nodes that read the value are in the match.
+  virtual std::optional<bool> is_only_read_here(const part& /*name*/) const { return std::nullopt; }
   virtual std::optional<dims> shape_of(const part& /*name*/) const { return std::nullopt; }
   /// An attribute, the size of a dim, the length of a list, or the integers of a constant.
   virtual attribute data_of(const part& /*name*/) const { return attribute::unknown(); }

@@ -481,6 +481,7 @@ bool transaction<G>::check_match(const rule_data& rule, const program& code, con
   kept_nodes_.clear();
   builder_.clear();
   for (const root_register root : code.roots) {
+    if (!found.has(root)) continue;
     auto&& outputs = traits::outputs(graph_, *nodes[root.node]);
     if (std::cmp_less_equal(outputs.size(), root.result)) return refuse(refusal_kind::no_result);
     if (detail::is_outer(graph_, *nodes[root.node])) return refuse(refusal_kind::roots_apart);
