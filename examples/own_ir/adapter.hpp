@@ -6,7 +6,7 @@
 #include <span>
 #include <string_view>
 
-#include <npufuse/core/host_editing.hpp>
+#include <npufuse/core/host_operators.hpp>
 
 #include "calc.hpp"
 
@@ -52,5 +52,12 @@ struct npufuse::graph_traits<calc::sheet> {
                                               const new_node<node, value>& /*made*/) {
     const std::optional<double> number = constant.number();
     return number ? std::optional(sheet.number(*number)) : std::nullopt;
+  }
+
+  // For infix rules.
+  static constexpr operator_spelling operators[] = {
+      {"+", floats, "Add"}, {"-", floats, "Sub"}, {"*", floats, "Mul"}, {"neg", floats, "Neg"}};
+  static number_type number_type_of(const calc::sheet& /*sheet*/, value /*v*/) {
+    return {number_kind::floating, 64, 11};
   }
 };

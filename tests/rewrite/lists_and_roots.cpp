@@ -30,8 +30,9 @@ const std::string inputs = "a = f32[2,2]; b = f32[2,2]; c = f32[2,2]; d = f32[2,
 
 TEST_CASE("several lists in one op: a Concat takes in those among its operands, wherever they stand") {
   const std::string rule = nf::to_string(flatten);
-  CHECK(rule == "G4: Concat(each<0>(list(as)), Concat(each(list(bs))){axis = a}, each<0>(list(cs))){axis = a} => "
-                "Concat(each(list(as)), each(list(bs)), each(list(cs))){axis = a};");
+  CHECK(rule ==
+        "G4: Concat(each<0>(list(as)), Concat(each(list(bs))){axis = a}, each<0>(list(cs))){axis = a} => "
+        "Concat(each(list(as)), each(list(bs)), each(list(cs))){axis = a};");
   const std::string flat = "Concat(a, b, c, d; axis=0)";
   CHECK(rewritten(rule, inputs + "s = Concat b c axis=0; Concat a s d axis=0") == flat);
   CHECK(rewritten(rule, inputs + "s = Concat a b axis=0; Concat s c d axis=0") == flat);
@@ -70,16 +71,18 @@ TEST_CASE("an optional root is matched if it is there, and its result is made on
   const std::string rule =
       "R: roots(Q(n = Norm(x), s), optional(Q(n, t))) => roots(f = Fused(x, s, optional(t)), output<1>(f));";
   CHECK(rewritten(rule, inputs + "n = Norm a; q = Q n b; Out q") == "Out(Fused(a, b))");
-  CHECK(rewritten(rule, inputs + "n = Norm a; q = Q n b; r = Q n c; Out q r") == "Out(Fused(a, b, c), Fused.1(a, b, c))");
+  CHECK(rewritten(rule, inputs + "n = Norm a; q = Q n b; r = Q n c; Out q r") ==
+        "Out(Fused(a, b, c), Fused.1(a, b, c))");
   CHECK(rewritten(rule, inputs + "n = Norm a; q = Q n b; r = Q n c; s = Q n d; Out q r s") == "an inner value escapes");
 
   const std::string own_names = "R: roots(Exp(x), optional(Pow(x, y))) => roots(E(x), P(x, y));";
   CHECK(rewritten(own_names, inputs + "e = Exp a; p = Pow a b; Out e p") == "Out(E(a), P(a, b))");
   CHECK(rewritten(own_names, inputs + "e = Exp a; p = Pow c b; Out e p") == "Out(E(a), Pow(c, b))");
 
-  const auto by_lambda = nf::rule<"R">(nf::roots(nf::op<"Exp">(x), nf::optional(nf::op<"Log">(x)))).to([](const auto& m, auto& b) {
-    return std::array{b.op("E", {m[x]}), b.op("L", {m[x]})};
-  });
+  const auto by_lambda =
+      nf::rule<"R">(nf::roots(nf::op<"Exp">(x), nf::optional(nf::op<"Log">(x)))).to([](const auto& m, auto& b) {
+        return std::array{b.op("E", {m[x]}), b.op("L", {m[x]})};
+      });
   support::graph_text text(inputs + "e = Exp a; f = Exp b; l = Log b; Out e f l");
   CHECK(support::rewritten_by(by_lambda, text) == "Out(E(a), E(b), L(b))");
 }
@@ -91,16 +94,21 @@ TEST_CASE("only_read_here holds if the match has all the readers of a value") {
 }
 
 TEST_CASE("has tells which optional parts matched") {
-  const std::string rule = "R: F(maybe(s = T(link), x), maybe(t = T(link), y)) => G(x, y){left = has(s), right = has(t)} if has(s) || has(t);";
+  const std::string rule =
+      "R: F(maybe(s = T(link), x), maybe(t = T(link), y)) => G(x, y){left = has(s), right = has(t)} if has(s) || "
+      "has(t);";
   CHECK(rewritten(rule, inputs + "t = T b; F a t") == "G(a, b; left=0; right=1)");
   CHECK(rewritten(rule, inputs + "F a b") == "has(s) || has(t)");
 }
 
 TEST_CASE("a named part that holds a list can be used twice") {
-  const std::string rule = "R: roots(P(n = Norm(chain(Add(link, list(xs)), x))), Q(n)) => roots(f = Fused(x, each(xs)), output<1>(f));";
-  CHECK(rewritten(rule, inputs + "s = Add a b; t = Add s c; n = Norm t; p = P n; q = Q n; Out p q") == "Out(Fused(a, c, b), Fused.1(a, c, b))");
+  const std::string rule =
+      "R: roots(P(n = Norm(chain(Add(link, list(xs)), x))), Q(n)) => roots(f = Fused(x, each(xs)), output<1>(f));";
+  CHECK(rewritten(rule, inputs + "s = Add a b; t = Add s c; n = Norm t; p = P n; q = Q n; Out p q") ==
+        "Out(Fused(a, c, b), Fused.1(a, c, b))");
   // The second use is nearer to the root, and so is matched first.
-  CHECK(rewritten("R: F(Neg(Neg(n = Sum(each(list(xs))))), n) => G(each(xs));", inputs + "n = Sum a b c; s = Neg n; t = Neg s; F t n") == "G(a, b, c)");
+  CHECK(rewritten("R: F(Neg(Neg(n = Sum(each(list(xs))))), n) => G(each(xs));",
+                  inputs + "n = Sum a b c; s = Neg n; t = Neg s; F t n") == "G(a, b, c)");
 }
 
 TEST_CASE("each_output pairs operand i with result i") {
@@ -113,7 +121,9 @@ TEST_CASE("each_output pairs operand i with result i") {
 
 TEST_CASE("a new node can take the name and all the attributes of a matched one") {
   constexpr auto product = nf::named<"p">(nf::op<"Product">(x).with(nf::waive_all));
-  const std::string rule = nf::to_string(nf::rule<"R">(nf::op<"Bias">(product)).to(nf::op<"Biased">(x).with(nf::attributes_of(product), nf::attr<"k"> = 7, nf::waive<"j">)));
+  const std::string rule =
+      nf::to_string(nf::rule<"R">(nf::op<"Bias">(product))
+                        .to(nf::op<"Biased">(x).with(nf::attributes_of(product), nf::attr<"k"> = 7, nf::waive<"j">)));
   CHECK(rule == "R: Bias(p = Product(x){...}) => Biased(x){...p, k = 7, j = _};");
   support::graph_text text(inputs + "p = Product a i=1 j=2 k=3; Bias p");
   text.g.set_name(*text.g.producer(text.values["p"]), "mine");

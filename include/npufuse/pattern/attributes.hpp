@@ -154,7 +154,8 @@ inline constexpr detail::expression<detail::waiver<"">> waive_all{};
 template <detail::name Part>
 constexpr auto attributes_of(const Part& /*part*/) {
   constexpr std::string_view name = Part::head_type::info.name;
-  return detail::expression<detail::plain<detail::part_kind::attribute_copy, detail::fixed_string<name.size() + 1>(name)>>{};
+  return detail::expression<
+      detail::plain<detail::part_kind::attribute_copy, detail::fixed_string<name.size() + 1>(name)>>{};
 }
 
 }  // namespace npufuse

@@ -105,7 +105,7 @@ struct part {
   test_kind test = test_kind::none;
   operation meaning = operation::none;  // of an op that is an operator or a function
   bool takes_poison = false;            // a literal or number also matches if some lanes are poison
-  int most = 0;  // of the repetitions; 0 for no limit
+  int most = 0;                         // of the repetitions; 0 for no limit
   std::string_view name{};              // the name that it binds, or else the function that it is written with
   std::string_view key{};               // an attribute's name in the host
   int number = 0;                       // a scope's level, an index, the fewest repetitions, or 1 for `ordered`

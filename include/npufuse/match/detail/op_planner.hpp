@@ -44,7 +44,8 @@ class op_planner {
     const bool permutes = parts_[at].order != operand_order::fixed;
     if (permutes && count > 2) return plan_many_orders(next);
     int lists = 0;
-    for (int child = at + 1; child < parts_.end(at); child = parts_.end(child)) lists += parts_[child].kind == part_kind::each ? 1 : 0;
+    for (int child = at + 1; child < parts_.end(at); child = parts_.end(child))
+      lists += parts_[child].kind == part_kind::each ? 1 : 0;
     if (lists > 1) return plan_cuts(next, lists);
     const int first = take(draft_.out.values, count);
     step load{.kind = step_kind::operands, .part = at, .node = next.node, .to = first};
@@ -135,8 +136,8 @@ class op_planner {
     draft_.emit({.kind = step_kind::apply, .part = next.part, .node = next.node, .to = first, .count = count});
   }
 
-  /// Divides the operands among several lists. The single operands are loaded before any list is walked, so that a wrong
-  /// division fails early.
+  /// Divides the operands among several lists. The single operands are loaded before any list is walked, so that a
+  /// wrong division fails early.
   constexpr void plan_cuts(const goal& next, int lists) {
     const int at = next.part;
     const int count = parts_.operand_count(at);
@@ -154,7 +155,14 @@ class op_planner {
         continue;
       }
       const int place = list == 0 ? first_cut : list + 1 == lists ? last_cut : middle_cut;
-      draft_.emit({.kind = step_kind::cut, .part = child, .node = next.node, .to = value, .count = singles, .other = left, .target = place, .counter = counter});
+      draft_.emit({.kind = step_kind::cut,
+                   .part = child,
+                   .node = next.node,
+                   .to = value,
+                   .count = singles,
+                   .other = left,
+                   .target = place,
+                   .counter = counter});
       draft_.push({.part = child, .node = next.node, .index = -1, .count = counter});
       value += singles, singles = 0, counter += 2, ++list;
     }

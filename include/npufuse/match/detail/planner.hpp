@@ -47,7 +47,8 @@ class planner {
         if (done[root] != 0 || list_anchors(parts_.root(root)) == 0) continue;
         // Optional roots come last, since no other can start from their names.
         const bool is_optional = parts_.root(root) != parts_.child(top, root);
-        if (const int height = out_.anchors[anchor_count_].most + (is_optional ? parts_.end(0) : 0); best < 0 || height < nearest) {
+        if (const int height = out_.anchors[anchor_count_].most + (is_optional ? parts_.end(0) : 0);
+            best < 0 || height < nearest) {
           best = root;
           nearest = height;
         }
@@ -57,7 +58,8 @@ class planner {
         return;
       }
       done[best] = 1;
-      parts_.root(best) == parts_.child(top, best) ? plan_further_root(best, parts_.root(best)) : plan_optional_root(best);
+      parts_.root(best) == parts_.child(top, best) ? plan_further_root(best, parts_.root(best))
+                                                   : plan_optional_root(best);
     }
   }
 
@@ -157,7 +159,12 @@ class planner {
         return plan_repeat(next);
       case part_kind::output: {
         const int first = take(out_.values);
-        draft_.emit({.kind = step_kind::sibling, .part = at, .value = next.value, .to = first, .count = here.number, .counter = each_counter_});
+        draft_.emit({.kind = step_kind::sibling,
+                     .part = at,
+                     .value = next.value,
+                     .to = first,
+                     .count = here.number,
+                     .counter = each_counter_});
         return draft_.push({.part = at + 1, .value = first, .node = next.node});
       }
       case part_kind::number:
@@ -211,7 +218,9 @@ class planner {
   constexpr void plan_named(const goal& next) {
     const int slot = parts_[next.part].slot;
     // Its lists belong to the repetitions of its first use.
-    const int at = parts_.has_kind(next.part, part_kind::list) && !matches_again(pattern_.slots[slot].part) ? pattern_.slots[slot].part : next.part;
+    const int at = parts_.has_kind(next.part, part_kind::list) && !matches_again(pattern_.slots[slot].part)
+                       ? pattern_.slots[slot].part
+                       : next.part;
     const binding state = known_.slots[slot];
     const bool again = matches_again(at);
     if (state != binding::possible || again) {

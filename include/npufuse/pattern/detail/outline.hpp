@@ -105,7 +105,8 @@ struct outline {
     }
     for (int child = at + 1; child < view().end(at); child = view().end(child)) {
       const bool first = child == at + 1;
-      visit(child, {at, wraps && first ? here.slot : around.link, here.repeats() && first ? at : around.repeat, around.copy});
+      visit(child,
+            {at, wraps && first ? here.slot : around.link, here.repeats() && first ? at : around.repeat, around.copy});
     }
     if (wraps && !view().certain(at + 1, here.slot)) note(pattern_error::missing_link, at);
     for (int i = 0; here.repeats() && i < slot_count; ++i) {
@@ -134,7 +135,8 @@ struct outline {
     }
     // A named part that holds a whole repetition is matched once, as it is first written.
     const bool is_in_copy = around.copy >= 0 && repeat > around.copy;
-    if (is_list && (repeat < 0 || (slots[here.slot].repeat != repeat && !is_in_copy))) note(pattern_error::stray_list, at);
+    if (is_list && (repeat < 0 || (slots[here.slot].repeat != repeat && !is_in_copy)))
+      note(pattern_error::stray_list, at);
   }
 
   constexpr bool owns(int scope, int at) const {

@@ -186,7 +186,8 @@ struct outline_view {
       const part& right = parts[b + i];
       if (left.kind != right.kind || left.size != right.size || left.number != right.number ||
           left.order != right.order || left.op_count != right.op_count || left.name != right.name ||
-          left.key != right.key || left.meaning != right.meaning || left.most != right.most || left.takes_poison != right.takes_poison) {
+          left.key != right.key || left.meaning != right.meaning || left.most != right.most ||
+          left.takes_poison != right.takes_poison) {
         return false;
       }
       for (int op = 0; op < left.op_count; ++op) {

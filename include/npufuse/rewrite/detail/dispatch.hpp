@@ -191,7 +191,8 @@ class dispatcher {
     }
     const part* const made = data.replacement.parts;
     for (int at = 0; made != nullptr && at < made->size; ++at) {
-      rule->replacement_slots.push_back(made[at].binds() || made[at].kind == part_kind::attribute_copy ? code.find(made[at]) : -1);
+      rule->replacement_slots.push_back(
+          made[at].binds() || made[at].kind == part_kind::attribute_copy ? code.find(made[at]) : -1);
       rule->makes_infix = rule->makes_infix || (made[at].features() & feature::infix) != 0;
     }
     rule->is_supported = rule->is_supported && data.problem.empty();

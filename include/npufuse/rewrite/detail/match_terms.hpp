@@ -184,7 +184,8 @@ class match_terms final : public term_names {
       const bool is_taken = one.flag < 0 || found_->flags[static_cast<std::size_t>(one.flag)] != 0;
       if (is_taken && *found_->nodes[static_cast<std::size_t>(one.node)] == some) return true;
     }
-    return std::any_of(found_->trail.begin(), found_->trail.end(), [&](const matched_node<G>& one) { return one.node == some; });
+    return std::any_of(found_->trail.begin(), found_->trail.end(),
+                       [&](const matched_node<G>& one) { return one.node == some; });
   }
 
   /// -1 if this match does not bind the name.

@@ -123,7 +123,8 @@ operand<G> replacement_stager<G>::stage_same_op(int at, const typing& place) {
   push_operands(at);
   const std::size_t first_attribute = attributes_.size();
   if constexpr (host_with_defaults<G>) {
-    traits::for_each_non_default(graph_, terms_.node_of(name), [&](std::string_view key) { copy_attribute(at, terms_.node_of(name), key); });
+    traits::for_each_non_default(graph_, terms_.node_of(name),
+                                 [&](std::string_view key) { copy_attribute(at, terms_.node_of(name), key); });
   }
   const auto [op, index] = terms_.op_of(name);
   if (index < 0) return builder_.decline("an op variable holds no op of its list");

@@ -43,10 +43,12 @@ constexpr diagnostic check_replacement(const outline<Capacity>& matched, outline
     const int slot = here.binds() || here.kind == part_kind::attribute_copy ? matched.find(here, 0) : -1;
     const bool is_certain = slot >= 0 && (matched.view().certain(0, slot) || matched.view().certain(root, slot));
     if (here.kind == part_kind::attribute_copy) {
-      if (!is_certain || !matched.view().is_op(matched.slots[slot].part)) return {pattern_error::stray_copy, here.name, at};
+      if (!is_certain || !matched.view().is_op(matched.slots[slot].part))
+        return {pattern_error::stray_copy, here.name, at};
       continue;
     }
-    if (here.kind == part_kind::output && here.number == iteration_index) return {pattern_error::stray_output, here.name, at};
+    if (here.kind == part_kind::output && here.number == iteration_index)
+      return {pattern_error::stray_output, here.name, at};
     if (slot >= 0) {
       if (matched.kind_of(slot) != here.kind) return {pattern_error::two_meanings, here.name, at};
       if ((here.kind == part_kind::list) != (above == part_kind::each) || here.kind == part_kind::extent) {

@@ -296,7 +296,8 @@ class pattern_parser {
     const auto read = integer(parts[at].kind == part_kind::scope ? 1 : 0, most_index, "expected a count up to 1024");
     parts[at].number = static_cast<int>(read.value_or(0));
     if (read && parts[at].repeats() && in.accept(',')) {
-      const auto most = integer(std::max(parts[at].number, 1), most_index, "expected a limit from the first count up to 1024");
+      const auto most =
+          integer(std::max(parts[at].number, 1), most_index, "expected a limit from the first count up to 1024");
       parts[at].most = static_cast<int>(most.value_or(0));
     }
     return read && in.expect('>', "expected >");
@@ -401,7 +402,8 @@ class pattern_parser {
     for (int at = op + 1; op >= 0 && at < part_count; at += parts[at].size)
       is_allowed = is_allowed || parts[at].kind == part_kind::attribute_copy;
     if (is_allowed) return add({.kind = part_kind::waiver, .key = key}, {place});
-    return in.fail("a replacement copies the attributes of a named part, as in old = Op(x){...} => New(x){...old}", place);
+    return in.fail("a replacement copies the attributes of a named part, as in old = Op(x){...} => New(x){...old}",
+                   place);
   }
 
   constexpr bool attribute(std::string_view key, int op, const char* place, int depth) {

@@ -161,7 +161,8 @@ class side_printer {
     for (int at = first; at < end; at = parts_.end(at)) {
       // An op constant brings its waivers into a replacement too, where they mean nothing unless attributes are copied.
       copies = copies || parts_[at].kind == part_kind::attribute_copy;
-      const bool is_idle = matched_ != nullptr && parts_[at].kind == part_kind::waiver && !(copies && !parts_[at].key.empty());
+      const bool is_idle =
+          matched_ != nullptr && parts_[at].kind == part_kind::waiver && !(copies && !parts_[at].key.empty());
       if (parts_[at].kind != part_kind::op_variable && !is_idle)
         text.append(text.empty() ? "" : ", ").append(print(at));
     }

@@ -112,7 +112,8 @@ bool interpreter<G>::try_roots(const step& s, const std::vector<node>& nodes, st
   for (const std::size_t end = nodes.size(); next < end && spend(); ++next) {
     // The planner hands out registers in the order of the steps, so a lower one belongs to an earlier root.
     const auto is_taken_by = [&](root_register other) {
-      return other.node < own.node && other.result == own.result && (other.flag < 0 || flag_at(other.flag) != 0) && node_in(other.node) == nodes[next];
+      return other.node < own.node && other.result == own.result && (other.flag < 0 || flag_at(other.flag) != 0) &&
+             node_in(other.node) == nodes[next];
     };
     if (candidates_.erased_since(nodes[next], listed_at) || std::any_of(roots.begin(), roots.end(), is_taken_by))
       continue;

@@ -36,7 +36,8 @@ bool interpreter<G>::repeat(const step& s) {
   const std::size_t base = iterations_.size();
   const step* const latest_before = std::exchange(latest_step_, step_at(s.target - 1));
   lazy_slot<value> input;
-  const std::size_t most = repetition.most != 0 ? static_cast<std::size_t>(repetition.most) : std::numeric_limits<std::size_t>::max();
+  const std::size_t most =
+      repetition.most != 0 ? static_cast<std::size_t>(repetition.most) : std::numeric_limits<std::size_t>::max();
   const std::size_t first = s.count >= 0 ? static_cast<std::size_t>(s.count) : counter_at(s.other);
   std::size_t limit = most;
   if (is_chain) {
