@@ -72,7 +72,7 @@ inline known_bits arith_known_bits(mlir_tables& tables, mlir::Value value, numbe
     return {combined(bit_and, first.zeros, second.zeros), combined(bit_and, first.ones, second.ones)};
   }
   const bool is_bitwise = op == bit_and || op == bit_or || op == bit_xor || op == shl || op == lshr || op == ashr;
-  return is_bitwise ? known_result(op, of_operand(0), of_operand(1)) : none_known(type);
+  return is_bitwise ? known_result(op, of_operand(0), of_operand(1)) : none_known(lane);
 }
 
 /// Constants, frozen values and arguments marked `llvm.noundef`, and what ops that never make poison make of those.
