@@ -134,6 +134,23 @@ template <host G>
   return false;
 }
 
+template <class G>
+concept compares_values = requires(const G& graph, value_t<G> value) {
+  { graph_traits<G>::same_value(graph, value, value) } -> std::convertible_to<bool>;
+};
+
+/// Whether two values can be the uses of one repeated name. Equal trees need not be one object, so their host is asked.
+template <host G>
+[[gnu::always_inline]] inline bool same_value([[maybe_unused]] const G& graph, const value_t<G>& a,
+                                              const value_t<G>& b) {
+  if constexpr (compares_values<G>) return a == b || graph_traits<G>::same_value(graph, a, b);
+  return a == b;
+}
+
+/// True for a host of ours whose `users` lists none, so that no pattern may read them.
+template <class G>
+inline constexpr bool hides_users = false;
+
 }  // namespace detail
 
 }  // namespace npufuse

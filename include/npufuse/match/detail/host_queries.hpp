@@ -18,7 +18,8 @@ inline constexpr unsigned unreadable_features =
     (host_with_attributes<G> ? 0 : feature::reads_attributes) |
     (host_with_constants<G> ? 0 : feature::reads_constants) |
     (host_with_constants<G> || host_with_numbers<G> ? 0 : feature::reads_numbers) |
-    (host_with_types<G> ? 0 : feature::reads_types) | (host_with_users<G> ? 0 : feature::reads_users) |
+    (host_with_types<G> ? 0 : feature::reads_types) |
+    (host_with_users<G> && !hides_users<G> ? 0 : feature::reads_users) |
     (host_with_operators<G> ? 0 : feature::operators);
 
 /// Fails to compile if the host lacks an ability that a pattern with these features needs.

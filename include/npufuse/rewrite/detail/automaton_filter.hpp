@@ -203,7 +203,8 @@ class automaton_filter final : public rule_filter<G> {
     std::uint64_t holding = 0;
     for (std::uint64_t bits = set.comparisons; bits != 0; bits &= bits - 1) {
       const int index = std::countr_zero(bits);
-      holding |= std::uint64_t{*at[comparisons[index].first] == *at[comparisons[index].second]} << index;
+      const bool is_same = detail::same_value(*graph_, *at[comparisons[index].first], *at[comparisons[index].second]);
+      holding |= std::uint64_t{is_same} << index;
     }
     return holding;
   }

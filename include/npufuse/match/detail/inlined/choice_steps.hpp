@@ -63,7 +63,7 @@ struct stepper<step_kind::swap, Pc> {
     if constexpr (next.kind == step_kind::op) {
       passes = ops_of<next.part>(f).may_have_made(f.graph, tested);
     } else {
-      passes = *f.r.values[next.to] == tested;
+      passes = detail::same_value(f.graph, *f.r.values[next.to], tested);
     }
     if constexpr (tests_operand<At + 1, Frame>()) passes &= passes_ahead<At + 1>(f, first, second);
     return passes;
@@ -102,7 +102,7 @@ struct stepper<step_kind::if_bound, Pc> {
   [[gnu::always_inline]] static bool run(Frame& f) {
     constexpr step s = Frame::steps.steps[Pc];
     if (!f.r.flags[s.to]) return step_at<Frame, Pc + 1>::run(f);
-    return *f.r.values[s.to] == *f.r.values[s.value] && go_to<s.target>(f);
+    return detail::same_value(f.graph, *f.r.values[s.to], *f.r.values[s.value]) && go_to<s.target>(f);
   }
 };
 

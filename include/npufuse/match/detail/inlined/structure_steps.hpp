@@ -187,7 +187,7 @@ struct stepper<step_kind::bind, Pc> {
     } else if constexpr (name.kind == part_kind::extent) {
       return provably_equal(f.r.dims[s.to], (*detail::type_of(f.graph, *f.r.values[s.value]).shape)[s.count]);
     } else {
-      return *f.r.values[s.to] == *f.r.values[s.value];
+      return detail::same_value(f.graph, *f.r.values[s.to], *f.r.values[s.value]);
     }
   }
 };

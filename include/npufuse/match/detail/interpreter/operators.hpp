@@ -46,7 +46,7 @@ bool interpreter<G>::load_operands(const step& s, const operator_form& form, boo
       return false;
     } else if (form.place_of(source) == place) {
       value_at(s.to + source).set(input);
-    } else if (!(value_in(s.to + source) == input)) {
+    } else if (!detail::same_value(*graph_, value_in(s.to + source), input)) {
       return false;
     }
   }

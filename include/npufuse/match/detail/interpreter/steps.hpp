@@ -112,7 +112,7 @@ bool interpreter<G>::run_from(const step* next) {
         break;
       case step_kind::if_bound:
         if (flag_at(s.to) == 0) break;
-        if (!(value_in(s.to) == value_in(s.value))) return miss(s);
+        if (!detail::same_value(graph, value_in(s.to), value_in(s.value))) return miss(s);
         next = step_at(s.target);
         break;
       case step_kind::if_absent: {
@@ -268,7 +268,7 @@ inline bool interpreter<G>::equals_name(const step& s) const {
       return provably_equal(r_.dims[static_cast<std::size_t>(s.to)], (*type.shape)[static_cast<std::size_t>(s.count)]);
     }
   }
-  return value_in(s.to) == value_in(s.value);
+  return detail::same_value(*graph_, value_in(s.to), value_in(s.value));
 }
 
 /// A test that the host cannot answer fails; callers do not run such a pattern.
