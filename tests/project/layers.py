@@ -15,6 +15,7 @@ ARROWS: dict[str, list[str]] = {
     "rewrite": ["match"],
     "pass": ["rewrite"],
     "text": ["pass"],
+    "tree": ["pass"],
     "kernels": ["core"],
     "ir": ["kernels"],
     "verify": ["ir", "rewrite"],
@@ -24,7 +25,7 @@ ARROWS: dict[str, list[str]] = {
     "ascend": ["nn"],
     "compiled": ["ascend", "verify", "io"],
 }
-UMBRELLAS = {"pattern.hpp": "match", "rewrite.hpp": "pass", "rule_text.hpp": "text"}
+UMBRELLAS = {"pattern.hpp": "match", "rewrite.hpp": "pass", "rule_text.hpp": "text", "simplify.hpp": "tree"}
 ONLY_IN = {"google": "io", "onnx": "io", "nlohmann": "io", "llvm": "adapters", "mlir": "adapters"}
 
 

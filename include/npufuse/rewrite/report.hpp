@@ -94,6 +94,13 @@ inline void add_refusals(std::vector<refusal_count>& refusals, const refusal_cou
   }
 }
 
+/// Counts one root at which the rule matched and was refused.
+inline void count_refusal(rule_report& rule, refusal_kind kind, const std::string& reason) {
+  ++rule.matched;
+  ++rule.declined[reason];
+  add_refusals(rule.refusals, {kind, reason, 1});
+}
+
 }  // namespace detail
 
 }  // namespace npufuse

@@ -71,10 +71,7 @@ class retry_list {
 
   void count_declined(std::span<rule_report> rules) const {
     for (const entry& one : entries_) {
-      if (one.outdated || one.rule == no_rule) continue;
-      ++rules[one.rule].matched;
-      ++rules[one.rule].declined[*one.reason];
-      add_refusals(rules[one.rule].refusals, {one.kind, *one.reason, 1});
+      if (!one.outdated && one.rule != no_rule) count_refusal(rules[one.rule], one.kind, *one.reason);
     }
   }
 

@@ -12,6 +12,7 @@
 #include <vector>
 
 #include <npufuse/rewrite/detail/attempt.hpp>
+#include <npufuse/rewrite/detail/new_names.hpp>
 #include <npufuse/rewrite/detail/postponed_roots.hpp>
 #include <npufuse/rewrite/detail/retry_list.hpp>
 #include <npufuse/rewrite/detail/rule_list.hpp>
@@ -259,7 +260,7 @@ class worklist {
     ++now();
     if (!in_order_) tables_.filter->forget();
     for (const auto& made : attempt_.work.created()) {
-      learn_names(*made.from, made.self);
+      new_names_.learn(tables_, *made.from, made.self);
       for_each_output(graph_, made.self, [&](const value_t<G>& result) { tables_.forget_value(result); });
       if (is_root(made.self)) seeds_.push_back({made.self, now(), 0});
     }
@@ -268,20 +269,6 @@ class worklist {
     shared_.last_applied[rule] = ++shared_.applied;
     if (shared_.applied > shared_.budget && earns_budget_) extend_budget();
     return true;
-  }
-
-  /// Looks up the rules' names again if a new node introduces an op or attribute, since the host may have had no id for
-  /// it before. Constants all have the empty name.
-  void learn_names(const staged_node<G>& made, const node& self) {
-    const auto is_new = [](std::vector<std::string>& known, const std::string& name) {
-      if (holds<std::string>(known, name)) return false;
-      known.push_back(name);
-      return true;
-    };
-    const std::uint32_t op = tables_.names.number_at(self);
-    bool any_new = (op == 0 || tables_.rules.names[op] != made.op) && is_new(known_ops_, made.op);
-    for (const named_attribute& entry : made.attributes) any_new = is_new(known_keys_, entry.name) || any_new;
-    if (any_new) tables_.names.refresh();
   }
 
   void list_affected() {
@@ -323,8 +310,7 @@ class worklist {
   bool revisiting_ = false;
   bool earns_budget_ = false;
   std::size_t listed_at_ = 0;  // the time when this round began
-  std::vector<std::string> known_ops_;
-  std::vector<std::string> known_keys_;
+  new_names<G> new_names_;
 };
 
 }  // namespace npufuse::detail

@@ -412,7 +412,7 @@ class transaction {
     for (std::size_t before = to_erase_.size() + 1; !to_erase_.empty() && to_erase_.size() < before;) {
       before = to_erase_.size();
       std::size_t left = 0;
-      for (const node one : to_erase_) {
+      for (const node& one : to_erase_) {
         if (is_read(one)) {
           to_erase_[left++] = one;
           continue;
