@@ -17,7 +17,7 @@ class growing_array {
  public:
   constexpr T& operator[](int index) {
     const auto at = static_cast<std::size_t>(index);
-    if (at >= items_.size()) items_.resize(at + 1);
+    if (at >= items_.size()) items_.resize(at + at / 2 + 8);
     return items_[at];
   }
   /// The index must have been used before.

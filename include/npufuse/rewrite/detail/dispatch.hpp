@@ -40,6 +40,7 @@ struct call_context {
 /// One rule, ready to run on the present graph.
 template <host G>
 struct ready_rule {
+  std::size_t stamp = 0;
   const rule_data* data = nullptr;
   rule_code<G> lambdas{};
   bound_pattern<G> pattern{};
@@ -52,8 +53,8 @@ struct ready_rule {
   std::size_t clause_count = 0;
   /// For each clause, what a report calls its failure.
   std::vector<std::string> labels;
+  tree_plan tree;
 
-  std::size_t stamp = 0;
   std::shared_ptr<const program> planned;
   std::vector<std::uint32_t> op_names;
   std::vector<op_id_t<G>> ops;
@@ -184,6 +185,7 @@ class dispatcher {
     if (data.code == nullptr) rule->planned = plan_(data.pattern.parts);
     const program& code = data.code != nullptr ? *data.code : *rule->planned;
     rule->pattern.code = &code;
+    if (rule->tree.make_from(code)) rule->pattern.tree = &rule->tree;
     rule->pattern.values = data.pattern.values.data();
     for (const std::string_view name : code.op_names) rule->op_names.push_back(rules.number_of(name));
     for (int at = 0; at < code.parts.end(0); ++at) {

@@ -9,7 +9,7 @@
 
 #include <npufuse/match/detail/host_queries.hpp>
 #include <npufuse/match/detail/lazy_slot.hpp>
-#include <npufuse/match/detail/program.hpp>
+#include <npufuse/match/detail/tree_plan.hpp>
 #include <npufuse/pattern/detail/pattern_data.hpp>
 
 namespace npufuse::detail {
@@ -53,6 +53,7 @@ struct bound_pattern {
   const attribute_key_t<G>* keys = nullptr;  // one for each of its `keys`
   guard_function<G> guard = nullptr;
   const void* expr = nullptr;
+  const tree_plan* tree = nullptr;  // a quicker form of the program, if it has one
 };
 
 /// The failed step that lay furthest along its path.

@@ -69,6 +69,7 @@ class interpreter {
   // false, the bindings are as it found them.
 
   // In steps.hpp.
+  void make_room(std::size_t registers);
   bool run_from(const step* next);
   bool run_flagged(int flag, const step* next);
   bool run_after_node(const step& s);
@@ -80,6 +81,8 @@ class interpreter {
   bool set_name(const step& s);
   bool equals_name(const step& s) const;
   bool passes_test(const step& s) const;
+  // In trees.hpp.
+  bool run_tree(const tree_plan& tree, const node& root);
   // In operand_orders.hpp.
   bool swap(const step& s);
   bool pick(const step& s);

@@ -11,6 +11,7 @@
 #include <npufuse/match/detail/interpreter/operand_orders.hpp>
 #include <npufuse/match/detail/interpreter/operators.hpp>
 #include <npufuse/match/detail/interpreter/repetition.hpp>
+#include <npufuse/match/detail/interpreter/trees.hpp>
 
 namespace npufuse::detail {
 
@@ -21,25 +22,29 @@ bool interpreter<G>::run(const bound_pattern<G>& pattern, const node& root, func
   accept_ = &accept;
   effort_ = effort;
   unsettled_ = outdated_ = false;
-  latest_step_ = step_at(0);
-  if (const std::size_t count = code().registers; r_.values.size() < count) {
-    r_.values.resize(count);
-    r_.nodes.resize(count);
-    r_.dims.resize(count);
-    r_.counters.resize(count);
-    r_.flags.resize(count);
-    r_.lists.resize(count);
-  }
   // An accepted match leaves its bindings behind.
-  std::fill_n(r_.flags.begin(), code().flags, 0);
   if (!iterations_.empty()) {
     iterations_.clear();
     saved_flags_.clear();
     r_.trail.clear();
     for (; !appended_.empty(); appended_.pop_back()) r_.lists[appended_.back()].pop_back();
   }
+  if (pattern.tree != nullptr && tracer == nullptr) return run_tree(*pattern.tree, root);
+  if (r_.values.size() < code().registers) make_room(code().registers);
+  std::fill_n(r_.flags.begin(), code().flags, 0);
+  latest_step_ = step_at(0);
   node_at(code().roots[0].node).set(root);
   return run_from(step_at(0));
+}
+
+template <host G>
+[[gnu::cold]] void interpreter<G>::make_room(std::size_t registers) {
+  r_.values.resize(registers);
+  r_.nodes.resize(registers);
+  r_.dims.resize(registers);
+  r_.counters.resize(registers);
+  r_.flags.resize(registers);
+  r_.lists.resize(registers);
 }
 
 template <host G>
