@@ -1,5 +1,5 @@
-// Rule sets from text: on a user's IR against generated C++, on the built-in graph against one inlined rule, and on
-// small functions against a large one.
+// Rule sets from text: on a user's IR against generated C++, on the built-in graph against one inlined rule, on small
+// functions against a large one, and many rules that differ only in a literal or an attribute against a few.
 #include <npufuse/rule_text.hpp>
 
 #include "built_in.hpp"
@@ -172,6 +172,56 @@ void deep_against_one_rule() {
   }
 }
 
+/// Rule n compares a value with the number n / 4, under predicate n % 4. One node in 25 or so matches one of the first
+/// 16 rules. The other comparisons have one of 256 numbers that no rule has, or no number.
+void differing_in_literals() {
+  static constexpr std::array predicates{"lt", "le", "gt", "ge"};
+  static constexpr std::size_t few = 16;
+  const auto graph_with = [](unsigned seed) {
+    return shared([seed] {
+      random_source random(seed);
+      ir::graph made;
+      std::vector<ir::value> values{made.add_input()};
+      while (made.node_count() < usual_size) {
+        const auto recent = [&] { return values[values.size() - 1 - random.below(std::min(values.size(), few))]; };
+        const std::size_t kind = random.below(22);
+        const std::size_t number = kind == 0 ? random.below(few / 4) : 10'000 + random.below(256);
+        const ir::value left = recent();
+        const ir::value right =
+            kind < 3 ? made.add_constant(nf::tensor::scalar(nf::element_type::int32, number)) : recent();
+        values.push_back(kind < 4 ? made.add("Compare", {left, right}, {{"predicate", predicates[random.below(4)]}})
+                                  : made.add(op_names[random.below(4)], {left, right}));
+      }
+      return made;
+    });
+  };
+  const auto rules_of = [](std::size_t count) {
+    return shared([count] {
+      std::string text;
+      for (std::size_t n = 0; n < count; ++n)
+        text += "R: Compare(x, " + std::to_string(n / 4) + "){predicate = \"" + predicates[n % 4] + "\"};\n";
+      return *nf::load_rules(text);
+    });
+  };
+  const auto by_hand = [](const ir::graph& host) {
+    tally found;
+    for (const ir::node root : host.nodes_with_op(host.find_symbol("Compare"))) {
+      const nf::tensor* const constant = host.constant_of(host.inputs(root)[1]);
+      for (std::size_t n = 0; constant != nullptr && n < few; ++n) {
+        const std::size_t number = n / 4;
+        if (constant->number() == static_cast<double>(number) &&
+            host.attribute_of(root, "predicate") == predicates[n % 4])
+          found.add(root.id, n);
+      }
+    }
+    return found;
+  };
+  const auto graph = graph_with(timed_seed);
+  const auto other = graph_with(warming_seed);
+  for (const std::size_t count : {std::size_t{64}, set_sizes[1], set_sizes[2]})
+    add_cold_and_kept("sets/built_in/literals/" + std::to_string(count), graph, other, rules_of(count), by_hand);
+}
+
 }  // namespace
 }  // namespace bench
 
@@ -180,5 +230,6 @@ int main(int argc, char** argv) {
   bench::small_functions();
   bench::sparse_against_one_rule();
   bench::deep_against_one_rule();
+  bench::differing_in_literals();
   return bench::run_all(argc, argv);
 }

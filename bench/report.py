@@ -133,6 +133,18 @@ def many_rules(figures: Figures) -> Iterator[Table]:
             for n in (256, 1024, 4096)
         ],
     )
+    few_literals = at("sets/built_in/literals/64/kept")
+    yield Table(
+        (
+            "Rules that differ in a literal",
+            "Tables kept, ns",
+            "Cold, ns",
+            "64 such rules, ns",
+            "Kept / 64",
+            "Cold / 64",
+        ),
+        [(f"{n:,}", *beside(f"sets/built_in/literals/{n}", few_literals)) for n in (1024, 4096)],
+    )
     yield Table(
         ("Rules on MLIR", "PDL, ns", "npufuse, ns", "PDL / npufuse"),
         [

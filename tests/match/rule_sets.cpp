@@ -203,6 +203,88 @@ nf::report rewrite_one_at_a_time(G& graph, const nf::loaded_rules& rules, const 
 
 constexpr nf::prepare_options overflowing{.table_bytes = 2000};
 
+/// A set's tables, begun on a built-in graph.
+struct open_tables {
+  using graph = nf::ir::graph;
+
+  nf::detail::rule_list<graph> list{nf::detail::set_strategy<graph>()};
+  std::vector<nf::detail::rule_code<graph>> no_lambdas;
+  std::optional<nf::detail::dispatcher<graph>> tables;
+
+  open_tables(const graph& host, const nf::loaded_rules& rules) : no_lambdas(rules.size()) {
+    list.add(rules);
+    tables.emplace(list.index, nf::detail::set_strategy<graph>()).begin(host, {no_lambdas, nullptr}, true);
+  }
+
+  /// The matched nodes and the variables' values of every match, in the order that the interpreter meets them.
+  std::vector<std::uint32_t> all_bindings(const nf::detail::bound_pattern<graph>& pattern, nf::ir::node root) {
+    std::vector<std::uint32_t> ids;
+    tables->matcher.run(pattern, root, [&] {
+      const auto& found = tables->matcher.found();
+      for (const auto& one : pattern.code->matched) ids.push_back((*found.nodes[std::size_t(one.node)]).id);
+      for (int slot = 0; slot < pattern.code->slot_count; ++slot) ids.push_back((*found.values[std::size_t(slot)]).id);
+      return false;
+    });
+    return ids;
+  }
+};
+
+/// Rules and graphs in which numbers and attributes matter, with a few of each so that they often meet.
+struct literal_generator : generator {
+  using generator::generator;
+
+  std::string one_of(std::initializer_list<std::string_view> texts) {
+    return std::string(texts.begin()[below(static_cast<int>(texts.size()))]);
+  }
+
+  std::string operand(int depth) {
+    if (depth > 0 && below(3) == 0) return pattern(depth);
+    if (below(2) == 0) return one_of({"x", "y"});
+    return one_of({"1", "2", "c", "scalar(0)", "splat(1)", "splat(2.0, 0.6)", "scalar(1.0, 0.1)", "any_zero"});
+  }
+
+  std::string pattern(int depth) {
+    const std::string left = operand(depth - 1);
+    const std::string right = operand(depth - 1);
+    const std::string both = "(" + left + ", " + right + ")";
+    switch (below(6)) {
+      case 0:
+        return "commutative Add" + both;
+      case 1:
+        return "either(Less" + both + ", Sub(" + right + ", 1))";
+      case 2:
+      case 3:
+        return one_of({"commutative ", ""}) + "BitShift" + both + "{" +
+               one_of({R"(direction = "LEFT")", R"(direction = "RIGHT")", "mode = 1", "mode = 2.0", "mode = [1, 2]"}) +
+               "}";
+      default:
+        return "(" + left + one_of({" + ", " - ", " << ", " >> ", " < ", " > "}) + right + ")";
+    }
+  }
+
+  nf::ir::graph typed_graph(int size) {
+    nf::ir::graph made;
+    const nf::element_type element = below(3) == 0 ? nf::element_type::float32 : nf::element_type::uint8;
+    const nf::tensor_type type = nf::tensor::scalar(element, 0).type();
+    std::vector<nf::ir::value> values{made.add_input("p", type)};
+    const auto pick = [&] {
+      if (below(2) == 0) return values[values.size() - 1 - std::size_t(below(std::min(int(values.size()), 3)))];
+      if (below(8) != 0) return made.add_constant(nf::tensor::scalar(element, below(4)));
+      return made.add_constant(nf::tensor::from_numbers(element, {2}, {1, 1.0 + below(2)}));
+    };
+    const std::vector<nf::attribute> modes{1, 2, 2.0, "1", std::vector<std::int64_t>{1, 2}, nf::attribute::unknown()};
+    for (int i = 0; i < size; ++i) {
+      const nf::ir::value left = pick();
+      const nf::ir::value right = pick();
+      const nf::ir::value next = made.add(one_of({"Add", "Sub", "Less", "Greater", "BitShift"}), {left, right});
+      if (below(4) != 0) made.set_attribute({next.id}, "direction", one_of({"LEFT", "RIGHT"}));
+      if (below(2) == 0) made.set_attribute({next.id}, "mode", modes[std::size_t(below(6))]);
+      made.set_type(values.emplace_back(next), type);
+    }
+    return made;
+  }
+};
+
 }  // namespace
 
 TEST_CASE("rule sets: they find what brute force finds, with new, kept and overflowing tables") {
@@ -243,6 +325,69 @@ TEST_CASE("rule sets: deep rules with a rare op find what they find one at a tim
   std::ranges::sort(expected);
   CHECK(expected.size() > 1000);
   REQUIRE(hits_of(graph, load(set.text)) == expected);
+}
+
+TEST_CASE("rule sets: numbers and attributes lose no match, and a tree plan meets the matches as its plan does") {
+  literal_generator make(3, 0);
+  std::string text = "numbers c;\n";
+  for (int count = 0; count < 300;) {
+    const std::string line = "R: " + make.pattern(1 + make.below(3)) + ";\n";
+    if (!nf::load_rules("numbers c;" + line)) continue;  // as for an operator with only numbers
+    text += line;
+    ++count;
+  }
+  const nf::loaded_rules rules = load(text);
+  const auto kept = nf::prepare(make.typed_graph(10), rules);
+  const auto small = nf::prepare(make.typed_graph(10), rules, overflowing);
+  std::set<std::size_t> matched_rules;
+  std::set<std::size_t> matched_trees;
+  for (int round = 0; round < 6; ++round) {
+    const nf::ir::graph graph = make.typed_graph(80);
+    open_tables open(graph, rules);
+    std::vector<hit> expected;
+    for (const nf::ir::node root : graph.nodes()) {
+      for (std::size_t rule = 0; rule < rules.size(); ++rule) {
+        const auto& pattern = open.tables->ready(rule).pattern;
+        auto without_tree = pattern;
+        without_tree.tree = nullptr;
+        const std::vector<std::uint32_t> found = open.all_bindings(without_tree, root);
+        if (pattern.tree != nullptr && open.all_bindings(pattern, root) != found) FAIL("rule " << rule << " differs");
+        if (found.empty()) continue;
+        expected.emplace_back(static_cast<int>(root.id), rule);
+        (pattern.tree != nullptr ? matched_trees : matched_rules).insert(rule);
+      }
+    }
+    REQUIRE(hits_of(graph, rules) == expected);
+    REQUIRE(hits_of(graph, kept) == expected);
+    REQUIRE(hits_of(graph, small) == expected);
+  }
+  CHECK(matched_rules.size() > 40);
+  CHECK(matched_trees.size() > 40);
+}
+
+TEST_CASE("rule sets: of rules that differ only in a number or an attribute, just the right one is a candidate") {
+  std::string text;
+  for (int i = 0; i < 100; ++i) {
+    const std::string n = std::to_string(i);
+    text += "A: commutative Mul(x, scalar(" + n + ")); B: Pad(x){mode = " + n + "}; C: (x << " + n +
+            ") + y; D: (x >> " + n + ") + y;\n";
+  }
+  nf::ir::graph graph;
+  const nf::ir::value x = graph.add_input();
+  const nf::ir::value seven = graph.add_constant(nf::tensor::scalar(nf::element_type::uint8, 7));
+  const nf::ir::value product = graph.add("Mul", {seven, x});
+  const nf::ir::value square = graph.add("Mul", {x, x});
+  const nf::ir::value padded = graph.add("Pad", {x}, {{"mode", 9}});
+  const nf::ir::value sum = graph.add("Add", {x, graph.add("BitShift", {x, seven}, {{"direction", "RIGHT"}})});
+  const open_tables open(graph, load(text));
+  const auto candidates = [&](nf::ir::value root) {
+    const auto found = open.tables->filter->rules_at({root.id});
+    return std::vector(found.begin(), found.end());
+  };
+  CHECK(candidates(product) == std::vector{4 * 7U});
+  CHECK(candidates(square).empty());
+  CHECK(candidates(padded) == std::vector{4 * 9U + 1});
+  CHECK(candidates(sum) == std::vector{4 * 7U + 3});
 }
 
 TEST_CASE("rule sets: a rare op far below the root is found") {

@@ -93,7 +93,7 @@ class name_table {
   [[gnu::always_inline]] std::uint32_t number_of(const op_id& op) const {
     if constexpr (is_number) {
       if (is_dense_) [[likely]]
-        return by_value_[std::min(static_cast<std::size_t>(op), by_value_.size() - 1)];
+        return by_value_[std::min(static_cast<std::size_t>(op), last_value_)];
     }
     if (const std::size_t found = by_hash_[op]; found != 0 || hashable_in<op_id, G>)
       return static_cast<std::uint32_t>(found);
@@ -124,6 +124,7 @@ class name_table {
   bool index(const std::optional<op_id>& unknown) {
     by_hash_.clear();
     by_value_.assign(1, 0);  // the last entry stands for all larger ids
+    last_value_ = 0;
     listed_.clear();
     if constexpr (is_number) {
       is_dense_ = std::all_of(ids_.begin(), ids_.end(),
@@ -147,7 +148,8 @@ class name_table {
   void insert(const op_id& op, std::uint32_t name) {
     if constexpr (is_number) {
       if (is_dense_) {
-        by_value_.resize(std::max(by_value_.size(), static_cast<std::size_t>(op) + 2));
+        last_value_ = std::max(last_value_, static_cast<std::size_t>(op) + 1);
+        by_value_.resize(last_value_ + 1);
         by_value_[static_cast<std::size_t>(op)] = merged_into_[name];
         return;
       }
@@ -189,6 +191,7 @@ class name_table {
   std::vector<op_id> ids_;
   std::vector<std::size_t> asked_at_;  // for each name, the stamp when it was last looked up
   std::vector<std::uint32_t> by_value_;
+  std::size_t last_value_ = 0;
   handle_table<G, op_id> by_hash_;
   std::vector<std::uint32_t> listed_;  // the names to search, for ids that have no hash
   bool is_dense_ = false;

@@ -5,256 +5,222 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cstddef>
 #include <cstdint>
-#include <span>
 #include <utility>
 #include <vector>
 
-#include <npufuse/match/detail/automaton/skeletons.hpp>
+#include <npufuse/match/detail/automaton/candidate_sets.hpp>
 
 namespace npufuse::detail {
 
-/// State 0 has no item, and candidate set 0 no rule.
+/// State 0 has no item.
 class automaton {
  public:
   struct outcome {
     std::uint32_t state;
     std::uint32_t candidates;
   };
-  /// The variants whose skeletons fit at a node.
-  struct candidate_set {
-    std::uint64_t comparisons = 0;  // all that any of them needs
-    std::uint32_t opened = 0;       // a bit for each position whose operands those comparisons read
-    /// In `set_members_`: the variants, and after them the rules of those that need no comparison.
-    std::uint32_t first = 0;
-    std::uint32_t variant_count = 0;
-    std::uint32_t rule_count = 0;
-  };
 
-  automaton(skeletons rules, std::size_t most_bytes)
-      : rules_(std::move(rules)), ops_(rules_.by_op.size()), most_bytes_(most_bytes) {
-    for (std::size_t op = 0; op < ops_.size(); ++op) {
-      ops_[op].has_items = !rules_.by_op[op].items.empty();
-      for_each_row(op, [&](std::uint32_t /*index*/, const skeletons::row& row) {
-        for (std::size_t side = 0; side < 2; ++side) ops_[op].reads[side] |= row.operands[side] != skeletons::anything;
-      });
-    }
+  /// The most states that a caller may cause between two looks at `is_full`.
+  static constexpr std::uint32_t most_added_states = 1U << 15U;
+
+  automaton(skeletons from, std::size_t most_bytes)
+      : rules(std::move(from)), ops_(rules.op_count), most_bytes_(most_bytes) {
+    index_rows();
+    // Most sets stay below this, and memory that is never touched costs nothing.
+    projections_.reserve(std::min(most_bytes / 2, 2 * std::size_t{rules.item_count} * columns));
     clear();
   }
+  automaton(const automaton&) = delete;
 
-  const skeletons& rules() const { return rules_; }
+  const skeletons rules;
+  candidate_sets sets{rules};
+
   /// Whether a node with this op can have a state other than 0.
   bool has_items(std::uint32_t op) const { return ops_[op].has_items; }
   /// Whether the state of this operand can matter to a node with this op.
   bool reads(std::uint32_t op, std::size_t side) const { return ops_[op].reads[side]; }
 
   [[gnu::always_inline]] outcome next(std::uint32_t op, std::uint32_t left, std::uint32_t right) {
-    const std::uint32_t key = std::uint32_t{projections_[left + 2 * op]} << 16U | projections_[right + 2 * op + 1];
-    const transition& known = transitions_[place_of(key)];
-    if (known.key == key) [[likely]]
-      return known.to;
-    return find_or_add(op, left, right);
+    const std::uint16_t* const column = projections_.data() + 2 * op % columns;
+    const std::uint64_t key = std::uint64_t{op} << 32U | std::uint32_t{column[left]} << 16U | (column + 1)[right];
+    for (const transition* known = &transitions_[place_of(key)];; ++known) {
+      if (known->key == key) [[likely]]
+        return known->to;
+      if (known->key == transition{}.key) return find_or_add(key);
+    }
   }
 
-  const candidate_set& candidates(std::uint32_t number) const { return sets_[number]; }
-  /// Places in `rules().variants`, in ascending order.
-  std::span<const std::uint32_t> variants_of(const candidate_set& set) const {
-    return {set_members_.data() + set.first, set.variant_count};
-  }
-  /// The rules that may match even if no comparison holds, in ascending order.
-  std::span<const std::uint32_t> unconditional_rules(const candidate_set& set) const {
-    return {set_members_.data() + set.first + set.variant_count, set.rule_count};
-  }
-
-  /// Whether the tables have outgrown their limit. The caller then calls `clear`, at a point where it holds no state.
-  bool is_full() const { return is_full_; }
+  /// Whether the tables have outgrown their limit. The caller then calls `clear`, at a point where it holds no state
+  /// and no candidate set.
+  bool is_full() const { return is_full_ || sets.bytes() > most_bytes_ / 2; }
 
   void clear() {
-    states_ = row_sets_ = set_numbers_ = {};
+    states_ = {};
+    sets.clear();
     projections_.clear();
-    sets_.clear();
-    set_members_.clear();
-    transitions_.assign(std::size_t{1} << 5U, {});
-    shift_ = 32 - 5;
+    transitions_.assign((1U << 6U) + 1, {});
+    shift_ = 64 - 6;
     transition_count_ = 0;
     is_full_ = false;
-    row_sets_.number_of({});  // 0 stands for a projection that is not known yet
-    scratch_.clear();
-    intern_state();
-    intern_candidates();
+    for (op_facts& op : ops_) op.plain_state = 0;
+    add_state(std::array{skeletons::anything}, {});
   }
 
  private:
   struct transition {
-    std::uint32_t key = ~0U;  // the two operands' projections
+    std::uint64_t key = ~std::uint64_t{0};  // the op and its two operands' projections
     outcome to{};
-  };
-  /// What one op's rows ask of one operand.
-  struct operand_requirements {
-    std::vector<std::uint32_t> unconditional;  // a bit for each row that takes anything; empty until first needed
-    std::vector<std::uint64_t> by_item;        // the others: an item in the high half, a row in the low; sorted
   };
   struct op_facts {
     bool has_items = false;
     std::array<bool, 2> reads{};
-    std::array<operand_requirements, 2> sides;
+    std::uint32_t plain_item = skeletons::anything;  // the op with any operands, if that is an item
+    std::uint32_t plain_state = 0;                   // the number of the state with just that item, once it is made
   };
 
-  /// A state is known by where its entries in `projections_` start.
-  std::uint32_t state_stride() const { return static_cast<std::uint32_t>(2 * ops_.size()); }
-  std::size_t place_of(std::uint32_t key) const { return (key * 0x9e3779b1U) >> shift_; }
+  /// Ops share the columns of `projections_` beyond this many, which keeps a state's entries in a few cache lines.
+  static constexpr std::uint32_t columns = 128;
 
-  template <std::invocable<std::uint32_t, const skeletons::row&> Visit>
-  void for_each_row(std::size_t op, Visit visit) const {
-    std::uint32_t index = 0;
-    for (const skeletons::row& row : rules_.by_op[op].items) visit(index++, row);
-    for (const skeletons::row& row : rules_.by_op[op].variants) visit(index++, row);
+  static constexpr std::uint32_t no_row = ~0U;
+
+  /// A key is three small numbers, 16 bits apart. The multiplier has the digits of another irrational for each.
+  static std::uint64_t mix(std::uint64_t key) { return key * 0x9e37'6a09'bb67'3c6fU; }
+  std::size_t place_of(std::uint64_t key) const { return mix(key) >> shift_; }
+
+  /// The first of the rows that may have this op and these items.
+  std::uint32_t& first_row(std::uint64_t op, std::uint64_t left, std::uint64_t right) {
+    return first_rows_[(mix(op << 32U ^ left << 16U ^ right) >> 32U) * first_rows_.size() >> 32U];
   }
 
-  const operand_requirements& requirements_of(std::uint32_t op, std::uint32_t side) {
-    operand_requirements& made = ops_[op].sides[side];
-    if (!made.unconditional.empty()) return made;
-    const skeletons::op_rows& rows = rules_.by_op[op];
-    made.unconditional.resize((rows.items.size() + rows.variants.size()) / 32 + 1);
-    for_each_row(op, [&](std::uint32_t index, const skeletons::row& row) {
-      if (row.operands[side] == skeletons::anything) {
-        made.unconditional[index / 32] |= 1U << index % 32;
-      } else {
-        made.by_item.push_back(std::uint64_t{row.operands[side]} << 32U | index);
-      }
-    });
-    std::sort(made.by_item.begin(), made.by_item.end());
-    return made;
-  }
-
-  /// A projection is the set of an op's rows that a state satisfies on one side. Many states share one.
-  std::uint32_t project(std::uint32_t state, std::uint32_t op, std::uint32_t side) {
-    std::uint16_t& known = projections_[state + 2 * op + side];
-    if (known != 0) return known;
-    const operand_requirements& wanted = requirements_of(op, side);
-    scratch_.clear();
-    for (const std::uint64_t item : states_[state / state_stride()]) {
-      auto at = std::lower_bound(wanted.by_item.begin(), wanted.by_item.end(), item << 32U);
-      for (; at != wanted.by_item.end() && *at >> 32U == item; ++at) {
-        const auto index = static_cast<std::uint32_t>(*at);
-        if (scratch_.empty()) scratch_ = wanted.unconditional;
-        scratch_[index / 32] |= 1U << index % 32;
+  [[gnu::cold]] void index_rows() {
+    first_rows_.assign(2 * rules.rows.size() + 1, no_row);
+    next_rows_.resize(rules.rows.size());
+    columns_of_.resize(rules.item_count);
+    for (auto index = static_cast<std::uint32_t>(rules.rows.size()); index-- > 0;) {
+      const skeletons::row& row = rules.rows[index];
+      next_rows_[index] = std::exchange(first_row(row.op, row.operands[0], row.operands[1]), index);
+      op_facts& op = ops_[row.op];
+      op.has_items = op.has_items || !row.is_variant;
+      if (!row.is_variant && row.operands == std::array{skeletons::anything, skeletons::anything})
+        op.plain_item = row.result;
+      for (std::uint32_t side = 0; side < 2; ++side) {
+        const std::uint32_t column = (2 * row.op + side) % columns;
+        columns_of_[row.operands[side]][column / 64] |= std::uint64_t{1} << column % 64;
+        op.reads[side] = op.reads[side] || row.operands[side] != skeletons::anything;
       }
     }
-    // Most states have no item that the op asks for, and so project as state 0 does.
-    if (scratch_.empty() && state != 0) return known = static_cast<std::uint16_t>(project(0, op, side));
-    if (scratch_.empty()) scratch_ = wanted.unconditional;
-    scratch_.push_back(op);  // so that a transition's key need not hold it
-    return known = static_cast<std::uint16_t>(row_sets_.number_of(scratch_));
   }
 
-  [[gnu::noinline]] outcome find_or_add(std::uint32_t op, std::uint32_t left, std::uint32_t right) {
-    const std::uint32_t first = project(left, op, 0);
-    const std::uint32_t second = project(right, op, 1);
-    const std::uint32_t key = first << 16U | second;
-    transition& entry = entry_for(key);
-    if (entry.key == key) return entry.to;
-    const outcome to = intersect(rules_.by_op[op], row_sets_[first], row_sets_[second]);
-    entry = {key, to};
-    // A table that is mostly empty seldom makes `next` leave its fast path.
-    if (4 * ++transition_count_ > transitions_.size()) grow_transitions();
-    is_full_ = bytes() > most_bytes_ || row_sets_.size() > most_projections;
+  [[gnu::noinline]] outcome find_or_add(std::uint64_t key) {
+    if (const transition& known = entry_for(key); known.key == key) return known.to;
+    // A table that is mostly empty seldom makes `next` look twice, but a large one must also fit in the cache.
+    ++transition_count_;
+    if (2 * (transition_count_ + std::min<std::size_t>(transition_count_, 2048)) >= transitions_.size())
+      grow_transitions();
+    const outcome to = work_out(static_cast<std::uint32_t>(key >> 32U), key >> 16U & 0xffffU, key & 0xffffU);
+    entry_for(key) = {key, to};
+    is_full_ = bytes() > most_bytes_ || states_.size() >= (1U << 16U) - most_added_states;
     return to;
   }
 
-  transition& entry_for(std::uint32_t key) {
+  /// The table has one entry more than a power of two. That stays free, so `next` need not wrap round.
+  transition& entry_for(std::uint64_t key) {
     std::size_t at = place_of(key);
     while (transitions_[at].key != key && transitions_[at].key != transition{}.key) {
-      at = (at + 1) & (transitions_.size() - 1);
+      at = (at + 1) & (transitions_.size() - 2);
     }
     return transitions_[at];
   }
 
   void grow_transitions() {
-    const std::vector<transition> old = std::exchange(transitions_, std::vector<transition>(2 * transitions_.size()));
+    const std::vector<transition> old =
+        std::exchange(transitions_, std::vector<transition>(2 * transitions_.size() - 1));
     --shift_;
     for (const transition& kept : old) {
       if (kept.key != transition{}.key) entry_for(kept.key) = kept;
     }
   }
 
-  outcome intersect(const skeletons::op_rows& rows, interner::words left, interner::words right) {
-    fitting_rows_.clear();
-    for (std::uint32_t word = 0; word + 1 < left.size(); ++word) {
-      for (std::uint32_t bits = left[word] & right[word]; bits != 0; bits &= bits - 1) {
-        fitting_rows_.push_back(32 * word + static_cast<std::uint32_t>(std::countr_zero(bits)));
+  /// `left` and `right` are the numbers of states.
+  outcome work_out(std::uint32_t op, std::uint32_t left, std::uint32_t right) {
+    items_.clear();
+    variants_.clear();
+    for (const std::uint32_t first : states_[left]) {
+      for (const std::uint32_t second : states_[right]) {
+        for (std::uint32_t index = first_row(op, first, second); index != no_row; index = next_rows_[index]) {
+          const skeletons::row& row = rules.rows[index];
+          if (row.op == op && row.operands[0] == first && row.operands[1] == second)
+            insert_sorted(row.is_variant ? variants_ : items_, row.result);
+        }
       }
     }
-    auto next = fitting_rows_.begin();
-    const auto collect = [&](const std::vector<skeletons::row>& some, std::size_t first) {
-      scratch_.clear();
-      for (; next != fitting_rows_.end() && *next - first < some.size(); ++next) {
-        const std::uint32_t result = some[*next - first].result;
-        if (scratch_.empty() || scratch_.back() != result) scratch_.push_back(result);
-      }
-    };
-    collect(rows.items, 0);
-    const std::uint32_t state = intern_state();
-    collect(rows.variants, rows.items.size());
-    return {state, intern_candidates()};
+    return {state_with_items(ops_[op]) * columns, sets.number_of(variants_)};
   }
 
-  std::uint32_t intern_state() {
-    const std::uint32_t number = states_.number_of(scratch_);
-    projections_.resize(std::size_t{states_.size()} * state_stride());
-    return number * state_stride();
+  static void insert_sorted(std::vector<std::uint32_t>& numbers, std::uint32_t number) {
+    const auto at = std::lower_bound(numbers.begin(), numbers.end(), number);
+    if (at == numbers.end() || *at != number) numbers.insert(at, number);
   }
 
-  std::uint32_t intern_candidates() {
-    const std::uint32_t number = set_numbers_.number_of(scratch_);
-    if (number < sets_.size()) return number;
-    candidate_set set{.first = static_cast<std::uint32_t>(set_members_.size()),
-                      .variant_count = static_cast<std::uint32_t>(scratch_.size())};
-    set_members_.insert(set_members_.end(), scratch_.data(), scratch_.data() + scratch_.size());
-    for (const std::uint32_t index : scratch_) {
-      const skeletons::variant& member = rules_.variants[index];
-      set.comparisons |= member.comparisons;
-      if (member.comparisons != 0 || (set.rule_count != 0 && set_members_.back() == member.rule)) continue;
-      set_members_.push_back(member.rule);
-      ++set.rule_count;
+  /// The number of the state that has `items_`. Those include the op's plain item, if it has one.
+  std::uint32_t state_with_items(op_facts& op) {
+    if (items_.empty()) return 0;
+    if (op.plain_item != skeletons::anything) {
+      if (op.plain_state == 0) op.plain_state = add_state(std::array{op.plain_item, skeletons::anything}, {});
+      if (items_.size() == 1) return op.plain_state;
     }
-    for (std::uint64_t bits = set.comparisons; bits != 0; bits &= bits - 1) {
-      const auto [first, second] = rules_.comparisons[static_cast<std::size_t>(std::countr_zero(bits))];
-      for (int position : {first, second}) {
-        while (position > 0) set.opened |= 1U << (position = (position - 1) / 2);
+    items_.push_back(skeletons::anything);
+    return add_state(items_, op);
+  }
+
+  /// A state's projection for one operand of one op is a smaller state that looks the same there, so that many states
+  /// share a transition. It is the state itself if one of its deeper items is asked for, and else the projection of the
+  /// plain state of `from`.
+  std::uint32_t add_state(interner::words items, const op_facts& from) {
+    const std::uint32_t number = states_.number_of(items);
+    const std::size_t start = std::size_t{number} * columns;
+    if (start < projections_.size()) return number;
+    projections_.resize(start + columns);
+    if (from.plain_state != 0)
+      std::copy_n(&projections_[std::size_t{from.plain_state} * columns], columns, &projections_[start]);
+    for (const std::uint32_t item : items) {
+      for (std::size_t word = 0; item != skeletons::anything && item != from.plain_item && word < columns / 64;
+           ++word) {
+        for (std::uint64_t bits = columns_of_[item][word]; bits != 0; bits &= bits - 1) {
+          projections_[start + 64 * word + static_cast<unsigned>(std::countr_zero(bits))] =
+              static_cast<std::uint16_t>(number);
+        }
       }
     }
-    sets_.push_back(set);
     return number;
   }
 
   std::size_t bytes() const {
-    return states_.bytes() + row_sets_.bytes() + set_numbers_.bytes() + 2 * projections_.size() +
-           sizeof(transition) * transitions_.size() + sizeof(candidate_set) * sets_.size() + 4 * set_members_.size();
+    return states_.bytes() + 2 * projections_.size() + sizeof(transition) * transitions_.size() + sets.bytes();
   }
 
-  /// They are numbered in 16 bits. This leaves room for those that one root can add before the caller clears.
-  static constexpr std::uint32_t most_projections = 64'000;
-
-  skeletons rules_;
   std::vector<op_facts> ops_;
+  // A hash table of the rows, with chaining.
+  std::vector<std::uint32_t> first_rows_;
+  std::vector<std::uint32_t> next_rows_;
+  std::vector<std::array<std::uint64_t, columns / 64>> columns_of_;  // for each item, a bit for each that asks for it
   std::size_t most_bytes_;
 
-  interner states_;                         // sorted items
-  interner row_sets_;                       // the projections: a bit for each row, then the op
-  interner set_numbers_;                    // sorted variants
-  std::vector<std::uint16_t> projections_;  // for each state, op and side
+  interner states_;  // the items in ascending order, and then `anything`
+  /// For each state and column. Outside this class, a state is known by where its entries start.
+  std::vector<std::uint16_t> projections_;
   std::vector<transition> transitions_;
   unsigned shift_ = 0;
   std::size_t transition_count_ = 0;
-  std::vector<candidate_set> sets_;
-  std::vector<std::uint32_t> set_members_;
   bool is_full_ = false;
 
-  std::vector<std::uint32_t> fitting_rows_;
-  std::vector<std::uint32_t> scratch_;  // the sequence that is about to be interned
+  // Of the transition that is being worked out.
+  std::vector<std::uint32_t> items_;
+  std::vector<std::uint32_t> variants_;
 };
 
 }  // namespace npufuse::detail

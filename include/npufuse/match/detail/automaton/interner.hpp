@@ -25,6 +25,9 @@ class interner {
     return {words_.data() + starts_[number], starts_[number + 1] - starts_[number]};
   }
 
+  /// All sequences, one after another.
+  words all() const { return words_; }
+
   /// A new sequence gets the number that `size` gave before.
   std::uint32_t number_of(words sequence) {
     if (2 * hashes_.size() >= table_.size()) grow();

@@ -24,7 +24,8 @@ inline bool interpreter<G>::run_tree(const tree_plan& tree, const node& root) {
     values[s.to[1]].set(right);
     values[s.slot[0]].set(left);
     values[s.slot[1]].set(right);
-    return *values[s.same_as[0]] == left && *values[s.same_as[1]] == right;
+    return detail::same_value(graph, *values[s.same_as[0]], left) &&
+           detail::same_value(graph, *values[s.same_as[1]], right);
   };
   const auto fits = [&](const tree_step& s, const node& self) __attribute__((always_inline)) {
     return traits::op(graph, self) == ops[s.op] && has_operands(graph, self, s.count, s.count);
