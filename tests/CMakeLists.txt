@@ -1,5 +1,4 @@
 find_package(Catch2 REQUIRED CONFIG)
-find_package(Python3 REQUIRED COMPONENTS Interpreter)
 
 add_library(npufuse_test_settings INTERFACE)
 target_include_directories(npufuse_test_settings INTERFACE .)
@@ -19,49 +18,79 @@ target_precompile_headers(npufuse_test_support PRIVATE support/catch.hpp <algori
                           <unordered_set> <variant>)
 set_source_files_properties(support/main.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
 
-option(NPUFUSE_MERGE_TESTS "Compile each test program as one file: quicker from nothing, slower after an edit" ON)
-
 function(npufuse_test_program name)
   list(TRANSFORM ARGN PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/ OUTPUT_VARIABLE sources)
   if(NPUFUSE_MERGE_TESTS)
-    set(merge ${CMAKE_CURRENT_SOURCE_DIR}/project/merge.py)
-    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${merge} ${sources})
-    execute_process(COMMAND ${Python3_EXECUTABLE} ${merge} ${CMAKE_CURRENT_BINARY_DIR}/merged/${name}.cpp ${sources}
-                    OUTPUT_VARIABLE lines OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
-    string(REPLACE "\n" ";" sources "${lines}")
+    npufuse_merge(sources ${name} ${sources})
   endif()
-  add_executable(test_${name} ${sources})
+  add_executable(test_${name} EXCLUDE_FROM_ALL ${sources})
   target_link_libraries(test_${name} PRIVATE npufuse_test_support)
-  target_precompile_headers(test_${name} REUSE_FROM npufuse_test_support)
-  if(NOT name STREQUAL "kernels")  # which is also built alone, for TSan
+  if(NOT name MATCHES "optimised")  # the header is precompiled at -O0
+    target_precompile_headers(test_${name} REUSE_FROM npufuse_test_support)
+  endif()
+  if(NOT name MATCHES "kernels|optimised")  # which are built with nothing else
     target_link_libraries(test_${name} PRIVATE npufuse::compiled_io)
   endif()
-  add_test(NAME ${name} COMMAND test_${name})
-  set_tests_properties(${name} PROPERTIES LABELS ${name})
 endfunction()
 
-# One program for each folder, and one for each host, of the files that have its name in theirs.
+# Each file is in the program of its folder, or of the host that its name holds. Those are for working on one part.
+# A whole run builds far fewer programs, since each has to compile the library again: one for the hosts, one for models
+# and files, and one for the rest. A file that replaces operator new stays alone, as ASan checks less in its program.
 file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */*.cpp ascend/passes/*.cpp)
 list(FILTER sources EXCLUDE REGEX "^(compatibility|compile_fail|data|fuzz|oracle|package|support)/")
 set(programs "")
+set(programs_to_run "")
 foreach(source IN LISTS sources)
-  npufuse_host_of(program ${source})
-  if(NOT program)
+  npufuse_host_of(host ${source})
+  set(program ${host})
+  if(NOT host)
     string(REGEX MATCH "^[^/]+" program ${source})
+  elseif(NOT TARGET npufuse::${host})
+    continue()
   endif()
-  list(APPEND programs ${program})
-  list(APPEND ${program}_sources ${source})
+  file(STRINGS ${source} replaces_new REGEX "^[^ ].* operator new[(]")
+  if(NOT NPUFUSE_MERGE_TESTS)
+    set(to_run ${program})
+  elseif(replaces_new)
+    string(REGEX REPLACE "/(.*)[.]cpp" "_\\1" to_run ${source})
+  elseif(host)
+    set(to_run all_hosts)
+  elseif(program MATCHES "^(ascend|driver|io|ir|kernels|nn|verify)$")
+    set(to_run all_models)
+  else()
+    set(to_run all_engine)
+  endif()
+  list(APPEND programs_to_run ${to_run})
+  foreach(name IN ITEMS ${program} ${to_run})
+    list(APPEND programs ${name})
+    list(APPEND ${name}_sources ${source})
+    list(APPEND ${name}_hosts ${host})
+  endforeach()
 endforeach()
+
+add_custom_target(npufuse_host_tests)
 list(REMOVE_DUPLICATES programs)
 foreach(program IN LISTS programs)
-  if(NOT program MATCHES "^(mlir|llvm)$")
-    npufuse_test_program(${program} ${${program}_sources})
-    add_dependencies(npufuse_tests test_${program})
-  elseif(TARGET npufuse::${program})
-    npufuse_test_program(${program} ${${program}_sources})
-    target_link_libraries(test_${program} PRIVATE npufuse::${program})
+  list(REMOVE_DUPLICATES ${program}_sources)
+  npufuse_test_program(${program} ${${program}_sources})
+  foreach(host IN LISTS ${program}_hosts)
+    target_link_libraries(test_${program} PRIVATE npufuse::${host})
+  endforeach()
+  if(program IN_LIST programs_to_run)
+    set_target_properties(test_${program} PROPERTIES EXCLUDE_FROM_ALL OFF)
+    add_test(NAME ${program} COMMAND test_${program})
+    set_tests_properties(${program} PROPERTIES LABELS "${program};${${program}_hosts}" COST 1)  # so it starts first
+    if(${program}_hosts)
+      add_dependencies(npufuse_host_tests test_${program})
+    else()
+      add_dependencies(npufuse_tests test_${program})
+    endif()
   endif()
 endforeach()
+
+# The random rule sets and patterns at -O2, with no compiled part.
+npufuse_test_program(optimised match/bindings.cpp match/brute_force.cpp match/rule_sets.cpp)
+set_target_properties(test_optimised PROPERTIES NPUFUSE_OPTIMISE ON EXPORT_COMPILE_COMMANDS OFF)
 
 # What tests/oracle/test_ops.py asks about the op definitions.
 add_executable(probe_ops oracle/probe.cpp)
@@ -83,7 +112,7 @@ foreach(source IN LISTS sources)
   add_test(NAME compatibility.${name} COMMAND compatibility_${name}
            WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/compatibility)
   if(host)
-    add_dependencies(test_${host} compatibility_${name})
+    add_dependencies(npufuse_host_tests compatibility_${name})
     set_tests_properties(compatibility.${name} PROPERTIES LABELS ${host})
   else()
     add_dependencies(npufuse_compatibility compatibility_${name})
@@ -100,6 +129,7 @@ foreach(source IN LISTS sources)
   add_test(NAME compile_fail.${name} COMMAND_EXPAND_LISTS
            COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/project/compile_fail.py ${source}
                    ${CMAKE_CXX_COMPILER} -std=c++${CMAKE_CXX_STANDARD} -I${CMAKE_CURRENT_SOURCE_DIR}
+                   $<$<STREQUAL:${CMAKE_CXX_COMPILER_ID},Clang>:-fpch-instantiate-templates>
                    "-I$<JOIN:$<TARGET_PROPERTY:npufuse,INTERFACE_INCLUDE_DIRECTORIES>,;-I>")
   set_tests_properties(compile_fail.${name} PROPERTIES LABELS compile_fail)
 endforeach()

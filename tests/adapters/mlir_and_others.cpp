@@ -13,6 +13,7 @@
 #include <npufuse/adapters/llvm.hpp>
 #include <npufuse/adapters/mlir.hpp>
 #include <npufuse/adapters/tosa.hpp>
+#include <npufuse/compiled/passes.hpp>
 #include <npufuse/ir/traits.hpp>
 #include <npufuse/ir/validate.hpp>
 

@@ -1,7 +1,7 @@
 """Usage: tidy.py BUILD_DIRECTORY JOBS [FILE...]
 
 Runs clang-tidy on every source file that the build compiles, or on those named. Most of its time goes to the headers,
-so the files are merged in batches first (see merge.py). Findings are reported at their places in the original files.
+so the files are first merged into a few (see merge.py). Findings are reported at their places in the original files.
 """
 
 import json
@@ -13,13 +13,14 @@ from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from merge import fits_in_a_namespace, merged
+from merge import ROOT, can_join, merged
 
-ROOT = Path(__file__).resolve().parents[2]
-# The files of each of these folders define one library or program together, so they are merged with no namespaces.
-WHOLE_FOLDERS = (ROOT / "include/npufuse/compiled/src", ROOT / "examples/npufuse-opt")
-# More files in a batch would save little time, and cost memory.
-BATCH_SIZE = 16
+# A file is in the first batch whose pattern its path holds. Each batch has much of the library to itself.
+BATCHES = (
+    "mlir|llvm",
+    "^include/|^examples/|^tests/(ascend|compatibility|driver|fuzz|io|ir|kernels|nn|oracle|verify)/",
+    "",
+)
 
 Flag = tuple[str, ...]
 
@@ -39,15 +40,9 @@ def batches_of(sources: list[Path]) -> list[list[Path]]:
     """The slowest come first, as far as their size tells."""
     groups: dict[str, list[Path]] = defaultdict(list)
     for source in sorted(sources):
-        if folder := next((folder for folder in WHOLE_FOLDERS if source.is_relative_to(folder)), None):
-            groups[str(folder)].append(source)
-        elif fits_in_a_namespace(source):
-            host = re.search("mlir|llvm", str(source.relative_to(ROOT)))
-            groups[host[0] if host else ""].append(source)
-        else:
-            groups[str(source)].append(source)
-    batches = [group[at : at + BATCH_SIZE] for group in groups.values() for at in range(0, len(group), BATCH_SIZE)]
-    return sorted(batches, key=lambda batch: -sum(source.stat().st_size for source in batch))
+        name = str(source.relative_to(ROOT))
+        groups[next(batch for batch in BATCHES if re.search(batch, name)) if can_join(source) else name].append(source)
+    return sorted(groups.values(), key=lambda batch: -sum(source.stat().st_size for source in batch))
 
 
 def with_original_places(output: str, unit: Path) -> str:
@@ -67,7 +62,7 @@ def is_clean(batch: list[Path], flags: dict[Path, list[Flag]], build: Path) -> b
     unit = batch[0]
     if len(batch) > 1:
         unit = build / "merged" / "_".join(batch[0].relative_to(ROOT).parts)
-        unit.write_text(merged(batch, not any(map(batch[0].is_relative_to, WHOLE_FOLDERS))), encoding="utf-8")
+        unit.write_text(merged(batch), encoding="utf-8")
     words = [word for flag in dict.fromkeys(flag for source in batch for flag in flags[source]) for word in flag]
     command = ["clang-tidy-19", "-quiet", f"--config-file={ROOT / '.clang-tidy'}", str(unit), "--", *words]
     run = subprocess.run(command, capture_output=True, text=True, check=False)
