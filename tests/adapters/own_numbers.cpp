@@ -55,7 +55,7 @@ struct npufuse::graph_traits<exact_sheet> : graph_traits<calc::sheet> {
   }
   static number_type number_type_at(const exact_sheet& /*g*/, const number_place<value>& place) {
     CHECK(place.partner() != nullptr);
-    return *number_type_of(element_type::float64);
+    return *npufuse::number_type_of(element_type::float64);
   }
   static value create_number(exact_sheet& g, const number& held, const number_place<value>& /*place*/,
                              const new_node<node, value>& /*made*/) {
