@@ -29,7 +29,7 @@ namespace detail {
 
 template <fixed_string Key>
 struct waiver {
-  static constexpr part info{.kind = part_kind::waiver, .key = Key.view()};
+  static constexpr part info = part{.kind = part_kind::waiver, .key = Key.view()};
 };
 
 template <class T>
@@ -39,7 +39,7 @@ concept integer_array = std::integral<typename T::value_type> && requires { std:
 template <fixed_string Key, class T, fixed_string Name = Key>
   requires std::convertible_to<T, attribute> || integer_array<T> || std::same_as<T, label>
 struct attribute_test {
-  static constexpr part info{.kind = part_kind::attribute_test, .key = Key.view(), .holds_state = true};
+  static constexpr part info = part{.kind = part_kind::attribute_test, .key = Key.view(), .holds_state = true};
   static constexpr auto compared = Name;
   T expected;
 
@@ -101,13 +101,13 @@ inline constexpr expression<plain<part_kind::attribute_value, Name>> attribute_v
 /// A value that is not a number, as a term holds it.
 template <class Test>
 struct data_constant {
-  static constexpr part info{.kind = part_kind::test, .test = test_kind::data, .holds_state = true};
+  static constexpr part info = part{.kind = part_kind::test, .test = test_kind::data, .holds_state = true};
   Test held;
 };
 
 template <operation Meaning>
 struct operation_head {
-  static constexpr part info{.kind = part_kind::op, .meaning = Meaning, .name = facts_of(Meaning).name};
+  static constexpr part info = part{.kind = part_kind::op, .meaning = Meaning, .name = facts_of(Meaning).name};
 };
 
 /// An attribute is no operand, so a term holds its value, or the comparison, in another form.
@@ -126,7 +126,7 @@ constexpr decltype(auto) as_term(const P& term) {
 
 template <fixed_string Key>
 struct attribute_term {
-  static constexpr part info{.kind = part_kind::attribute_term, .key = Key.view()};
+  static constexpr part info = part{.kind = part_kind::attribute_term, .key = Key.view()};
 };
 
 template <fixed_string Key, class Value>

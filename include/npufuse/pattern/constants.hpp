@@ -17,7 +17,7 @@ namespace npufuse {
 namespace detail {
 
 struct constant_test {
-  static constexpr part info{.kind = part_kind::test, .test = test_kind::constant, .name = "constant"};
+  static constexpr part info = part{.kind = part_kind::test, .test = test_kind::constant, .name = "constant"};
 
   template <host G>
   bool accepts(const G& graph, const value_t<G>& value) const {
@@ -26,7 +26,8 @@ struct constant_test {
 };
 
 struct splat_test {
-  static constexpr part info{.kind = part_kind::test, .test = test_kind::splat, .name = "splat", .holds_state = true};
+  static constexpr part info =
+      part{.kind = part_kind::test, .test = test_kind::splat, .name = "splat", .holds_state = true};
   literal expected;
 
   template <host G>
@@ -37,7 +38,8 @@ struct splat_test {
 };
 
 struct scalar_test {
-  static constexpr part info{.kind = part_kind::test, .test = test_kind::scalar, .name = "scalar", .holds_state = true};
+  static constexpr part info =
+      part{.kind = part_kind::test, .test = test_kind::scalar, .name = "scalar", .holds_state = true};
   std::optional<literal> expected;
 
   template <host G, array_of<value_t<G>> Operands>
@@ -49,8 +51,8 @@ struct scalar_test {
 
 /// A number that stands by itself in an infix rule or in rule text.
 struct literal_head {
-  static constexpr part info{
-      .kind = part_kind::test, .test = test_kind::literal, .name = "literal", .holds_state = true};
+  static constexpr part info =
+      part{.kind = part_kind::test, .test = test_kind::literal, .name = "literal", .holds_state = true};
   literal expected;
 };
 

@@ -283,7 +283,7 @@ inline constexpr part_array<P::size> parts_of(&P::write);
 /// A head that is nothing but its kind, function name and number.
 template <part_kind Kind, fixed_string Name, int Number = 0, int Most = 0>
 struct plain {
-  static constexpr part info{.kind = Kind, .most = Most, .name = Name.view(), .number = Number};
+  static constexpr part info = part{.kind = Kind, .most = Most, .name = Name.view(), .number = Number};
 };
 
 template <head Head, class... Children>

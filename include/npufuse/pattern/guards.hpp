@@ -28,8 +28,8 @@ std::size_t use_count(const G& graph, const value_t<G>& value, std::size_t most)
 }
 
 struct use_test {
-  static constexpr part info{
-      .kind = part_kind::test, .test = test_kind::used, .name = "used", .holds_state = true, .reads_users = true};
+  static constexpr part info =
+      part{.kind = part_kind::test, .test = test_kind::used, .name = "used", .holds_state = true, .reads_users = true};
   std::size_t count;
 
   template <host G>
@@ -42,7 +42,8 @@ struct use_test {
 
 template <std::copy_constructible Predicate>
 struct guard {
-  static constexpr part info{.kind = part_kind::guard, .name = "where", .holds_state = true, .reads_users = true};
+  static constexpr part info =
+      part{.kind = part_kind::guard, .name = "where", .holds_state = true, .reads_users = true};
   detail::label label;
   Predicate predicate;
 

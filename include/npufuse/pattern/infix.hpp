@@ -61,8 +61,8 @@ constexpr auto operate(const Ts&... operands) {
 
 template <fixed_string Label, std::copy_constructible Function>
 struct call_head {
-  static constexpr part info{
-      .kind = part_kind::op, .meaning = operation::call, .name = Label.view(), .holds_state = true};
+  static constexpr part info =
+      part{.kind = part_kind::op, .meaning = operation::call, .name = Label.view(), .holds_state = true};
   Function function;
 };
 
@@ -76,12 +76,13 @@ struct derived_comparison {
 
 template <operation Meaning>
 struct ordered_head {
-  static constexpr part info{.kind = part_kind::op, .meaning = Meaning, .name = facts_of(Meaning).name, .number = 1};
+  static constexpr part info =
+      part{.kind = part_kind::op, .meaning = Meaning, .name = facts_of(Meaning).name, .number = 1};
 };
 
 template <int Index>
 struct input_head {
-  static constexpr part info{.kind = part_kind::input, .name = "input", .number = Index};
+  static constexpr part info = part{.kind = part_kind::input, .name = "input", .number = Index};
 
   static constexpr auto assigned(const infix_operand auto& value) { return compose(input_head{}, as_pattern(value)); }
 };

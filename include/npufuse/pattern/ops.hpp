@@ -19,7 +19,7 @@ namespace detail {
 template <operand_order Order, fixed_string... Names>
 struct op_head {
   static constexpr std::string_view names[] = {Names.view()..., {}};
-  static constexpr part info{.kind = part_kind::op, .order = Order, .ops = names, .op_count = sizeof...(Names)};
+  static constexpr part info = part{.kind = part_kind::op, .order = Order, .ops = names, .op_count = sizeof...(Names)};
 };
 
 /// An op that still lacks its operands.
@@ -57,11 +57,11 @@ template <operand_order Order, fixed_string... Names>
 struct op_variable_head {
   static constexpr std::string_view names[] = {Names.view()...};
   static constexpr bool has_operators = are_operators(names, sizeof...(Names));
-  static constexpr part info{.kind = part_kind::op,
-                             .meaning = has_operators ? operation::variable : operation::none,
-                             .order = has_operators ? operand_order::fixed : Order,
-                             .ops = names,
-                             .op_count = sizeof...(Names)};
+  static constexpr part info = part{.kind = part_kind::op,
+                                    .meaning = has_operators ? operation::variable : operation::none,
+                                    .order = has_operators ? operand_order::fixed : Order,
+                                    .ops = names,
+                                    .op_count = sizeof...(Names)};
 };
 
 /// An op variable that still lacks its operands.

@@ -30,7 +30,8 @@ decltype(auto) type_of(const G& graph, const value_t<G>& value) {
 
 template <std::size_t Count>
 struct element_test {
-  static constexpr part info{.kind = part_kind::test, .test = test_kind::typed, .name = "typed", .holds_state = true};
+  static constexpr part info =
+      part{.kind = part_kind::test, .test = test_kind::typed, .name = "typed", .holds_state = true};
   std::array<element_type, Count> allowed;
 
   template <host G>
@@ -40,7 +41,8 @@ struct element_test {
 };
 
 struct rank_test {
-  static constexpr part info{.kind = part_kind::test, .test = test_kind::ranked, .name = "ranked", .holds_state = true};
+  static constexpr part info =
+      part{.kind = part_kind::test, .test = test_kind::ranked, .name = "ranked", .holds_state = true};
   std::size_t rank;
 
   template <host G>
@@ -50,7 +52,7 @@ struct rank_test {
 };
 
 struct fixed_size {
-  static constexpr part info{.kind = part_kind::size, .holds_state = true};
+  static constexpr part info = part{.kind = part_kind::size, .holds_state = true};
   std::int64_t size;
 };
 

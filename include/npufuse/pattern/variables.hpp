@@ -18,7 +18,7 @@ struct attribute_setter;
 /// `Level` is 0 for a name that the whole pattern shares, and otherwise that of the scope which owns it.
 template <part_kind Kind, fixed_string Name, fixed_string Key = "", int Level = 0>
 struct binder {
-  static constexpr part info{.kind = Kind, .name = Name.view(), .key = Key.view(), .number = Level};
+  static constexpr part info = part{.kind = Kind, .name = Name.view(), .key = Key.view(), .number = Level};
   template <int Other>
   using at_level = binder<Kind, Name, Key, Other>;
 

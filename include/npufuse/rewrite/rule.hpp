@@ -59,7 +59,7 @@ template <pattern Made>
 inline constexpr unsigned features_of<Made> = Made::features;
 
 struct update_head {
-  static constexpr part info{.kind = part_kind::update, .name = "update"};
+  static constexpr part info = part{.kind = part_kind::update, .name = "update"};
 };
 
 /// `Guards` are its clauses, in order. `StatesKinds` says that it has said `over`.
