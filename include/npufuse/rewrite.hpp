@@ -5,7 +5,7 @@
 //   const nf::report report = nf::rewrite(graph, nf::rules(double_negation));
 //
 // rules        rule  .when  .keep_escaping  .priority  .to  rules
-// running      prepare  rewrite  rewrite_at  rewrite_options  report  explain  for_each_match
+// running      prepare  rewrite  rewrite_at  rewrite_options  report  explain  for_each_match  for_each_legal_match
 // passes       pass  make_pass  pipeline
 #pragma once
 
@@ -14,6 +14,7 @@
 #include <npufuse/pattern.hpp>
 #include <npufuse/rewrite/driver.hpp>
 #include <npufuse/rewrite/explain.hpp>
+#include <npufuse/rewrite/legal_matches.hpp>
 #include <npufuse/rewrite/prepare.hpp>
 #include <npufuse/rewrite/rule.hpp>
 #include <npufuse/rewrite/scan.hpp>

@@ -210,3 +210,61 @@ TEST_CASE("in place: the built-in graph conforms") {
   ir::graph g = with_writers("v = View x; p,q = Both_ v z; y = Add p q; out y");
   CHECK(nf::check_editing(g, "Both_").empty());
 }
+
+namespace {
+
+/// The ops of each listed match, as in `Mul Add, Neg`.
+std::string listed(const nf::rule_source auto& rules, const ir::graph& g, const nf::listing_options& options = {}) {
+  std::string text;
+  const auto add = [&](std::size_t /*rule*/, const auto& m, std::span<const ir::node> nodes) {
+    CHECK(std::ranges::count(nodes, m.root()) == 1);
+    text += text.empty() ? "" : ",";
+    for (const ir::node n : nodes) text += (text.empty() ? "" : " ") + g.op_name(n);
+  };
+  CHECK(nf::for_each_legal_match(g, rules, add, options));
+  return text;
+}
+std::string listed(const char* rules, const std::string& text, const nf::listing_options& options = {}) {
+  return listed(*nf::load_rules(rules), with_writers(text), options);
+}
+
+}  // namespace
+
+TEST_CASE("listing: only what may run as one kernel") {
+  const char* const fma = "Fma: Add(Mul(x, k), b);";
+  CHECK(listed(fma, "t = Mul x k; n = Neg x; y = Add t b; out y n") == "Mul Add");
+  CHECK(listed(fma, "t = Mul x k; y = Add t b; out y t").empty());
+  CHECK(listed(fma, "t = Mul x k; w = Relu_ x; y = Add t b; out y").empty());
+  CHECK(listed("Fma: Add(Mul(x, k), b) keep_escaping();", "t = Mul x k; y = Add t b; out y t") == "Add");
+  CHECK(listed("Noise: Neg(RandomNormalLike(x));", "r = RandomNormalLike x; y = Neg r; out y").empty());
+
+  ir::graph g = with_writers("t = Mul x k; y = Add t b; out y");
+  g.set_attribute(*g.nodes().begin(), "saturate", true);
+  CHECK(listed(*nf::load_rules(fma), g).empty());
+  CHECK(listed(*nf::load_rules("Fma: Add(Mul(x, k){saturate = _}, b);"), g) == "Mul Add");
+
+  const char* const pair = "Pair: roots(G(x, y), F(x));";
+  CHECK(listed(pair, "f = F x; y = Exp i; g = G x y; n = Neg f; out n g") == "F G");
+  CHECK(listed(pair, "f = F x; y = Exp f; g = G x y; out g").empty());
+  CHECK(listed(pair, "f = F x; n = Neg f; g = G x y; out n g").empty());
+}
+
+TEST_CASE("listing: the kernel writes where the root does") {
+  CHECK(listed("Both: Relu_(Add_(x, b));", "u = Add_ x b; y = Relu_ u; out y") == "Add_ Relu_");
+  CHECK(listed("Both: Relu_(Add_(x, b));", "u = Add_ x b; n = Neg x; y = Relu_ u; out y n").empty());
+  CHECK(listed("Inner: Relu(Add_(x, b));", "u = Add_ x b; y = Relu u; out y").empty());
+  CHECK(listed("Inner: Relu(Add_(x, b));", "x = Exp i; u = Add_ x b; y = Relu u; out y") == "Add_ Relu");
+}
+
+TEST_CASE("listing: overlaps, priorities and guards") {
+  const char* const rules = "Two: B(A(x)); Short: C(B(x)); Three: C(B(A(x))) priority(1);";
+  const std::string chain = "a = A x; b = B a; c = C b; out c";
+  CHECK(listed(rules, chain) == "A B, A B C, B C");
+  CHECK(listed(rules, chain, {.disjoint = true}) == "A B");
+  CHECK(listed(rules, chain, {.disjoint = true, .order = nf::direction::backward}) == "A B C");
+
+  constexpr auto x = nf::var<"x">;
+  const auto is_wanted = [x](const auto& m) { return m.graph().name(m[x]) == "wanted"; };
+  const auto guarded = nf::rule<"Guarded">(nf::op<"A">(x)).when("it is wanted", is_wanted);
+  CHECK(listed(guarded, with_writers("a = A other; b = A wanted; out a b")) == "A");
+}

@@ -107,29 +107,37 @@ bool scan_lone_rule(const match_visitor<G, Visit>& visitor, const Rule& rule, co
   return complete;
 }
 
+/// Returns `run(callback)`, with a callback that hands each match of the interpreter to `visit`.
+template <host G, rule_source Rules, class Visit, std::predicate<match_callback<G>> Run>
+bool with_match_callback(const held_graph<G>& held, const Rules& source, Visit& visit, const Run& run) {
+  using visitor_type = match_visitor<G, Visit>;
+  const visitor_type visitor{held, visit};
+  std::vector<typename visitor_type::function> functions;
+  if constexpr (is_rule_set<Rules> || is_rule<Rules>) visitor_type::list(source, functions);
+  const auto on_match = [&](std::size_t index, const program& code, const bindings<G>& found) {
+    if constexpr (is_rule_set<Rules> || is_rule<Rules>) {
+      functions[index](visitor, index, code, found);
+    } else {
+      visitor_type::by_name(visitor, index, code, found);
+    }
+  };
+  return run(on_match);
+}
+
 template <class G, class Graph, rule_source Rules, class Visit, class Context>
 bool scan(Graph&& graph, const Rules& source, Visit& visit, const Context& context) {
   if constexpr (check_host<G>()) {
-    using visitor_type = match_visitor<G, Visit>;
     const held_graph<G> held(std::forward<Graph>(graph));
-    const visitor_type visitor{held, visit};
     if constexpr (lone_rule<Rules>) {
       if constexpr (check_abilities<G, Rules::pattern_type::features>())
-        return scan_lone_rule(visitor, source, context);
+        return scan_lone_rule(match_visitor<G, Visit>{held, visit}, source, context);
     } else {
-      std::vector<typename visitor_type::function> functions;
-      if constexpr (is_rule_set<Rules> || is_rule<Rules>) visitor_type::list(source, functions);
-      const auto on_match = [&](std::size_t index, const program& code, const bindings<G>& found) {
-        if constexpr (is_rule_set<Rules> || is_rule<Rules>) {
-          functions[index](visitor, index, code, found);
-        } else {
-          visitor_type::by_name(visitor, index, code, found);
-        }
-      };
-      return with_rules<G, rule_use::match>(source, context,
-                                            [&](const rule_list<G>& rules, const call_context<G>& call) {
-                                              return scan_rules<G>(held.graph, rules, call, on_match);
-                                            });
+      return with_match_callback<G>(held, source, visit, [&](match_callback<G> on_match) {
+        return with_rules<G, rule_use::match>(source, context,
+                                              [&](const rule_list<G>& rules, const call_context<G>& call) {
+                                                return scan_rules<G>(held.graph, rules, call, on_match);
+                                              });
+      });
     }
   }
   return false;
