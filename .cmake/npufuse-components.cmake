@@ -1,5 +1,21 @@
 # What the optional components need. Both the build and the installed package use this file.
 
+# ONNX's headers compile only with the protobuf that generated them. So one that is installed beside ONNX comes before
+# any other, such as that of a conda environment on the PATH.
+function(npufuse_find_protobuf)
+  string(REGEX REPLACE "/(lib[^/]*(/[^/]+)?|share)/cmake/[^/]+/?$" "" prefix "${ONNX_DIR}")
+  if(NOT DEFINED Protobuf_ROOT AND EXISTS "${prefix}/include/google/protobuf")
+    set(Protobuf_ROOT "${prefix}")
+    set(only_there PATHS "${prefix}" NO_DEFAULT_PATH)
+    set(CMAKE_FIND_USE_SYSTEM_ENVIRONMENT_PATH OFF)  # or another version's protoc would be found, and warned of
+  endif()
+  # Only protobuf's own package file knows that recent versions need Abseil; Debian ships none.
+  find_package(Protobuf QUIET CONFIG ${only_there})
+  if(NOT Protobuf_FOUND)
+    find_package(Protobuf ${ARGN})
+  endif()
+endfunction()
+
 # Sets npufuse_<component>_FOUND. Further arguments (REQUIRED, QUIET) go to find_package.
 macro(npufuse_find_component component)
   set(npufuse_${component}_FOUND FALSE)
@@ -8,22 +24,18 @@ macro(npufuse_find_component component)
   elseif("${component}" STREQUAL "compiled_io")
     set(npufuse_compiled_io_FOUND ${npufuse_io_FOUND})
   elseif("${component}" STREQUAL "io")
-    # Only protobuf's own package file knows that recent versions need Abseil; Debian ships none.
-    find_package(Protobuf QUIET CONFIG)
-    if(NOT Protobuf_FOUND)
-      find_package(Protobuf ${ARGN})
+    find_package(ONNX ${ARGN} CONFIG)
+    if(ONNX_FOUND AND NOT TARGET protobuf::libprotobuf)
+      npufuse_find_protobuf(${ARGN})
     endif()
-    if(Protobuf_FOUND)
-      find_package(ONNX ${ARGN} CONFIG)
-      find_package(nlohmann_json ${ARGN} CONFIG)
-      if(ONNX_FOUND AND nlohmann_json_FOUND)
-        set(npufuse_io_FOUND TRUE)
-      endif()
+    find_package(nlohmann_json ${ARGN} CONFIG)
+    if(ONNX_FOUND AND TARGET protobuf::libprotobuf AND nlohmann_json_FOUND)
+      set(npufuse_io_FOUND TRUE)
     endif()
   elseif("${component}" MATCHES "^(mlir|llvm)$")
     enable_language(C)  # LLVM's package file compiles C probes
     # Debian keeps each LLVM under a prefix of its own, where CMake does not look. LLVM_DIR and MLIR_DIR come first.
-    find_program(NPUFUSE_LLVM_CONFIG NAMES llvm-config-19 llvm-config)
+    find_program(NPUFUSE_LLVM_CONFIG NAMES llvm-config-19 llvm-config-22 llvm-config)
     set(npufuse_llvm_prefix "")
     if(NPUFUSE_LLVM_CONFIG)
       execute_process(COMMAND ${NPUFUSE_LLVM_CONFIG} --prefix OUTPUT_VARIABLE npufuse_llvm_prefix
