@@ -89,6 +89,9 @@ struct detail::llvm_access {
 };
 
 template <>
+inline constexpr bool detail::bodies_share_op_ids<llvm_block> = true;
+
+template <>
 struct graph_traits<llvm_block> {
   using node = llvm::Instruction*;
   using value = llvm::Value*;
@@ -187,7 +190,7 @@ struct graph_traits<llvm_block> {
 
   static attribute attribute_of(const llvm_block& g, node n, std::string_view name) {
     return detail::spelled_attribute(g.tables_->reading_of(n), name,
-                                     [&](std::string_view key) { return detail::read_attribute(n, key); });
+                                     [&](std::string_view key) { return g.tables_->attribute_of(n, key); });
   }
 
   /// Flags are not among them: an instruction without its flags is defined wherever it was with them.
@@ -197,7 +200,7 @@ struct graph_traits<llvm_block> {
     const op_spelling* const spelling = g.tables_->reading_of(n);
     if (spelling == nullptr) {
       visit(key);
-    } else if (!spelling->settles(key, detail::read_attribute(n, key))) {
+    } else if (!spelling->settles(key, g.tables_->attribute_of(n, key))) {
       visit(spelling->rule_key(key));
     }
   }

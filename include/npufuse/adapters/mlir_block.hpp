@@ -94,6 +94,9 @@ class mlir_block {
 };
 
 template <>
+inline constexpr bool detail::bodies_share_op_ids<mlir_block> = true;
+
+template <>
 struct graph_traits<mlir_block> {
   using node = mlir::Operation*;
   using value = mlir::Value;

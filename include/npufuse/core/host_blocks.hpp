@@ -40,6 +40,10 @@ concept host_with_cheap_ops = host<G> && requires(const G& graph, op_id_t<G> op)
 
 namespace detail {
 
+/// True for a host of ours whose op ids never change, and are the same in all the bodies of a graph.
+template <class G>
+inline constexpr bool bodies_share_op_ids = false;
+
 template <host G>
 [[gnu::always_inline]] inline bool reaches_out([[maybe_unused]] const G& graph) {
   if constexpr (host_with_outer_nodes<G>) return graph_traits<G>::reaches_out(graph);

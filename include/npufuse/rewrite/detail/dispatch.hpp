@@ -80,11 +80,11 @@ class dispatcher {
   interpreter<G> matcher;
   match_terms<G> terms;
 
-  /// `is_whole` says that all of the graph will be searched.
-  void begin(const G& graph, const call_context<G>& call, bool is_whole) {
+  /// `is_whole` says that all of the graph will be searched, and `same_ids` that its op ids are those of the last.
+  void begin(const G& graph, const call_context<G>& call, bool is_whole, bool same_ids = false) {
     graph_ = &graph;
     call_ = call;
-    names.begin(graph, call.trusts_op_ids);
+    same_ids ? names.move_to(graph) : names.begin(graph, call.trusts_op_ids);
     filter->begin(graph, is_whole);
     matcher.begin(graph, call.context);
     matcher.tracer = nullptr;

@@ -39,6 +39,9 @@ class name_table {
     id(static_cast<std::uint32_t>(1 + ++stamp_ % ids_.size()));
   }
 
+  /// Goes on to a graph that is known to have the same op ids as the last.
+  void move_to(const G& graph) { graph_ = &graph; }
+
   /// Looks up every name again, as is needed once a rewrite has brought in an op that had no id.
   [[gnu::noinline]] void refresh() {
     ++stamp_;

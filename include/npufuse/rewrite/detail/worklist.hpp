@@ -44,11 +44,12 @@ class worklist {
       : graph_(graph),
         shared_(shared),
         outer_(outer),
-        lease_(shared.rules),
+        knows_names_(bodies_share_op_ids<G> && outer != nullptr && outer->body_lease_),
+        tables_(borrow_tables()),
         attempt_(graph, tables_, shared.options.check),
         retries_(graph) {
     attempt_.work.options = &shared.options;
-    tables_.begin(graph, shared.call, is_whole);
+    tables_.begin(graph, shared.call, is_whole, knows_names_);
   }
 
   /// Only the first run on a nested body adds to the budget; otherwise rules that never settle would never exhaust it.
@@ -95,6 +96,12 @@ class worklist {
     std::size_t time;
     int levels;  // how many user edges above this node a root can be affected
   };
+
+  /// A function has many small blocks, so they take turns with one set of tables, and only the first looks up names.
+  dispatcher<G>& borrow_tables() {
+    auto& lease = bodies_share_op_ids<G> && outer_ != nullptr ? outer_->body_lease_ : lease_;
+    return lease ? **lease : *lease.emplace(shared_.rules);
+  }
 
   std::size_t& now() { return tables_.matcher.time; }
 
@@ -294,8 +301,10 @@ class worklist {
   G& graph_;
   run_state<G>& shared_;
   worklist* outer_;
-  typename rule_list<G>::lease lease_;
-  dispatcher<G>& tables_ = *lease_;
+  std::optional<typename rule_list<G>::lease> lease_;
+  std::optional<typename rule_list<G>::lease> body_lease_;
+  bool knows_names_;
+  dispatcher<G>& tables_;
   attempt<G> attempt_;
   retry_list<G> retries_;
   postponed_roots<G> postponed_;

@@ -1,6 +1,7 @@
 // LLVM IR's ops, types, constants and attributes in npufuse's terms, and the tables that remember them.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <memory>
 #include <optional>
@@ -134,6 +135,15 @@ class llvm_tables {
 
   const op_spelling* reading_of(const llvm::Instruction* n) const { return readings_.lookup(llvm_op_of(n)); }
 
+  /// Rules ask for a predicate again and again, and making its text allocates.
+  attribute attribute_of(const llvm::Instruction* n, std::string_view key) {
+    const auto* const test = llvm::dyn_cast<llvm::CmpInst>(n);
+    if (test == nullptr || key != "predicate") return read_attribute(n, key);
+    attribute& known = predicates_[test->getPredicate()];
+    if (known.is_absent()) known = read_attribute(n, key);
+    return known;
+  }
+
   const tensor_type& type_of(const llvm::Type* type) {
     auto& entry = types_[type];
     if (!entry) entry = std::make_unique<tensor_type>(read_type(type));
@@ -175,6 +185,7 @@ class llvm_tables {
 
   npufuse::vocabulary vocabulary_;
   llvm_draft draft_;
+  std::array<attribute, llvm::CmpInst::LAST_ICMP_PREDICATE + 1> predicates_;
   llvm::StringMap<named_op> names_;
   llvm::DenseMap<unsigned, const op_spelling*> readings_;
   llvm::DenseMap<const llvm::Type*, std::unique_ptr<tensor_type>> types_;
