@@ -8,7 +8,7 @@ jobs=${CMAKE_BUILD_PARALLEL_LEVEL:-$(getconf _NPROCESSORS_ONLN)}
 # Debian packages. In "a|b", either will do, and the first that the release has is installed.
 driver_packages=(g++ cmake ninja-build librange-v3-dev libprotobuf-dev libonnx-dev libcli11-dev nlohmann-json3-dev)
 # shellcheck disable=SC2034  # used by the scripts that read this file
-host_packages=(llvm-19-dev libmlir-19-dev mlir-19-tools clang-19)
+host_packages=(llvm-19-dev libmlir-19-dev mlir-19-tools clang-19 libstb-dev)
 
 say() { printf '==> %s\n' "$*" >&2; }
 fail() {

@@ -20,6 +20,17 @@ foreach(source IN LISTS sources)
   endif()
 endforeach()
 
+if(TARGET bench_llvm_real_code)
+  set(example ${PROJECT_SOURCE_DIR}/examples/llvm)
+  add_custom_command(OUTPUT real_code.bc DEPENDS ${example}/real_code.c
+                     COMMAND ${LLVM_TOOLS_BINARY_DIR}/clang -c -emit-llvm -O0 -Xclang -disable-O0-optnone
+                             ${example}/real_code.c -o from_clang.bc
+                     COMMAND ${LLVM_TOOLS_BINARY_DIR}/opt -passes=mem2reg from_clang.bc -o real_code.bc)
+  target_sources(bench_llvm_real_code PRIVATE real_code.bc)
+  target_compile_definitions(bench_llvm_real_code PRIVATE NPUFUSE_MODULE="${CMAKE_CURRENT_BINARY_DIR}/real_code.bc"
+                                                          NPUFUSE_PEEPHOLES="${example}/peepholes.rules")
+endif()
+
 add_executable(bench_write_matchers generated/write_matchers.cpp)
 add_custom_command(OUTPUT generated_matchers.cpp COMMAND bench_write_matchers generated_matchers.cpp
                    DEPENDS bench_write_matchers)
