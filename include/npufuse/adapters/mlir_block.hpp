@@ -347,9 +347,13 @@ struct graph_traits<mlir_block> {
   }
 
  private:
-  /// `getDefiningOp` is a call into MLIR's library. `pure` lets the compiler make one
-  /// call where a matcher asks for both the producer and its op.
-  [[gnu::noinline, gnu::pure]] static node defining_op(value v) { return v.getDefiningOp(); }
+  /// `getDefiningOp` is a call into MLIR's library, which a matcher would make for each operand. A first result lies
+  /// right before its op, as the inline `Operation::getResult` has it, so the usual case needs no call.
+  [[gnu::always_inline]] static node defining_op(value v) {
+    if (v.getImpl()->getKind() != mlir::detail::ValueImpl::Kind::InlineOpResult) [[unlikely]]
+      return v.getDefiningOp();
+    return reinterpret_cast<node>(static_cast<mlir::detail::InlineOpResult*>(v.getImpl()) + 1);
+  }
 
   [[gnu::noinline]] static bool can_reach(const mlir_block& g, node outer) {
     return detail::has_dominance(g.block_) && detail::has_dominance(outer->getBlock()) && g.is_reachable();
