@@ -14,6 +14,7 @@
 #include <string>
 #include <string_view>
 #include <type_traits>
+#include <utility>
 
 #include <npufuse/core/number.hpp>
 #include <npufuse/core/tensor.hpp>
@@ -139,6 +140,11 @@ struct literal {
 
   bool matches(const number& found) const {
     if (written == form::any_zero) return found.is_zero();
+    // Most integers differ in their low bits, which is quicker to see than making the number.
+    if (tolerance == 0 && is_integer() && found.kind() != number_kind::floating) {
+      const std::uint64_t difference = (written == form::negative ? 0 - bits : bits) ^ found.word(0);
+      if (difference != 0 && std::cmp_less(std::countr_zero(difference), found.width())) return false;
+    }
     const std::optional<number> own = as(found.type());
     return own == found || (tolerance != 0 && is_near(found, own));
   }
