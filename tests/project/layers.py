@@ -23,6 +23,7 @@ ARROWS: dict[str, list[str]] = {
     "adapters": ["rewrite"],
     "nn": ["pass", "ir"],
     "ascend": ["nn"],
+    "prove": ["verify", "io"],
     "compiled": ["ascend", "verify", "io"],
 }
 UMBRELLAS = {"pattern.hpp": "match", "rewrite.hpp": "pass", "rule_text.hpp": "text", "simplify.hpp": "tree"}

@@ -65,6 +65,19 @@ class rule_collection {
     own_.back().code = &static_program<typename Rule::pattern_type>;
   }
 
+  /// Adds a copy of one rule's data. What that refers to must outlive the collection.
+  rule_data& add_own(const rule_data& written) {
+    rule_data& rule = own_.emplace_back(written);
+    if (operators_ && has_operators(rule.pattern.parts)) {
+      const auto spelled = std::make_shared<const spelled_pattern>(rule.pattern.parts, *operators_, rule.over);
+      rule.pattern.parts = spelled->parts();
+      rule.problem = spelled->problem();
+      held_.push_back(spelled);
+    }
+    index.add(rule);
+    return rule;
+  }
+
  private:
   [[gnu::noinline]] rule_data& start_rule(std::string_view name, int priority, const bool* keeps, const part* pattern,
                                           const part* replacement, number_kinds over) {
@@ -95,18 +108,6 @@ class rule_collection {
   static void add_clause(rule_data& rule, const term_clause<Name, Body>& written) {
     [[maybe_unused]] pattern_data& term = start_clause(rule, Name.view(), replacement_parts<Body>, {});
     if constexpr (holds_values<Body>) store_values(written.body, values_for(term));
-  }
-
-  rule_data& add_own(const rule_data& written) {
-    rule_data& rule = own_.emplace_back(written);
-    if (operators_ && has_operators(rule.pattern.parts)) {
-      const auto spelled = std::make_shared<const spelled_pattern>(rule.pattern.parts, *operators_, rule.over);
-      rule.pattern.parts = spelled->parts();
-      rule.problem = spelled->problem();
-      held_.push_back(spelled);
-    }
-    index.add(rule);
-    return rule;
   }
 
   void add_parsed(parsed_rules parsed) {
