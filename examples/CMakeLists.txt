@@ -7,8 +7,17 @@ target_link_libraries(npufuse-opt PRIVATE npufuse::compiled_io CLI11::CLI11)
 target_compile_options(npufuse-opt PRIVATE $<$<CONFIG:Release>:-O1>)  # a run spends little time in these files
 set_target_properties(npufuse-opt PROPERTIES UNITY_BUILD ${NPUFUSE_MERGE_DRIVER} UNITY_BUILD_BATCH_SIZE 0)
 add_dependencies(npufuse_tests npufuse-opt)
+
+npufuse_sources(sources npufuse-rules)
+add_executable(npufuse-rules ${sources})
+target_compile_definitions(npufuse-rules PRIVATE NPUFUSE_VERSION="${PROJECT_VERSION}")
+target_link_libraries(npufuse-rules PRIVATE npufuse::compiled CLI11::CLI11)
+target_compile_options(npufuse-rules PRIVATE $<$<CONFIG:Release>:-O1>)
+set_source_files_properties(npufuse-rules/options.cpp PROPERTIES COMPILE_OPTIONS -O0)  # CLI11 is slow to optimise
+add_dependencies(npufuse_tests npufuse-rules)
+
 if(NPUFUSE_INSTALL)
-  install(TARGETS npufuse-opt OPTIONAL)  # the headers can be installed with nothing built
+  install(TARGETS npufuse-opt npufuse-rules OPTIONAL)  # the headers can be installed with nothing built
 endif()
 
 function(npufuse_example name)

@@ -3,7 +3,8 @@ find_package(Catch2 REQUIRED CONFIG)
 add_library(npufuse_test_settings INTERFACE)
 target_include_directories(npufuse_test_settings INTERFACE .)
 target_compile_definitions(npufuse_test_settings INTERFACE NPUFUSE_TEST_DATA="${CMAKE_CURRENT_SOURCE_DIR}/data"
-                                                           NPUFUSE_OPT="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/npufuse-opt")
+                                                           NPUFUSE_OPT="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/npufuse-opt"
+                                                           NPUFUSE_RULES="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/npufuse-rules")
 target_link_libraries(npufuse_test_settings INTERFACE npufuse::io npufuse_unoptimised Threads::Threads
                       $<IF:$<VERSION_LESS:${Catch2_VERSION},3>,Catch2::Catch2,Catch2::Catch2WithMain>)
 
@@ -55,7 +56,7 @@ foreach(source IN LISTS sources)
     string(REGEX REPLACE "/(.*)[.]cpp" "_\\1" to_run ${source})
   elseif(host)
     set(to_run all_hosts)
-  elseif(program MATCHES "^(ascend|driver|io|ir|kernels|nn|verify)$")
+  elseif(program MATCHES "^(ascend|driver|io|ir|kernels|nn|prove|verify)$")
     set(to_run all_models)
   else()
     set(to_run all_engine)
@@ -132,6 +133,13 @@ foreach(source IN LISTS sources)
                    $<$<STREQUAL:${CMAKE_CXX_COMPILER_ID},Clang>:-fpch-instantiate-templates>
                    "-I$<JOIN:$<TARGET_PROPERTY:npufuse,INTERFACE_INCLUDE_DIRECTORIES>,;-I>")
   set_tests_properties(compile_fail.${name} PROPERTIES LABELS compile_fail)
+endforeach()
+
+# Each rule of these files must be proved, at up to 8 bits and in float16.
+foreach(file IN ITEMS tests/data/rule/identities.rules examples/llvm/peepholes.rules)
+  cmake_path(GET file STEM name)
+  add_test(NAME proofs.${name} COMMAND npufuse-rules --prove --wide-seconds 0 ${PROJECT_SOURCE_DIR}/${file})
+  set_tests_properties(proofs.${name} PROPERTIES LABELS proofs FAIL_REGULAR_EXPRESSION ": (passed|undecided) ")
 endforeach()
 
 add_test(NAME kernels.flags COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/kernels/flags/check.sh ${CMAKE_CXX_COMPILER})

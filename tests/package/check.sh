@@ -31,6 +31,7 @@ case $way in
   with_io)
     cmake --install "$3" --prefix "$work/prefix" >/dev/null
     "$work/prefix/bin/npufuse-opt" --version
+    "$work/prefix/bin/npufuse-rules" --version
     ;;
 esac
 

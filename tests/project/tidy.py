@@ -18,7 +18,7 @@ from merge import ROOT, can_join, merged
 # A file is in the first batch whose pattern its path holds. Each batch has much of the library to itself.
 BATCHES = (
     "mlir|llvm",
-    "^include/|^examples/|^tests/(ascend|compatibility|driver|fuzz|io|ir|kernels|nn|oracle|verify)/",
+    "^include/|^examples/|^tests/(ascend|compatibility|driver|fuzz|io|ir|kernels|nn|oracle|prove|verify)/",
     "",
 )
 

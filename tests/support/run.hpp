@@ -31,6 +31,8 @@ class workspace {
     std::filesystem::remove_all(folder_, ignored);
   }
 
+  std::string program = NPUFUSE_OPT;
+
   std::string path(const std::string& name) const { return name.starts_with('/') ? name : folder_ + '/' + name; }
   bool has(const std::string& name) const { return std::filesystem::exists(path(name)); }
   void write(const std::string& name, const std::string& bytes) const {
@@ -45,7 +47,7 @@ class workspace {
   /// `prelude` is shell text to run first, such as a `ulimit`. Standard output is kept unless it is sent `to` a file.
   finished run(const std::vector<std::string>& arguments, const std::string& prelude = ":",
                const std::string& to = ".out") const {
-    std::string command = "cd " + shell_word(folder_) + " && " + prelude + " && exec " + shell_word(NPUFUSE_OPT);
+    std::string command = "cd " + shell_word(folder_) + " && " + prelude + " && exec " + shell_word(program);
     for (const std::string& argument : arguments) command += ' ' + shell_word(argument);
     const int status = std::system((command + " >" + shell_word(to) + " 2>.err").c_str());
     return {WIFEXITED(status) ? WEXITSTATUS(status) : -1, read(".out"), read(".err")};
