@@ -41,7 +41,8 @@ class automaton_filter final : public rule_filter<G> {
     catch_up();
   }
   void forget() override {
-    if ((stamp_ += first_stamp) != 0) return;
+    stamp_ += first_stamp;
+    if (stamp_ != 0) return;
     cache_.fill({});
     stamp_ = first_stamp;
   }
