@@ -221,7 +221,8 @@ TEST_CASE("constants are read and made, as scalars and as vectors") {
       {"i64", "-2", "%m = mul"},
       {"i32", "undef", "%m = mul"},
       {"i128", "2", "%m = shl i128 %x, 1"},
-      {"<2 x i16>", "<i16 2, i16 2>", "%m = shl <2 x i16> %x, <i16 1, i16 1>"},
+      {"<2 x i16>", "<i16 2, i16 2>",
+       LLVM_VERSION_MAJOR < 20 ? "%m = shl <2 x i16> %x, <i16 1, i16 1>" : "%m = shl <2 x i16> %x, splat (i16 1)"},
       {"<2 x i16>", "<i16 2, i16 poison>", "%m = mul"},
   }));
   const source ir(function_of(type, "%m = mul nsw T " + constant + ", %x\nret T %m"));

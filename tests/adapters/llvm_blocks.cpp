@@ -123,7 +123,8 @@ TEST_CASE("llvm update: promises go unless restated, and all else stays") {
         "%r = getelementptr i8, ptr %p, i32 %y");
   CHECK(updated("%r = call range(i32 0, 5) $ @llvm.umin.i32($ %x, $ noundef %y)", set_input(1, 2)) ==
         "%r = call i32 @llvm.umin.i32(i32 %x, i32 %z)");
-  CHECK(updated("%r = and $ %x, <i8 1, i8 1>", set_number(1, 3), "<2 x i8>") == "%r = and <2 x i8> %x, <i8 3, i8 3>");
+  CHECK(updated("%r = and $ %x, <i8 1, i8 1>", set_number(1, 3), "<2 x i8>") ==
+        (LLVM_VERSION_MAJOR < 20 ? "%r = and <2 x i8> %x, <i8 3, i8 3>" : "%r = and <2 x i8> %x, splat (i8 3)"));
   const edit narrow = [](builder& b, llvm::Function& f) {
     return b.update({{0, f.getArg(3)}, {1, b.op("freeze", {f.getArg(3)})}});
   };

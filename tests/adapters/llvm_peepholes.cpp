@@ -12,6 +12,7 @@
 #include <llvm/Support/SourceMgr.h>
 
 #include <npufuse/adapters/llvm.hpp>
+#include <npufuse/rule_text.hpp>
 
 #include "hazards.hpp"
 #include "llvm_function.hpp"
@@ -99,7 +100,9 @@ TEST_CASE("LLVM: a new number has the type that its place demands") {
   CHECK(made(Add(x, nf::scalar(0x5555555555555555)), "i64") == "%r = add i64 %x, 6148914691236517205");
   CHECK(made(nf::op<"fmul">(x, nf::scalar(1 + 0x1p-11 + 0x1p-30)), "half") == "%r = fmul half %x, 0xH3C01");
   CHECK(made(Select(is_zero(x), nf::scalar(300), nf::scalar(-1)), "<1 x i33>") ==
-        "%1 = icmp eq <1 x i33> %x, zeroinitializer; %r = select <1 x i1> %1, <1 x i33> <i33 300>, <1 x i33> <i33 -1>");
+        "%1 = icmp eq <1 x i33> %x, zeroinitializer; %r = select <1 x i1> %1, " +
+            std::string(LLVM_VERSION_MAJOR < 20 ? "<1 x i33> <i33 300>, <1 x i33> <i33 -1>"
+                                                : "<1 x i33> splat (i33 300), <1 x i33> splat (i33 -1)"));
   CHECK(made(Add(Select(is_zero(x), nf::scalar(1), nf::scalar(2)), x), "i8") ==
         "%1 = icmp eq i8 %x, 0; %2 = select i1 %1, i8 1, i8 2; %r = add i8 %2, %x");
   CHECK(made(nf::op<"llvm.abs">(x, nf::scalar(0)), "i8") == "%r = call i8 @llvm.abs.i8(i8 %x, i1 false)");
@@ -112,6 +115,15 @@ TEST_CASE("LLVM: a new number has the type that its place demands") {
   CHECK(made(Select(one, one, x), "i8") == "%r = select i1 true, i8 1, i8 %x");
   CHECK(made(Add(x, nf::scalar(16)), "i4") == "a new scalar does not fit the element type");
   CHECK(made(nf::scalar(0), "ptr") == "the host cannot create the replacement");
+}
+
+TEST_CASE("LLVM: samesign is a promise") {
+  if (LLVM_VERSION_MAJOR < 20) return;
+  const std::string test = "%t = icmp samesign ult $ %x, %y; %r = freeze i1 %t";
+  const auto after = [&](const std::string& rule) { return function("i8", test, "i1").after(*nf::load_rules(rule)); };
+  CHECK(after("Arm: freeze(t = icmp(x, y){predicate = _}) => t;") == "%t = icmp ult i8 %x, %y; ret i1 %t");
+  CHECK(after(R"(Signed: icmp(x, y){predicate = "ult", samesign} => icmp(x, y){predicate = "slt", samesign};)")
+            .find("icmp samesign slt i8 %x, %y") != std::string::npos);
 }
 
 TEST_CASE("LLVM: a kept instruction loses the promises whose poison the match hid") {

@@ -18,8 +18,10 @@
 #include <npufuse/adapters/mlir.hpp>
 #include <npufuse/adapters/tosa.hpp>
 #include <npufuse/ascend/passes/softmax_grad.hpp>
+#include <npufuse/rule_text.hpp>
 
 #include "hazards.hpp"
+#include "mlir_version.hpp"
 
 namespace {
 
@@ -37,7 +39,7 @@ struct source {
     context.allowUnregisteredDialects();
     context.loadDialect<mlir::arith::ArithDialect, mlir::func::FuncDialect, mlir::math::MathDialect,
                         mlir::memref::MemRefDialect, mlir::scf::SCFDialect, mlir::tosa::TosaDialect>();
-    module = mlir::parseSourceString<mlir::ModuleOp>(text, &context, "in.mlir");
+    module = mlir::parseSourceString<mlir::ModuleOp>(mlir_version::with_own_tosa(text), &context, "in.mlir");
     REQUIRE(module.get().getOperation() != nullptr);
   }
 
@@ -257,23 +259,31 @@ TEST_CASE("a new op gets attributes and types in the forms that it wants, or is 
         return into.op("tosa.add",
                        {m[a], into.op(wanted.op, std::span(inputs).last(wanted.operands), wanted.attributes)});
       });
-  const std::vector<recipe> recipes{
+  const std::vector<recipe> since_tosa_1{
+      {"Mul", 2, {}, "%0 : (tensor<1x4xf32>, tensor<3x4xf32>, tensor<1xi8>) -> tensor<3x4xf32>"},
+      {"Neg", 1, {}, "%0, %0 : (tensor<3x4xf32>, tensor<1xf32>, tensor<1xf32>) -> tensor<3x4xf32>"},
+      {"tosa.clamp", 1, {{"min_val", 0.0}, {"max_val", 6.0}}, "max_val = 6.000000e+00 : f32"},
+  };
+  const std::vector<recipe> before_tosa_1{
       {"Mul", 2, {}, "{shift = 0 : i8} : (tensor<1x4xf32>, tensor<3x4xf32>) -> tensor<3x4xf32>"},
-      {"tosa.reduce_max", 1, {{"axis", 1}}, "{axis = 1 : i32} : (tensor<3x4xf32>) -> tensor<3x1xf32>"},
+      {"Mul", 2, {{"shift", 300}}, ""},
       {"tosa.clamp", 1, {{"min_int", 0}, {"max_int", 6}, {"min_fp", 0}, {"max_fp", 6.0}}, "max_int = 6 : i64"},
       {"tosa.slice",
        1,
        {{"start", std::vector<std::int64_t>{0, 0}}, {"size", std::vector<std::int64_t>{1, 4}}},
        "-> tensor<1x4xf32>"},
+  };
+  std::vector<recipe> recipes{
+      {"tosa.reduce_max", 1, {{"axis", 1}}, "{axis = 1 : i32} : (tensor<3x4xf32>) -> tensor<3x1xf32>"},
       {"math.exp", 1, {{"fastmath", "#arith.fastmath<afn>"}}, "math.exp %arg0 fastmath<afn>"},
       {"tosa.reduce_max", 1, {}, ""},
       {"tosa.reduce_max", 1, {{"axis", "last"}}, ""},
       {"tosa.reduce_max", 1, {{"axis", 5}}, ""},
       {"Mul", 1, {}, ""},
-      {"Mul", 2, {{"shift", 300}}, ""},
       {"arith.addf", 2, {}, ""},
       {"tosa.no_such_op", 1, {}, ""},
   };
+  llvm::append_range(recipes, mlir_version::has_tosa_1 ? since_tosa_1 : before_tosa_1);
   for (const recipe& wanted : recipes) {
     CAPTURE(wanted.op, wanted.expected);
     source ir(
@@ -295,6 +305,7 @@ TEST_CASE("the shipped softmax gradient fuses in TOSA") {
       {"0", "tensor<1x8xf32>", "0", "SoftmaxGradExt: strict: the axis is the last"},
       {"1", "tensor<4x1xf32>", "1", "SoftmaxGradExt: an attribute is not handled"},
   }));
+  if (mlir_version::has_tosa_1 && shift != "0") return;  // it forbids a shift of floats
   source ir(function_of("tensor<4x8xf32>", "%0 = tosa.mul %x, %y {shift = " + shift +
                                                " : i8} : (T, T) -> T\n"
                                                "%1 = tosa.reduce_sum %0 {axis = " +
@@ -310,10 +321,25 @@ TEST_CASE("the shipped softmax gradient fuses in TOSA") {
   const nf::ascend::settings target{.soc = *nf::ascend::parse_soc("Ascend950")};
   CHECK(refusals(nf::rewrite_region(ir.region(), ir.rewriter, nf::ascend::softmax_grad::fuse_v1, words, {}, target)) ==
         outcome);
-  CHECK(ir.block().getOperations().size() == (outcome.empty() ? 2 : 6));
+  CHECK(llvm::count_if(ir.block(), [](mlir::Operation& op) { return op.getNumOperands() != 0; }) ==
+        (outcome.empty() ? 2 : 6));
   CHECK(
       ir.has(R"(tosa.custom %arg0, %arg1, %arg2 {axes = 1 : i64, domain_name = "npufuse", implementation_attrs = "", )"
              R"(keep_dims = true, operator_name = "SoftmaxGradExt"})") == outcome.empty());
+}
+
+TEST_CASE("a product with a shift is no plain Mul, and an update keeps a shift of zero") {
+  const auto product = [](const std::string& shift) {
+    return function_of("tensor<4xi32>",
+                       "%p = tosa.mul %x, %y {shift = " + shift + " : i8} : (T, T) -> T\nreturn %p : T");
+  };
+  const auto sum = *nf::load_rules("Sum: Mul(a, b) => Add(a, b);");
+  CHECK(source(product("0")).rewrite(sum, nf::tosa_vocabulary()).applied() == 1);
+  CHECK(source(product("1")).rewrite(sum, nf::tosa_vocabulary()).applied() == 0);
+  source ir(product("0"));
+  CHECK(ir.rewrite(*nf::load_rules("Square: Mul(a, b) => update(input<1> = a);"), nf::tosa_vocabulary()).applied() ==
+        1);
+  CHECK(ir.has("tosa.mul %arg0, %arg0"));
 }
 
 TEST_CASE("rules run in MLIR's greedy driver, beside a native pattern and on several threads") {
@@ -340,7 +366,7 @@ TEST_CASE("rules run in MLIR's greedy driver, beside a native pattern and on sev
   });
   const mlir::FrozenRewritePatternSet frozen(std::move(patterns));
   CHECK(mlir::succeeded(mlir::failableParallelForEach(&ir.context, *ir.module->getBody(), [&](mlir::Operation& inner) {
-    return mlir::applyPatternsAndFoldGreedily(&inner, frozen);
+    return mlir_version::apply_greedily(&inner, frozen);
   })));
   CHECK(ir.is_valid());
   int fused = 0;
@@ -361,10 +387,8 @@ TEST_CASE("a rule whose root can be any op is offered every op, and MLIR hears w
       function_of("f32", "%n = arith.negf %x : T\n%e = math.exp %n : T\n%s = arith.subf %e, %n : T\nreturn %s : T"));
   mlir::RewritePatternSet patterns(&ir.context);
   nf::add_rules(patterns, nf::rule<"Skip">(nf::any_op(Neg(a))).to(a), floats);
-  mlir::GreedyRewriteConfig config;
-  config.listener = &heard;
   const mlir::FrozenRewritePatternSet frozen(std::move(patterns));
-  CHECK(mlir::succeeded(mlir::applyPatternsAndFoldGreedily(ir.region(), frozen, config)));
+  CHECK(mlir::succeeded(mlir_version::apply_greedily(ir.region(), frozen, &heard)));
   CHECK(heard.text == "an inner value escapes");
 }
 
@@ -379,7 +403,8 @@ TEST_CASE("a vocabulary renames attributes, and turns a constant operand into on
       return %s : tensor<3x1xf32> })";
   source ir(text);
   CHECK(ir.rewrite(sink, nf::tosa_vocabulary()).applied() == 1);
-  CHECK(ir.has("tosa.reduce_sum %arg0 {axis = 1 : i32} : (tensor<3x4xf32>) -> tensor<3x1xf32>; %1 = tosa.negate %0"));
+  CHECK(ir.has("tosa.reduce_sum %arg0 {axis = 1 : i32} : (tensor<3x4xf32>) -> tensor<3x1xf32>; " +
+               std::string(mlir_version::has_tosa_1 ? "%2 = tosa.negate %1, %0, %0" : "%1 = tosa.negate %0")));
 
   const nf::vocabulary words{*nf::tosa_vocabulary().find("ReduceSum"),
                              {.name = "Max", .host = "tosa.reduce_max", .renamed = {{"dim", "axis"}}}};

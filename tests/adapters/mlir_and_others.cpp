@@ -18,6 +18,7 @@
 #include <npufuse/ir/validate.hpp>
 
 #include "../../examples/own_ir/adapter.hpp"
+#include "mlir_version.hpp"
 
 namespace nf = npufuse;
 
@@ -55,13 +56,13 @@ TEST_CASE("one rule runs on every host") {
   SECTION("MLIR") {
     mlir::MLIRContext context;
     context.loadDialect<mlir::tosa::TosaDialect>();
-    const auto module = mlir::parseSourceString<mlir::ModuleOp>(R"(
+    const auto module = mlir::parseSourceString<mlir::ModuleOp>(mlir_version::with_own_tosa(R"(
         %x = "tosa.const"() {value = dense<2.0> : tensor<4x8xf32>} : () -> tensor<4x8xf32>
         %y = "tosa.const"() {value = dense<3.0> : tensor<1x8xf32>} : () -> tensor<1x8xf32>
         %z = "tosa.const"() {value = dense<5.0> : tensor<4x1xf32>} : () -> tensor<4x1xf32>
         %0 = tosa.mul %x, %y {shift = 0 : i8} : (tensor<4x8xf32>, tensor<1x8xf32>) -> tensor<4x8xf32>
         %1 = tosa.mul %z, %x {shift = 0 : i8} : (tensor<4x1xf32>, tensor<4x8xf32>) -> tensor<4x8xf32>
-        %2 = tosa.add %0, %1 : (tensor<4x8xf32>, tensor<4x8xf32>) -> tensor<4x8xf32>)",
+        %2 = tosa.add %0, %1 : (tensor<4x8xf32>, tensor<4x8xf32>) -> tensor<4x8xf32>)"),
                                                                 &context);
     nf::mlir_block graph(*module.get().getBody(), nf::tosa_vocabulary());
     check_factoring(graph, graph.block().front().getResult(0));

@@ -17,6 +17,7 @@
 #include <npufuse/rule_text.hpp>
 
 #include "hazards.hpp"
+#include "mlir_version.hpp"
 
 namespace {
 
@@ -77,7 +78,7 @@ struct function {
   std::string after_greedy(const std::string& rules, const nf::mlir_options& settings, const options& chosen = {}) {
     mlir::RewritePatternSet patterns(&context);
     nf::add_rules(patterns, *nf::load_rules(rules), settings, 1, {}, chosen);
-    CHECK(mlir::succeeded(mlir::applyPatternsAndFoldGreedily(region(), std::move(patterns))));
+    CHECK(mlir::succeeded(mlir_version::apply_greedily(region(), std::move(patterns))));
     return ops();
   }
 };

@@ -15,8 +15,10 @@
 
 #include <npufuse/adapters/mlir.hpp>
 #include <npufuse/adapters/tosa.hpp>
+#include <npufuse/rule_text.hpp>
 
 #include "hazards.hpp"
+#include "mlir_version.hpp"
 
 namespace {
 
@@ -251,6 +253,24 @@ TEST_CASE("MLIR: a kept op loses the promises whose poison the match hid, and th
             .after(nf::rule<"Spread">(nf::op<"arith.ori">(sum, sum)).to(sum)) == "arith.addi %x, %y overflow<nsw> : $");
 }
 
+TEST_CASE("MLIR: exact, disjoint, nneg and the promises of an address are flags too") {
+  if (LLVM_VERSION_MAJOR < 22) return;
+  const auto after = [](const std::string& type, const std::string& body, const std::string& rule) {
+    return function(type, body).after(*nf::load_rules(rule));
+  };
+  const std::string choice = "; %r = arith.select %c, %x, %s : $";
+  CHECK(after("i8", "%s = arith.shrui %x, %y exact : $" + choice,
+              "Arm: arith.select(c, x, s = arith.shrui(x, y)) => s;") == "arith.shrui %x, %y : $");
+  CHECK(after("i8", "%s = llvm.or disjoint %x, %y : $" + choice, "Arm: arith.select(c, x, s = llvm.or(x, y)) => s;") ==
+        "llvm.or %x, %y : $");
+  const std::string divide = "Divide: arith.shrui(x, y){exact} => arith.divui(x, y){exact};";
+  CHECK(after("i8", "%r = arith.shrui %x, %y exact : $", divide) == "arith.divui %x, %y exact : $");
+  CHECK(after("i8", "%r = arith.shrui %x, %y : $", divide).find("divui") == std::string::npos);
+  CHECK(after("!llvm.ptr", "%s = llvm.getelementptr inbounds %x[1] : ($) -> $, i8" + choice,
+              "Arm: arith.select(c, x, s = llvm.getelementptr(x){...}) => s;")
+            .starts_with("llvm.getelementptr %x[1]"));
+}
+
 TEST_CASE("MLIR: only the attributes that describe the value pass to the op that replaces it") {
   const std::string line = R"(%r = arith.subi %x, %y {mhlo.sharding = "a", my.layout = 1, my.note = 2} : $)";
   constexpr auto expand = nf::rule<"Expand">(Sub(x, y)).to(Add(x, Add(y, y)));
@@ -300,6 +320,7 @@ TEST_CASE("MLIR: TOSA's inference sees no argument that it would index or divide
     return b.op("Sub", {m[x], b.op(wanted.op, inputs, wanted.attributes)});
   });
   std::vector<recipe> recipes{{"tosa.transpose", {}, {0, -100000000}},
+                              {"tosa.transpose", {{"perms", integers{0, -100000000}}}},
                               {"tosa.pad", {}, {0}},
                               {"tosa.tile", {{"multiples", integers{1}}}},
                               {"tosa.reshape", {{"new_shape", integers{0, -1}}}}};
@@ -314,6 +335,8 @@ TEST_CASE("MLIR: TOSA's inference sees no argument that it would index or divide
     CAPTURE(wanted.op);
     CHECK(outcome(wanted) == cannot_create);
   }
-  CHECK(outcome({"tosa.transpose", {}, {1, 0}}).find("tosa.transpose") != std::string::npos);
+  const recipe transpose = mlir_version::has_tosa_1 ? recipe{"tosa.transpose", {{"perms", integers{1, 0}}}}
+                                                    : recipe{"tosa.transpose", {}, {1, 0}};
+  CHECK(outcome(transpose).find("tosa.transpose") != std::string::npos);
   CHECK(outcome({"tosa.reverse", {{"axis", 1}}}).starts_with("tosa.reverse"));
 }

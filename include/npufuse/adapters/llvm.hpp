@@ -152,13 +152,13 @@ struct graph_traits<llvm_block> {
   [[gnu::always_inline]] static op_id producer_op(const llvm_block& /*g*/, value v) { return detail::llvm_op_of(v); }
 
   static auto users(const llvm_block& g, value v) {
-    return detail::handle_range<llvm::Value::use_iterator, reader_in>{v->use_begin(), v->use_end(), {g.block_}};
+    return detail::handle_range<llvm::Value::use_iterator, reader_in>{detail::first_use(v), v->use_end(), {g.block_}};
   }
   static bool is_output(const llvm_block& /*g*/, value /*v*/) { return false; }
   static bool reaches_out(const llvm_block& g) { return g.flow_ != nullptr; }
   static bool is_outer(const llvm_block& g, node n) { return n->getParent() != g.block_; }
   static auto all_users(const llvm_block& /*g*/, value v) {
-    return detail::handle_range<llvm::Value::use_iterator, reader>{v->use_begin(), v->use_end()};
+    return detail::handle_range<llvm::Value::use_iterator, reader>{detail::first_use(v), v->use_end()};
   }
   static bool shares_loop(const llvm_block& g, node n) { return g.flow_->shares_loop(g.block_, n->getParent()); }
   static bool is_cheap(const llvm_block& /*g*/, op_id id) {
@@ -299,7 +299,9 @@ struct graph_traits<llvm_block> {
     if (next == g.block_->end()) return std::nullopt;
     return &*next;
   }
-  static void move_before(llvm_block& /*g*/, node n, node place) { n->moveBefore(place); }
+  static void move_before(llvm_block& /*g*/, node n, node place) {
+    n->moveBefore(*place->getParent(), place->getIterator());
+  }
 
   static void for_each_body(llvm_block& g, std::invocable<llvm_block&> auto visit) {
     if (g.whole_ == nullptr || g.whole_->empty()) return;

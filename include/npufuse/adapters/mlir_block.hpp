@@ -71,8 +71,9 @@ class mlir_block {
 
   mlir_block(mlir::Block& block, mlir::MLIRContext* context, const npufuse::vocabulary& vocabulary)
       : block_(&block),
-        adds_operands_(
-            llvm::any_of(vocabulary.ops(), [](const op_spelling& one) { return !one.last_operand.empty(); })),
+        respells_operands_(llvm::any_of(
+            vocabulary.ops(),
+            [](const op_spelling& one) { return !one.last_operand.empty() || !one.zero_operands.empty(); })),
         tables_(std::make_shared<detail::mlir_tables>(context, vocabulary)),
         rewriter_(&tables_->rewriter()) {}
 
@@ -82,7 +83,7 @@ class mlir_block {
   }
 
   mlir::Block* block_;
-  bool adds_operands_;
+  bool respells_operands_;
   bool descends_ = true;
   bool one_step_ = false;  // the driver is another's, and ours holds no handles from one rewrite to the next
   bool reaches_out_ = false;
@@ -107,13 +108,12 @@ struct graph_traits<mlir_block> {
     const mlir_block* graph;
 
     [[gnu::always_inline]] std::size_t size() const {
-      if (graph->adds_operands_) [[unlikely]] {
-        if (graph->tables_->last_operand(op)) return op->getNumOperands() + std::size_t{1};
-      }
+      if (graph->respells_operands_) [[unlikely]]
+        return graph->tables_->operands_seen(op);
       return op->getNumOperands();
     }
     [[gnu::always_inline]] value operator[](std::size_t index) const {
-      if (graph->adds_operands_ && index >= op->getNumOperands()) [[unlikely]] {
+      if (graph->respells_operands_ && index >= op->getNumOperands()) [[unlikely]] {
         return graph->tables_->last_operand(op);
       }
       return op->getOperand(static_cast<unsigned>(index));
@@ -288,7 +288,7 @@ struct graph_traits<mlir_block> {
   static std::string creation_error(const mlir_block& g) { return g.tables_->draft().error(); }
 
   static std::optional<node> create(mlir_block& g, const new_node<node, value>& made) {
-    mlir::Operation* const n = detail::mlir_creation(*g.tables_, made).op();
+    mlir::Operation* const n = detail::mlir_creation(*g.tables_, *g.rewriter_, made).op();
     if (n == nullptr) return std::nullopt;
     g.tables_->draft().add(n, *g.rewriter_, made.before);
     return n;

@@ -6,10 +6,15 @@
 #include <string>
 #include <utility>
 
+#if __has_include(<llvm/Config/llvm-config.h>)
+#include <llvm/Config/llvm-config.h>
+#endif
+
 #include <npufuse/adapters/vocabulary.hpp>
 
 namespace npufuse {
 
+/// For TOSA as the included version of MLIR has it: 1.0 from MLIR 21 on.
 inline vocabulary tosa_vocabulary() {
   const auto reduction = [](std::string name, std::string host) {
     return op_spelling{.name = std::move(name),
@@ -25,8 +30,6 @@ inline vocabulary tosa_vocabulary() {
           {"Log", "tosa.log"},
           {"Max", "tosa.maximum"},
           {"Min", "tosa.minimum"},
-          {.name = "Mul", .host = "tosa.mul", .defaults = {{"shift", 0}}},
-          {"Neg", "tosa.negate"},
           {"Pow", "tosa.pow"},
           {"Reciprocal", "tosa.reciprocal"},
           {"Sigmoid", "tosa.sigmoid"},
@@ -35,7 +38,15 @@ inline vocabulary tosa_vocabulary() {
           {"Where", "tosa.select"},
           reduction("ReduceMax", "tosa.reduce_max"),
           reduction("ReduceMin", "tosa.reduce_min"),
+#if LLVM_VERSION_MAJOR >= 21
+          {.name = "Mul", .host = "tosa.mul", .zero_operands = {{2, element_type::int8}}},
+          {.name = "Neg", .host = "tosa.negate", .zero_operands = {{1}, {2}}},
+          reduction("ReduceProd", "tosa.reduce_product"),
+#else
+          {.name = "Mul", .host = "tosa.mul", .defaults = {{"shift", 0}}},
+          {"Neg", "tosa.negate"},
           reduction("ReduceProd", "tosa.reduce_prod"),
+#endif
           reduction("ReduceSum", "tosa.reduce_sum")};
 }
 

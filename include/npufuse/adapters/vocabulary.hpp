@@ -6,6 +6,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cstddef>
 #include <initializer_list>
 #include <memory>
 #include <optional>
@@ -18,6 +19,13 @@
 #include <npufuse/core/attribute.hpp>
 
 namespace npufuse {
+
+/// A final operand that is nearly always a constant zero, as a tensor of one element.
+struct zero_operand {
+  std::size_t index = 0;
+  /// `unknown` stands for that of the first operand.
+  element_type element = element_type::unknown;
+};
 
 struct op_spelling {
   /// What rules call the op, and what the host does.
@@ -33,6 +41,8 @@ struct op_spelling {
   std::string last_operand{};
   /// MLIR: the op has no side effects. Needed only if its dialect is not registered.
   bool pure = false;
+  /// MLIR: rules do not see these operands while all of them are zero, and a new op that lacks them gets zeros.
+  std::vector<zero_operand> zero_operands{};
 
   std::string_view host_key(std::string_view key) const {
     const auto found = std::find_if(renamed.begin(), renamed.end(), [&](const auto& one) { return one.first == key; });

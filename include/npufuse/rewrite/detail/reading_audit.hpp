@@ -9,6 +9,7 @@
 #include <utility>
 #include <vector>
 
+#include <npufuse/core/host_editing.hpp>
 #include <npufuse/core/host_numbers.hpp>
 #include <npufuse/core/host_storage.hpp>
 #include <npufuse/core/text.hpp>
@@ -92,7 +93,9 @@ class reading_audit {
     return found;
   }
 
+  /// A host with poison has constants with no contents, which cannot be told from its inputs.
   bool is_literal([[maybe_unused]] const value& one) const {
+    if constexpr (host_with_promises<G>) return !traits::producer(graph_, one);
     if constexpr (host_with_constants<G>) return !traits::producer(graph_, one) && traits::constant_of(graph_, one);
     return false;
   }

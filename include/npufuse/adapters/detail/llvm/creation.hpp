@@ -14,6 +14,7 @@
 #include <llvm/Transforms/Utils/Local.h>
 
 #include <npufuse/adapters/detail/llvm/tables.hpp>
+#include <npufuse/adapters/detail/llvm/versions.hpp>
 #include <npufuse/adapters/detail/messages.hpp>
 #include <npufuse/core/host_editing.hpp>
 
@@ -52,7 +53,7 @@ class llvm_creation {
       n->deleteValue();
       return nullptr;
     }
-    n->insertBefore(made_.before);
+    n->insertBefore(made_.before->getIterator());
     n->setDebugLoc(made_.origins[0]->getDebugLoc());
     if (!made_.name.empty() && !n->getType()->isVoidTy()) n->setName(made_.name);
     return n;
@@ -70,7 +71,7 @@ class llvm_creation {
     llvm::Instruction* const n = original->clone();
     for (unsigned i = 0; i < operands_.size(); ++i) n->setOperand(i, operands_[i]);
     n->dropPoisonGeneratingFlags();
-    n->insertBefore(made_.before);
+    n->insertBefore(made_.before->getIterator());
     return set_flags(n) ? n : nullptr;
   }
 
@@ -236,15 +237,17 @@ class llvm_creation {
 
   llvm::Instruction* intrinsic(llvm::Intrinsic::ID id) {
     namespace intrinsics = llvm::Intrinsic;
-    const llvm::AttributeList declared = intrinsics::getAttributes(made_.before->getContext(), id);
     llvm::SmallVector<llvm::Type*, 4> parameters;
+    for (const llvm::Value* const operand : operands_) parameters.push_back(operand->getType());
+    const llvm::AttributeList declared =
+        intrinsic_attributes(id, llvm::FunctionType::get(wanted_type(), parameters, false));
     for (unsigned i = 0; i < operands_.size(); ++i) {
       if (!declared.hasParamAttr(i, llvm::Attribute::ImmArg)) {
         broadcast(i);
       } else if (!llvm::isa<llvm::ConstantInt, llvm::ConstantFP>(operands_[i])) {
         return fail("whose operand " + std::to_string(i) + " is no constant");
       }
-      parameters.push_back(operands_[i]->getType());
+      parameters[i] = operands_[i]->getType();
     }
     llvm::SmallVector<intrinsics::IITDescriptor, 8> signature;
     intrinsics::getIntrinsicInfoTableEntries(id, signature);
@@ -257,7 +260,7 @@ class llvm_creation {
     }
     llvm::Module* const module = made_.before->getModule();
     const llvm::Function* const last = &module->getFunctionList().back();
-    llvm::Function* const callee = intrinsics::getDeclaration(module, id, overloads);
+    llvm::Function* const callee = declare_intrinsic(module, id, overloads);
     if (&module->getFunctionList().back() != last) tables_.draft().note_declaration(callee);
     return llvm::CallInst::Create(callee, operands_);
   }

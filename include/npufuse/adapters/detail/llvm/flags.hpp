@@ -15,6 +15,8 @@
 #include <llvm/IR/IntrinsicInst.h>
 #include <llvm/IR/Operator.h>
 
+#include <npufuse/adapters/detail/llvm/versions.hpp>
+
 namespace npufuse::detail {
 
 struct llvm_flag {
@@ -44,6 +46,10 @@ inline std::span<const llvm_flag> llvm_flags() {
       make_llvm_flag<any, &any::isExact, &any::setIsExact, llvm::PossiblyExactOperator>("exact"),
       make_llvm_flag<either, &either::isDisjoint, &either::setIsDisjoint, either>("disjoint"),
       make_llvm_flag<any, &any::hasNonNeg, &any::setNonNeg, llvm::PossiblyNonNegInst>("nneg"),
+#if LLVM_VERSION_MAJOR >= 20
+      make_llvm_flag<llvm::ICmpInst, &llvm::ICmpInst::hasSameSign, &llvm::ICmpInst::setSameSign, llvm::ICmpInst>(
+          "samesign"),
+#endif
       make_llvm_flag<address, &address::isInBounds, &address::setIsInBounds, address>("inbounds"),
       make_llvm_flag<any, &any::hasNoNaNs, &any::setHasNoNaNs, real>("nnan"),
       make_llvm_flag<any, &any::hasNoInfs, &any::setHasNoInfs, real>("ninf"),
@@ -167,7 +173,7 @@ inline void update_from(llvm::Instruction* root, const llvm::Instruction* model)
     if (call == nullptr || i >= call->arg_size()) continue;
     // What was known of the old argument need not hold of the new.
     call->removeParamAttrs(i, llvm::AttributeFuncs::getUBImplyingAttributes().addAttribute(llvm::Attribute::Alignment));
-    call->removeParamAttrs(i, llvm::AttributeFuncs::typeIncompatible(wanted->getType()));
+    call->removeParamAttrs(i, attributes_unfit_for(call, i));
   }
   if (call != nullptr) call->mutateFunctionType(llvm::cast<llvm::CallInst>(model)->getFunctionType());
   if (auto* const test = llvm::dyn_cast<llvm::CmpInst>(root))

@@ -8,6 +8,7 @@
 #include <llvm/Support/KnownBits.h>
 
 #include <npufuse/adapters/detail/llvm/numbers.hpp>
+#include <npufuse/adapters/detail/llvm/versions.hpp>
 #include <npufuse/core/host_operators.hpp>
 
 namespace npufuse::detail {
@@ -59,7 +60,7 @@ inline std::optional<known_bits> read_known_bits(const llvm::Value* value, const
   const std::optional<number_type> type = read_number_type(value->getType());
   if (!value->getType()->isIntOrIntVectorTy() || place->getFunction() == nullptr || place->getModule() == nullptr)
     return std::nullopt;
-  const llvm::KnownBits found = llvm::computeKnownBits(value, place->getModule()->getDataLayout(), 0, nullptr, place);
+  const llvm::KnownBits found = known_bits_at(value, place);
   // Bits that are known to be both belong to a value that is always poison.
   if (found.hasConflict()) return std::nullopt;
   return known_bits{to_number(*type, found.Zero), to_number(*type, found.One)};

@@ -19,6 +19,7 @@
 #include <npufuse/adapters/detail/ap_numbers.hpp>
 #include <npufuse/adapters/detail/llvm/draft.hpp>
 #include <npufuse/adapters/detail/llvm/flags.hpp>
+#include <npufuse/adapters/detail/llvm/versions.hpp>
 #include <npufuse/adapters/vocabulary.hpp>
 
 namespace npufuse::detail {
@@ -172,7 +173,7 @@ class llvm_tables {
  private:
   static unsigned id_of(llvm::StringRef name) {
     if (name.starts_with("llvm.")) {
-      const unsigned intrinsic = llvm::Function::lookupIntrinsicID(name);
+      const unsigned intrinsic = intrinsic_named(name);
       return intrinsic != 0 ? llvm_first_intrinsic + intrinsic : llvm_no_op;
     }
     for (unsigned opcode = 1; opcode < llvm::Instruction::OtherOpsEnd; ++opcode) {

@@ -41,6 +41,23 @@ class mlir_constant_creation {
     return fail("a constant of the type " + host_text(type) + ", which is no vector or tensor of static shape");
   }
 
+  /// A tensor of zeros at the start of the block, where no move can pass it. One that is there already serves.
+  std::optional<mlir::Value> leading_zero(mlir::Type type) {
+    constexpr int most_constants = 64;
+    const mlir::TypedAttr stored = rewriter_.getZeroAttr(type);
+    if (!stored) return fail("a zero of the type " + host_text(type));
+    const auto holds_it = [&](mlir::Operation* one) { return tables_.held_by(one->getResult(0)) == stored; };
+    for (mlir::Operation* const one : tables_.draft().leading()) {
+      if (holds_it(one)) return one->getResult(0);
+    }
+    mlir::Operation* one = &made_.before->getBlock()->front();
+    for (int seen = 0; seen < most_constants && one != made_.before; ++seen, one = one->getNextNode()) {
+      if (!one->hasTrait<mlir::OpTrait::ConstantLike>()) break;
+      if (holds_it(one) && !llvm::is_contained(made_.origins, one)) return one->getResult(0);
+    }
+    return materialize(stored, nullptr, true);
+  }
+
  private:
   std::nullopt_t fail(std::string reason) {
     tables_.draft().fail(std::move(reason));
@@ -48,7 +65,7 @@ class mlir_constant_creation {
   }
 
   /// Asks the root's dialect for the op, and then `arith`. `replaced` may be null.
-  std::optional<mlir::Value> materialize(mlir::TypedAttr stored, mlir::Value replaced) {
+  std::optional<mlir::Value> materialize(mlir::TypedAttr stored, mlir::Value replaced, bool leads = false) {
     mlir_complaints complaints(tables_.context());
     complaints.listen();
     for (mlir::Dialect* dialect : {made_.origins[0]->getDialect(), tables_.context()->getLoadedDialect("arith")}) {
@@ -64,7 +81,7 @@ class mlir_constant_creation {
       if (root != nullptr && root->getNumResults() == 1) inherit_attributes(tables_, op, root, false);
       for (mlir::Operation& one : llvm::make_early_inc_range(scratch)) {
         one.remove();
-        tables_.draft().add(&one, rewriter_, made_.before);
+        leads ? tables_.draft().add_leading(&one) : tables_.draft().add(&one, rewriter_, made_.before);
       }
       return op->getResult(0);
     }

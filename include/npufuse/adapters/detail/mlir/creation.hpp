@@ -14,13 +14,14 @@
 #include <npufuse/adapters/detail/mlir/inheritance.hpp>
 #include <npufuse/adapters/detail/mlir/new_attributes.hpp>
 #include <npufuse/adapters/detail/mlir/tosa_checks.hpp>
+#include <npufuse/adapters/detail/mlir/zero_operands.hpp>
 
 namespace npufuse::detail {
 
 class mlir_creation {
  public:
-  mlir_creation(mlir_tables& tables, const mlir_request& made)
-      : tables_(tables), builder_(tables.context()), made_(made), complaints_(tables.context()) {}
+  mlir_creation(mlir_tables& tables, mlir::RewriterBase& rewriter, const mlir_request& made)
+      : tables_(tables), rewriter_(rewriter), made_(made), complaints_(tables.context()) {}
 
   /// Null if MLIR would not accept it; the draft then has the reason.
   mlir::Operation* op() {
@@ -40,10 +41,11 @@ class mlir_creation {
     if (llvm::any_of(state.operands, [&](mlir::Value one) { return tables_.is_stand_in(one); })) {
       return fail("with an operand that only stands for an attribute; copy it as a constant");
     }
+    if (spelling != nullptr && !add_zero_operands(tables_, rewriter_, made_, *spelling, state.operands)) return nullptr;
     for (const auto& wanted : made_.results) {
       const mlir::Type model = wanted.like ? wanted.like->getType() : made_.origins[0]->getResult(0).getType();
       state.types.push_back(wanted.replaces || wanted.type == nullptr ? model
-                                                                      : write_type(builder_, *wanted.type, model));
+                                                                      : write_type(rewriter_, *wanted.type, model));
       if (!state.types.back()) return fail("of the type " + to_string(*wanted.type));
     }
     if (const result<> safe = check_tosa_arguments(tables_, state); !safe) return fail(safe.error().message);
@@ -126,7 +128,7 @@ class mlir_creation {
   }
 
   mlir_tables& tables_;
-  mlir::Builder builder_;
+  mlir::RewriterBase& rewriter_;
   const mlir_request& made_;
   mlir_complaints complaints_;
 };

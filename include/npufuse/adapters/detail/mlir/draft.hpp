@@ -44,6 +44,10 @@ class mlir_draft {
     commit(rewriter);
   }
 
+  /// Takes a constant that is to go at the start of the block.
+  void add_leading(mlir::Operation* op) { leading_.push_back(op); }
+  const std::vector<mlir::Operation*>& leading() const { return leading_; }
+
   /// Takes `model`, a copy of `root` in no block, which shows what `root` is to become.
   void note_update(mlir::Operation* root, mlir::Operation* model) {
     updated_ = root;
@@ -52,6 +56,9 @@ class mlir_draft {
 
   void commit(mlir::RewriterBase& rewriter) {
     const mlir::OpBuilder::InsertionGuard guard(rewriter);
+    rewriter.setInsertionPointToStart(place_->getBlock());
+    for (mlir::Operation* const op : leading_) rewriter.insert(op);
+    leading_.clear();
     rewriter.setInsertionPoint(std::exchange(place_, nullptr));
     for (mlir::Operation* const op : ops_) rewriter.insert(op);
     ops_.clear();
@@ -67,7 +74,9 @@ class mlir_draft {
   void discard() {
     if (model_ != nullptr) std::exchange(model_, nullptr)->destroy();
     for (mlir::Operation* const op : llvm::reverse(ops_)) op->destroy();
+    for (mlir::Operation* const op : llvm::reverse(leading_)) op->destroy();
     ops_.clear();
+    leading_.clear();
     place_ = nullptr;
   }
 
@@ -81,6 +90,7 @@ class mlir_draft {
  private:
   mlir::Operation* place_ = nullptr;  // null outside a draft
   std::vector<mlir::Operation*> ops_;
+  std::vector<mlir::Operation*> leading_;
   mlir::Operation* updated_ = nullptr;
   mlir::Operation* model_ = nullptr;
   std::string error_;

@@ -20,8 +20,8 @@ namespace npufuse::detail {
 /// Bit i stands for `mlir_flag_names[i]`.
 using flag_set = std::uint32_t;
 
-inline constexpr std::string_view mlir_flag_names[] = {"nsw",      "nuw",  "nnan", "ninf", "reassoc",
-                                                       "contract", "arcp", "afn",  "nsz"};
+inline constexpr std::string_view mlir_flag_names[] = {"nsw",  "nuw", "nnan", "ninf",  "reassoc",  "contract",
+                                                       "arcp", "afn", "nsz",  "exact", "disjoint", "nneg"};
 
 /// 0 for any other name.
 constexpr flag_set mlir_flag_named(std::string_view name) {
@@ -33,13 +33,19 @@ constexpr flag_set mlir_flag_named(std::string_view name) {
 
 inline constexpr flag_set all_flags = (1U << std::size(mlir_flag_names)) - 1;
 inline constexpr flag_set overflow_flags = mlir_flag_named("nsw") | mlir_flag_named("nuw");
+/// Each of these has a unit attribute of its own, in versions of MLIR after 19.
+inline constexpr flag_set unit_flags = mlir_flag_named("exact") | mlir_flag_named("disjoint") | mlir_flag_named("nneg");
 /// A broken promise makes the result poison. The other flags are permissions, which let the result differ a little.
-inline constexpr flag_set promise_flags = overflow_flags | mlir_flag_named("nnan") | mlir_flag_named("ninf");
+inline constexpr flag_set promise_flags =
+    overflow_flags | unit_flags | mlir_flag_named("nnan") | mlir_flag_named("ninf");
 
 /// The flags that the attribute of this name holds; 0 for any other attribute.
 constexpr flag_set flags_held_by(std::string_view key) {
   if (key == "overflowFlags") return overflow_flags;
-  return key == "fastmath" || key == "fastmathFlags" ? all_flags & ~overflow_flags : 0;
+  if (key == "isExact") return mlir_flag_named("exact");
+  if (key == "isDisjoint") return mlir_flag_named("disjoint");
+  if (key == "nonNeg") return mlir_flag_named("nneg");
+  return key == "fastmath" || key == "fastmathFlags" ? all_flags & ~overflow_flags & ~unit_flags : 0;
 }
 constexpr bool holds_flags(std::string_view key) { return flags_held_by(key) != 0; }
 
@@ -52,7 +58,8 @@ class mlir_flag_fields {
     std::string opening = held == overflow_flags ? "#arith.overflow<" : "#arith.fastmath<";
     if (fallback) opening = llvm::StringRef(host_text(fallback)).split('<').first.str() + "<";
     possible_ |= held;
-    fields_.push_back({key, held, is_plain_property, !fallback, opening});
+    const auto bits = mlir::dyn_cast_or_null<mlir::IntegerAttr>(fallback);
+    fields_.push_back({key, held, is_plain_property, !fallback, opening, bits ? bits.getType() : nullptr});
   }
 
   flag_set possible() const { return possible_; }
@@ -90,6 +97,8 @@ class mlir_flag_fields {
     bool is_plain_property;
     bool is_optional;
     std::string opening;  // of the attribute's text
+    mlir::Type
+        integer_type;  // set if the flags show as a number, as the LLVM dialect's nsw (1) and nuw (2) do in MLIR 22
     llvm::DenseMap<mlir::Attribute, flag_set> decoded = llvm::DenseMap<mlir::Attribute, flag_set>();
     llvm::DenseMap<flag_set, mlir::Attribute> encoded = llvm::DenseMap<flag_set, mlir::Attribute>();
 
@@ -108,6 +117,9 @@ class mlir_flag_fields {
 
     flag_set decode(mlir::Attribute stored) {
       if (!stored) return 0;
+      if ((held & unit_flags) != 0) return held;
+      if (const auto bits = mlir::dyn_cast<mlir::IntegerAttr>(stored))
+        return held & static_cast<flag_set>(bits.getInt());
       const auto [entry, is_new] = decoded.try_emplace(stored, 0);
       if (!is_new) return entry->second;
       const std::string text = host_text(stored);
@@ -118,6 +130,8 @@ class mlir_flag_fields {
     }
 
     mlir::Attribute encode(flag_set flags) {
+      if ((held & unit_flags) != 0) return mlir::UnitAttr::get(key.getContext());
+      if (integer_type) return mlir::IntegerAttr::get(integer_type, flags);
       const auto [entry, is_new] = encoded.try_emplace(flags);
       if (!is_new) return entry->second;
       std::string words;

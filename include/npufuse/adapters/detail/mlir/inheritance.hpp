@@ -141,22 +141,36 @@ inline bool mlir_spreads_poison(mlir::Operation* op, std::size_t operand) {
   return name.starts_with("arith.") || name.starts_with("math.") || name.starts_with("index.");
 }
 
+/// A `getelementptr` keeps its promises in `inbounds`, or from MLIR 21 on in `noWrapFlags`.
+inline bool has_address_promises(mlir_tables& tables, mlir::Operation* op) {
+  return op->getName().getStringRef() == "llvm.getelementptr" &&
+         (op->hasAttr("inbounds") || tables.value_of(tables.stored_in(op, "noWrapFlags")).as_int().value_or(0) != 0);
+}
+
+inline void drop_address_promises(mlir::Operation* op) {
+  if (op->removeAttr("inbounds")) return;
+  mlir::NamedAttrList all(mlir::cast<mlir::DictionaryAttr>(op->getPropertiesAsAttribute()));
+  all.set("noWrapFlags", mlir::IntegerAttr::get(mlir::cast<mlir::IntegerAttr>(all.get("noWrapFlags")).getType(), 0));
+  static_cast<void>(
+      op->setPropertiesFromAttribute(all.getDictionary(op->getContext()), [&] { return op->emitError(); }));
+}
+
 /// `required` holds the rule's names of the attributes that the pattern tested.
 inline void drop_mlir_promises(mlir_tables& tables, mlir::RewriterBase& rewriter, mlir::Operation* op,
                                std::span<const std::string_view> required) {
   mlir_tables::op_kind& kind = tables.kind_of(op->getName());
   flag_set dropped = promise_flags;
-  bool drops_bounds = op->getName().getStringRef() == "llvm.getelementptr" && op->hasAttr("inbounds");
+  bool drops_bounds = has_address_promises(tables, op);
   for (const std::string_view name : required) {
     const std::string_view key = kind.spelling != nullptr ? kind.spelling->host_key(name) : name;
     dropped &= ~(mlir_flag_named(key) | flags_held_by(key));
-    drops_bounds = drops_bounds && key != "inbounds";
+    drops_bounds = drops_bounds && key != "inbounds" && key != "noWrapFlags";
   }
   const flag_set flags = kind.flags.read(op);
   if ((flags & dropped) == 0 && !drops_bounds) return;
   rewriter.modifyOpInPlace(op, [&] {
     kind.flags.write(op, flags & ~dropped);
-    if (drops_bounds) op->setInherentAttr(rewriter.getStringAttr("inbounds"), nullptr);
+    if (drops_bounds) drop_address_promises(op);
   });
 }
 

@@ -7,6 +7,8 @@
 #include <string>
 #include <vector>
 
+#include <mlir/IR/TypeUtilities.h>
+
 #include <npufuse/adapters/detail/mlir/inheritance.hpp>
 #include <npufuse/adapters/detail/mlir/writing.hpp>
 
@@ -107,9 +109,25 @@ class mlir_new_attributes {
       const mlir::Attribute stored = origin->getAttr(name);
       return stored && tables_.value_of(stored) == value && accept(stored);
     });
-    if (!copied && !offer_attribute(builder, value, accept) && !offer_enumerator(name, value, accept)) return false;
+    if (!copied && !offer_bound(key, value, accept) && !offer_attribute(builder, value, accept) &&
+        !offer_enumerator(name, value, accept))
+      return false;
     if (chosen) state_.addAttribute(name, chosen);
     return true;
+  }
+
+  /// The bounds of TOSA 1.0's `clamp` take any type by themselves, but must have that of its elements.
+  bool offer_bound(std::string_view key, const attribute& value, llvm::function_ref<bool(mlir::Attribute)> accept) {
+    if (state_.name.getStringRef() != "tosa.clamp" || !key.ends_with("_val") || state_.operands.empty()) return false;
+    const mlir::Type element = mlir::getElementTypeOrSelf(state_.operands[0]);
+    const std::optional<double> real = value.as_float();
+    if (mlir::isa<mlir::FloatType>(element)) return real && accept(mlir::FloatAttr::get(element, *real));
+    const std::optional<std::int64_t> whole = value.as_int();
+    if (!whole || !element.isInteger()) return false;
+    const unsigned width = element.getIntOrFloatBitWidth();
+    const bool fits = element.isUnsignedInteger() ? llvm::isUIntN(width, static_cast<std::uint64_t>(*whole))
+                                                  : llvm::isIntN(width, *whole);
+    return fits && accept(mlir::IntegerAttr::get(element, *whole));
   }
 
   /// Offers a name such as "add" as a case of a dialect's enum. An origin's attribute or the default shows how the enum

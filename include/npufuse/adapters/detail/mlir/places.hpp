@@ -55,7 +55,7 @@ inline mlir::Type type_at(mlir_tables& tables, const mlir_place& at) {
   if (op == "math.fpowi" && at.index == 1) return with_element(partner_type(at, 0), builder.getI32Type());
 
   const bool is_select = name.stripDialect() == "select" && at.operands.size() == 3;
-  const bool broadcasts = name.hasTrait<trait::ResultsBroadcastableShape>();
+  const bool broadcasts = name.hasTrait<trait::ResultsBroadcastableShape>() || op == "tosa.mul";
   const bool is_like_result = is_select || !name.isRegistered() || name.hasTrait<trait::SameOperandsAndResultType>() ||
                               name.hasTrait<trait::SameOperandsAndResultElementType>();
   const bool is_like_partner = is_like_result || broadcasts || name.hasTrait<trait::Elementwise>() ||

@@ -131,6 +131,20 @@ class mlir_tables {
     return remembered(numbers_, stored, [&] { return read_number(stored); });
   }
 
+  /// How many operands rules see, once the vocabulary has added one or hidden some.
+  [[gnu::noinline]] std::size_t operands_seen(mlir::Operation* op) {
+    const op_spelling* const spelling = kind_of(op->getName()).spelling;
+    const std::size_t count = op->getNumOperands();
+    if (spelling == nullptr) return count;
+    if (spelling->zero_operands.empty()) return last_operand(op) ? count + 1 : count;
+    const auto is_zero = [&](const zero_operand& one) {
+      const std::optional<number> held = number_of(op->getOperand(static_cast<unsigned>(one.index)));
+      return held && held->word(0) == 0;
+    };
+    const bool hides =
+        count == spelling->zero_operands.back().index + 1 && llvm::all_of(spelling->zero_operands, is_zero);
+    return hides ? spelling->zero_operands.front().index : count;
+  }
   /// The operand that the vocabulary adds to `op`; null if none. It is an argument of a block that is in no region.
   [[gnu::noinline, gnu::cold]] mlir::Value last_operand(mlir::Operation* op) {
     const op_kind& kind = kind_of(op->getName());

@@ -14,6 +14,21 @@
 
 namespace npufuse::detail {
 
+/// `rank` is that of the op's first operand.
+inline bool is_safe_tosa_list(std::string_view key, const std::vector<std::int64_t>& list,
+                              std::optional<std::size_t> rank) {
+  const auto has_below = [&](std::int64_t least) { return llvm::any_of(list, [&](auto one) { return one < least; }); };
+  if (key == "stride" || key == "scale") return !has_below(1);
+  if (key == "new_shape") return !has_below(0) || !llvm::is_contained(list, 0);
+  if (!rank) return true;
+  if (key == "multiples" || key == "start" || key == "size") return list.size() == *rank;
+  if (key == "padding") return list.size() == 2 * *rank;
+  if (key != "perms") return true;
+  std::vector<std::int64_t> axes(*rank);
+  std::iota(axes.begin(), axes.end(), 0);
+  return std::ranges::is_permutation(list, axes);
+}
+
 /// An error's message follows the op's name. Faults that the verifier finds safely are left to it.
 inline result<> check_tosa_arguments(mlir_tables& tables, const mlir::OperationState& state) {
   const llvm::StringRef op = state.name.getStringRef();
@@ -39,24 +54,24 @@ inline result<> check_tosa_arguments(mlir_tables& tables, const mlir::OperationS
         return bad(key, value);
     }
     if (value.as_ints() == nullptr) continue;
-    const std::vector<std::int64_t>& list = *value.as_ints();
-    const auto has_below = [&](std::int64_t least) {
-      return llvm::any_of(list, [&](auto one) { return one < least; });
-    };
-    const bool is_per_axis = key == "multiples" || key == "start" || key == "size";
-    if (is_per_axis && rank && list.size() != *rank) return bad(key, value);
-    if ((key == "stride" || key == "scale") && has_below(1)) return bad(key, value);
-    if (key == "new_shape" && has_below(0) && llvm::is_contained(list, 0)) return bad(key, value);
+    if (!is_safe_tosa_list(key, *value.as_ints(), rank)) return bad(key, value);
   }
 
-  if (!rank || state.operands.size() < 2 || (op != "tosa.transpose" && op != "tosa.pad")) return {};
-  const tensor* const constant = tables.constant_of(state.operands[1]);
-  const auto list = constant != nullptr ? constant->integers() : std::nullopt;
-  if (!list) return {};
-  if (op == "tosa.pad") return list->size() == 2 * *rank ? result<>{} : bad("padding", *list);
-  std::vector<std::int64_t> axes(*rank);
-  std::iota(axes.begin(), axes.end(), 0);
-  return std::ranges::is_permutation(*list, axes) ? result<>{} : bad("perms", *list);
+  // Some lists are constant operands: two before TOSA 1.0, and since then all that give shapes.
+  constexpr struct {
+    std::string_view op;
+    std::size_t operand;
+    std::string_view key;
+  } lists[] = {{"tosa.transpose", 1, "perms"}, {"tosa.pad", 1, "padding"}, {"tosa.tile", 1, "multiples"},
+               {"tosa.slice", 1, "start"},     {"tosa.slice", 2, "size"},  {"tosa.reshape", 1, "new_shape"},
+               {"tosa.resize", 1, "scale"}};
+  for (const auto& [name, operand, key] : lists) {
+    if (op != llvm::StringRef(name) || operand >= state.operands.size()) continue;
+    const tensor* const constant = tables.constant_of(state.operands[operand]);
+    const auto list = constant != nullptr ? constant->integers() : std::nullopt;
+    if (list && !is_safe_tosa_list(key, *list, rank)) return bad(key, *list);
+  }
+  return {};
 }
 
 }  // namespace npufuse::detail

@@ -48,6 +48,8 @@ class mlir_update {
   /// False if MLIR would not accept the op; the draft then has the reason.
   bool stage() {
     state_.operands.assign(changed_.inputs.begin(), changed_.inputs.end());
+    if (state_.operands.size() == tables_.operands_seen(root_) && state_.operands.size() < root_->getNumOperands())
+      llvm::append_range(state_.operands, root_->getOperands().drop_front(state_.operands.size()));  // hidden zeros
     mlir_request stated = changed_;
     std::vector<named_attribute> present;
     for (const named_attribute& entry : changed_.attributes) {
@@ -77,7 +79,7 @@ class mlir_update {
   }
 
   void set_attributes(mlir::Operation* model, stated_flags flags) {
-    if (model->getName().getStringRef() == "llvm.getelementptr") model->removeAttr("inbounds");
+    if (has_address_promises(tables_, model)) drop_address_promises(model);
     if (kind_.has_last_operand) set_attribute(model, kind_.spelling->last_operand);
     for (const named_attribute& entry : changed_.attributes) {
       const std::string_view key = kind_.spelling != nullptr ? kind_.spelling->host_key(entry.name) : entry.name;
