@@ -27,18 +27,16 @@ namespace nf = npufuse;
 
 namespace {
 
+using namespace nf::infix;
+
 constexpr auto a = nf::var<"a">;
 constexpr auto b = nf::var<"b">;
 constexpr auto c = nf::var<"c">;
-constexpr auto add = nf::commutative<"add">;
-constexpr auto mul = nf::commutative<"mul">;
-constexpr auto fadd = nf::commutative<"fadd">;
-constexpr auto fmul = nf::commutative<"fmul">;
 
-constexpr auto peepholes = nf::rules(nf::rule<"Factor">(add(mul(a, b), mul(a, c))).to(mul(a, add(b, c))),
-                                     nf::rule<"FactorFloats">(fadd(fmul(a, b), fmul(a, c))).to(fmul(a, fadd(b, c))),
-                                     nf::rule<"Cancel">(nf::op<"sub">(add(a, b), a)).to(b),
-                                     nf::rule<"Double">(mul(a, nf::splat(2))).to(nf::op<"shl">(a, nf::scalar(1))));
+constexpr auto peepholes = nf::rules(nf::rule<"Factor">(a * b + a * c).to(a * (b + c)),
+                                     nf::rule<"FactorFloats">(a * b + a * c).over(nf::floats).to(a * (b + c)),
+                                     nf::rule<"Cancel">((a + b) - a).to(b),  //
+                                     nf::rule<"Double">(a * 2).to(a << 1));
 
 /// A function pass is not told of a module's end, so this prints when the pipeline is destroyed.
 struct rewrite_count {
@@ -57,7 +55,7 @@ struct peephole_pass : llvm::PassInfoMixin<peephole_pass> {
   std::optional<nf::prepared<nf::llvm_block, decltype(nf::rules(from_file, peepholes))>> prepared;
 
   llvm::PreservedAnalyses run(llvm::Function& function, llvm::FunctionAnalysisManager& /*analyses*/) {
-    if (!prepared) prepared = nf::prepare(nf::llvm_block(function.getEntryBlock()), nf::rules(from_file, peepholes));
+    if (!prepared) prepare_for(nf::llvm_block(function.getEntryBlock()));
     const nf::report report = nf::rewrite_function(function, *prepared, settings, options);
     if (counts && !count) count = std::make_unique<rewrite_count>();
     if (counts) count->total += report.applied();
@@ -66,6 +64,13 @@ struct peephole_pass : llvm::PassInfoMixin<peephole_pass> {
       function.getContext().emitError("this rule kept applying: " + nf::printable(report.unsettled_rules.front()));
     if (report.applied() == 0) return llvm::PreservedAnalyses::all();
     return llvm::PreservedAnalyses::allInSet<llvm::CFGAnalyses>();
+  }
+
+  void prepare_for(const nf::llvm_block& sample) {
+    const auto warnings = nf::check_rules(sample, from_file);
+    if (!warnings) llvm::ExitOnError("npufuse-peepholes: ")(llvm::createStringError(warnings.error().message));
+    for (const std::string& warning : *warnings) llvm::errs() << "npufuse-peepholes: warning: " << warning << '\n';
+    prepared = nf::prepare(sample, nf::rules(from_file, peepholes));
   }
 
   static void print(llvm::StringRef function, const nf::report& report) {

@@ -77,13 +77,22 @@ struct rules_pass : mlir::PassWrapper<rules_pass, mlir::OperationPass<mlir::func
     return mlir::success();
   }
 
+  mlir::LogicalResult prepare_for(const nf::mlir_block& sample) {
+    const mlir::Location nowhere = mlir::UnknownLoc::get(&getContext());
+    const auto warnings = nf::check_rules(sample, from_file);
+    if (!warnings) return mlir::emitError(nowhere, warnings.error().message);
+    for (const std::string& warning : *warnings) mlir::emitWarning(nowhere, warning);
+    prepared = nf::prepare(sample, nf::rules(from_file, rules));
+    return mlir::success();
+  }
+
   void runOnOperation() override {
     mlir::Region& body = getOperation().getBody();
     if (body.empty()) return markAllAnalysesPreserved();
     mlir::IRRewriter rewriter(&getContext());
     const nf::vocabulary vocabulary = nf::tosa_vocabulary().with({nf::tosa_custom("SoftmaxGradExt")});
     const nf::ascend::settings target{.soc = *nf::ascend::parse_soc("Ascend950")};
-    if (!prepared) prepared = nf::prepare(nf::mlir_block(body.front(), vocabulary), nf::rules(from_file, rules));
+    if (!prepared && mlir::failed(prepare_for(nf::mlir_block(body.front(), vocabulary)))) return signalPassFailure();
     const nf::mlir_options settings{.words = vocabulary, .reach = reach};
     const nf::report report = nf::rewrite_region(body, rewriter, *prepared, settings, {.sharing = sharing}, target);
     if (counts) mlir::emitRemark(getOperation().getLoc()) << report.applied() << " rewrites";

@@ -7,6 +7,8 @@
 #include <string>
 #include <vector>
 
+#include <npufuse/rule_text.hpp>
+
 #include "../../examples/own_ir/adapter.hpp"
 #include "hazards.hpp"
 
@@ -14,7 +16,7 @@ namespace nf = npufuse;
 
 namespace {
 
-enum class fault { none, wrong_bits, wrong_number, keeps_draft, silent, denies_op, drops_input };
+enum class fault { none, wrong_bits, wrong_number, keeps_draft, silent, denies_op, drops_input, wrong_type, wrong_bits_known, unequal_types };
 
 /// The calculator's sheet, in which negation hides poison.
 struct exact_sheet {
@@ -40,6 +42,16 @@ struct npufuse::graph_traits<exact_sheet> : graph_traits<calc::sheet> {
   static std::optional<number> number_of(const exact_sheet& g, value v) {
     const std::optional<number> held = npufuse::number_of(g.sheet, v);
     return held && g.has == fault::wrong_bits ? -*held : held;
+  }
+
+  static constexpr integer_rules integer_arithmetic{.is_euclidean = true, .divides_by_zero = true};
+  static number_type number_type_of(const exact_sheet& g, value /*v*/) {
+    return *npufuse::number_type_of(g.has == fault::wrong_type ? element_type::float32 : element_type::float64);
+  }
+  static bool same_type(const exact_sheet& g, value a, value b) { return g.has != fault::unequal_types || a <= b; }
+  static std::optional<known_bits> known_bits_of(const exact_sheet& g, value /*v*/, node /*place*/) {
+    const number bit({number_kind::signless, 1});
+    return g.has == fault::wrong_bits_known ? std::optional(known_bits{bit, bit}) : std::nullopt;
   }
 
   static void begin_draft(exact_sheet& g, node /*place*/) { g.draft.clear(); }
@@ -87,6 +99,16 @@ TEST_CASE("a host's own numbers, drafts and explanations are used") {
   CHECK(shown->operands[0]->operands[1]->operands[0]->number == 2);
 }
 
+TEST_CASE("infix rules run on a host of one's own, and terms follow its rules of division") {
+  exact_sheet g;
+  calc::cell* const x = g.sheet.variable("x");
+  calc::cell* const inner = g.sheet.make(calc::kind::multiply, {g.sheet.number(3), x});
+  const calc::cell* const shown = g.sheet.make(calc::kind::show, {g.sheet.make(calc::kind::multiply, {inner, g.sheet.number(0.5)})});
+  const auto rules = nf::load_rules("numbers c, d; R: (x * c) * d => -x * fold(-(c * d)) if -7 / 2 == -4 && 1 / 0 == 0 over(floats);");
+  CHECK(nf::rewrite(g, *rules).applied() == 1);
+  CHECK(calc::formula(shown) == "show(multiply(negate(x), -1.5))");
+}
+
 TEST_CASE("with several roots, a kept node's poison must have reached the root that now reads it") {
   constexpr auto product = nf::named<"product">(Mul(a, b));
   constexpr auto both = nf::roots(Sub(product, a), Neg(product));
@@ -111,6 +133,9 @@ TEST_CASE("the conformance check covers numbers, drafts and promises") {
       {fault::keeps_draft, "discard_draft must leave the nodes as they were"},
       {fault::silent, "creation_error must say why `create` gave nothing"},
       {fault::denies_op, "check_op must accept an op that the graph has"},
+      {fault::wrong_type, "number_type_of must give the type of a constant's number"},
+      {fault::wrong_bits_known, "known_bits_of must give numbers of the value's type"},
+      {fault::unequal_types, "same_type must be an equality, under which number types are equal"},
       {fault::drops_input, "drop_promises must keep the node, its op and its inputs"},
   }));
   exact_sheet g{{}, has};

@@ -8,16 +8,19 @@
 // Only a macro can make a string literal, whose characters cost the compiler no evaluation steps.
 // clang-format off
 #define RULE(n) "Rule" #n ": Mul(Add(x, y), Sub(Op" #n "(x), z)) => Mul(x, z);\n"
-#define TEN(n) RULE(n##0) RULE(n##1) RULE(n##2) RULE(n##3) RULE(n##4) RULE(n##5) RULE(n##6) RULE(n##7) RULE(n##8) RULE(n##9)
-#define HUNDRED(n) TEN(n##0) TEN(n##1) TEN(n##2) TEN(n##3) TEN(n##4) TEN(n##5) TEN(n##6) TEN(n##7) TEN(n##8) TEN(n##9)
-#define THOUSAND HUNDRED(0) HUNDRED(1) HUNDRED(2) HUNDRED(3) HUNDRED(4) HUNDRED(5) HUNDRED(6) HUNDRED(7) HUNDRED(8) HUNDRED(9)
+#define PEEPHOLE(n) "Rule" #n ": (x + c1) + c2 => x + fold(c1 + c2);\n"
+#define TEN(f, n) f(n##0) f(n##1) f(n##2) f(n##3) f(n##4) f(n##5) f(n##6) f(n##7) f(n##8) f(n##9)
+#define HUNDRED(f, n) TEN(f, n##0) TEN(f, n##1) TEN(f, n##2) TEN(f, n##3) TEN(f, n##4) TEN(f, n##5) TEN(f, n##6) TEN(f, n##7) TEN(f, n##8) TEN(f, n##9)
+#define THOUSAND(f) HUNDRED(f, 0) HUNDRED(f, 1) HUNDRED(f, 2) HUNDRED(f, 3) HUNDRED(f, 4) HUNDRED(f, 5) HUNDRED(f, 6) HUNDRED(f, 7) HUNDRED(f, 8) HUNDRED(f, 9)
 // clang-format on
 
 namespace {
 
 namespace nf = npufuse;
 
-constexpr nf::rule_text thousand = "commutative Add, Mul;\n" THOUSAND;
+constexpr nf::rule_text thousand = "commutative Add, Mul;\n" THOUSAND(RULE);
+constexpr nf::rule_text thousand_with_terms = "numbers c1, c2;\n" THOUSAND(PEEPHOLE);
+static_assert(thousand_with_terms.size() == 1000);
 
 constexpr auto x = nf::var<"x">;
 constexpr auto Neg = nf::op<"Neg">;

@@ -88,6 +88,7 @@ inline constexpr unsigned reads_numbers = 256;  // which a host can also give wi
 inline constexpr unsigned infix = 512;          // a piece of infix rules or of terms, which only the interpreter runs
 inline constexpr unsigned operators = 1024;
 inline constexpr unsigned calls = 2048;
+inline constexpr unsigned own_sign = 4096;  // an operator that takes its type's sign
 }  // namespace feature
 
 struct operator_form;
@@ -131,6 +132,7 @@ struct part {
     using namespace feature;
     const unsigned own = holds_state ? state : 0;
     if (meaning == operation::call) return own | infix | calls;
+    if (sign_of(meaning) == sign_use::of_type) return infix | operators | own_sign;
     if (meaning != operation::none) return is_term_only(meaning) ? infix : infix | operators;
     if (kind == op || kind == any || (kind == variable && this->number == 0)) return 0;
     if (kind == part_kind::number) return infix | reads_numbers | (this->number == 0 ? 0 : structure);

@@ -22,11 +22,11 @@ constexpr bool check_pattern() {
   return false;
 }
 
-/// For a pattern over integers: fails to compile if an operator needs a sign that the host's integers lack.
-template <host G, pattern P>
+/// For a side of a rule over integers: fails to compile if an operator needs a sign that the host's integers lack.
+template <host G, pattern P, bool IsTerm = false>
 constexpr bool check_signs() {
-  if constexpr ((P::features & feature::operators) != 0) {
-    static_assert(!needs_sign(parts_of<P>.items, operators_of<G>()),
+  if constexpr ((P::features & feature::own_sign) != 0) {
+    static_assert(operator_without_sign(parts_of<P>.items, operators_of<G>(), infix::integers, IsTerm) == operation::none,
                   "npufuse: the host's integers have no sign, so / % >> < <= > >= min and max do not apply; write sdiv "
                   "or udiv, srem or urem, ashr or lshr, slt or ult, smin or umin, and so on");
   }

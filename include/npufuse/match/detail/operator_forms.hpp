@@ -8,8 +8,9 @@
 #include <iterator>
 #include <span>
 #include <string_view>
-#include <vector>
+#include <type_traits>
 
+#include <npufuse/core/detail/host_checks.hpp>
 #include <npufuse/core/host_operators.hpp>
 #include <npufuse/pattern/detail/outline_view.hpp>
 
@@ -73,7 +74,7 @@ inline constexpr auto host_forms = [] {
   return forms;
 }();
 
-/// Empty for a host that has no operators.
+/// Empty for a host that has no operators. On one that has, it also checks the members that go with them.
 template <host G>
 constexpr operator_table operators_of() {
   if constexpr (host_with_operators<G>) {
@@ -81,6 +82,16 @@ constexpr operator_table operators_of() {
                                [](const operator_form& form) { return form.meaning == operation::none; }),
                   "npufuse: an entry of graph_traits::operators names no operator, or its operands are not the "
                   "operator's letters with 0 and 1");
+    static_assert(!declares<G, trait_name::broadcasts> || requires { typename std::bool_constant<graph_traits<G>::broadcasts>; requires std::same_as<decltype(graph_traits<G>::broadcasts), const bool>; },
+                  "npufuse: graph_traits::broadcasts must be `static constexpr bool broadcasts`");
+    static_assert(valid_or_absent<G, trait_name::number_type_of, host_with_number_types<G>>,
+                  "npufuse: graph_traits::number_type_of must be `static std::optional<number_type> number_type_of(const G&, value)`");
+    static_assert(valid_or_absent<G, trait_name::same_type, host_with_type_equality<G>>,
+                  "npufuse: graph_traits::same_type must be `static bool same_type(const G&, value, value)`");
+    static_assert(valid_or_absent<G, trait_name::known_bits_of, host_with_known_bits<G>>,
+                  "npufuse: graph_traits::known_bits_of must be `static std::optional<known_bits> known_bits_of(const G&, value, node)`");
+    static_assert(valid_or_absent<G, trait_name::is_never_poison, host_with_poison_facts<G>>,
+                  "npufuse: graph_traits::is_never_poison must be `static bool is_never_poison(const G&, value, node)`");
     return host_forms<G>;
   } else {
     return {};

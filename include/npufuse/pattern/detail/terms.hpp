@@ -35,7 +35,7 @@ class term_checker {
   }
 
   constexpr void replacement() {
-    for (int at = 0, end = parts_->size; at < end;) at += replacement_part(parts_[at], at);
+    for (int at = 0, end = parts_->size; at < end;) at += parts_[at].kind < part_kind::attribute ? 1 : replacement_part(parts_[at], at);
   }
 
   constexpr void condition() { need_truth(0, true); }
@@ -56,7 +56,8 @@ class term_checker {
   constexpr bool check_brackets(const part& here, int at) {
     if (here.meaning > operation::shl) return true;
     for (int child = at + 1; child < at + here.size; child += parts_[child].size)
-      if (is_comparison(parts_[child].meaning) && is_number(parts_[child + 1]) && is_number(parts_[child + 2]))
+      if (parts_[child].size == 3 && is_comparison(parts_[child].meaning) && facts_of(parts_[child].meaning).precedence != 0 &&
+ is_number(parts_[child + 1]) && is_number(parts_[child + 2]))
         return note(pattern_error::comparison_as_number, child);
     return true;
   }
@@ -77,6 +78,7 @@ class term_checker {
       // A flag that is not known to hold is left out, which is safe.
       return term(at + 1, here.kind == part_kind::attribute_term), here.size;
     }
+    if (here.meaning >= operation::add && here.meaning <= operation::mul) return check_brackets(here, at), 1;
     if (is_cast(here.meaning) && outline_view{parts_}.operand_count(at) == 2 &&
         parts_[at + 1 + parts_[at + 1].size].meaning != operation::type) {
       note(pattern_error::needs_type, at);
@@ -101,7 +103,7 @@ class term_checker {
 
   constexpr term_sort term(int at, bool may_be_fact) {
     const part& here = parts_[at];
-    if (here.kind == part_kind::number || here.kind == part_kind::extent) return term_sort::number;
+    if (here.kind == part_kind::number || here.kind == part_kind::extent || (here.size > 1 && is_plain_arithmetic(&here))) return term_sort::number;
     if (here.kind != part_kind::op) return leaf(here, at);
     if (is_fact(here.meaning) && !may_be_fact) note(pattern_error::negated_fact, at);
     if (is_logical(here.meaning)) {
@@ -110,6 +112,16 @@ class term_checker {
       return term_sort::truth;
     }
     return here.meaning > operation::log2 ? function(here, at) : arithmetic(here, at);
+  }
+
+  /// Most terms are, and this takes the compiler far fewer steps than the checks that they would pass.
+  static constexpr bool is_plain_arithmetic(const part* here) {
+    const part* const end = here + here->size;
+    while (here != end && (here->kind == part_kind::number || here->test == test_kind::literal ||
+                           (here->meaning >= operation::add && here->meaning <= operation::clz) ||
+                           (here->meaning >= operation::div && here->meaning <= operation::umax)))
+      ++here;
+    return here == end;
   }
 
   constexpr term_sort leaf(const part& here, int at) {

@@ -188,23 +188,19 @@ class dispatcher {
     if (rule->tree.make_from(code)) rule->pattern.tree = &rule->tree;
     rule->pattern.values = data.pattern.values.data();
     for (const std::string_view name : code.op_names) rule->op_names.push_back(rules.number_of(name));
-    for (int at = 0; at < code.parts.end(0); ++at) {
-      rule->is_supported = rule->is_supported && (code.parts[at].features() & unreadable_features<G>) == 0;
-    }
     const part* const made = data.replacement.parts;
     for (int at = 0; made != nullptr && at < made->size; ++at) {
       rule->replacement_slots.push_back(
           made[at].binds() || made[at].kind == part_kind::attribute_copy ? code.find(made[at]) : -1);
       rule->makes_infix = rule->makes_infix || (made[at].features() & feature::infix) != 0;
     }
-    rule->is_supported = rule->is_supported && data.problem.empty();
+    rule->is_supported = is_supported<G>(data);
     rule->clause_count = data.clauses.size();
     for (const clause& one : data.clauses) {
       std::string& label = rule->labels.emplace_back(one.name.empty() ? one.label : "let ");
       label += one.name;
       if (one.term.parts == nullptr) continue;
       if constexpr (can_compute_terms<G>) label.append(one.name.empty() ? "" : " = ").append(printer(one.term)(0));
-      rule->is_supported = rule->is_supported && can_compute_terms<G>;
     }
     return rule;
   }

@@ -21,6 +21,15 @@ template <class G>
 concept can_compute_terms =
     host_with_numbers<G> || host_with_constants<G> || host_with_types<G> || host_with_attributes<G>;
 
+/// False if the rule's pattern or clauses ask what the host cannot tell.
+template <host G>
+bool is_supported(const rule_data& rule) {
+  const auto is_readable = [](const part& one) { return (one.features() & unreadable_features<G>) == 0; };
+  const auto is_computable = [](const clause& one) { return can_compute_terms<G> || one.term.parts == nullptr; };
+  return rule.problem.empty() && std::all_of(rule.pattern.parts, rule.pattern.parts + rule.pattern.parts->size, is_readable) &&
+         std::all_of(rule.clauses.begin(), rule.clauses.end(), is_computable);
+}
+
 template <host G>
 class match_terms final : public term_names {
   using traits = graph_traits<G>;

@@ -15,6 +15,7 @@
 #include <npufuse/core/text.hpp>
 #include <npufuse/rewrite/broken_promise.hpp>
 #include <npufuse/rewrite/detail/edit/topological_order.hpp>
+#include <npufuse/rewrite/detail/number_audit.hpp>
 
 namespace npufuse::detail {
 
@@ -59,6 +60,9 @@ class reading_audit {
         expect(static_cast<bool>(traits::check_op(graph_, name)), "check_op", "accept an op that the graph has");
       }
     }
+    where_ = "the table";
+    number_audit numbers(graph_, [&](bool kept, std::string_view trait, std::string_view promise) { return expect(kept, trait, promise); });
+    numbers.check_table();
     const op_id_t<G> unknown = traits::find_op(graph_, "no.such_op");
     for (std::size_t place = 0; place < nodes_.size(); ++place) {
       const node& one = nodes_[place];
@@ -69,6 +73,7 @@ class reading_audit {
       check_inputs(one, place);
       check_outputs(one);
       check_abilities(one, place);
+      if constexpr (host_with_operators<G>) numbers.check_node(one);
       if constexpr (host_with_overwrites<G>) check_storage(one, place);
     }
     return std::move(faults_);

@@ -105,16 +105,12 @@ inline constexpr diagnostic replacement_problem = [] {
 }();
 
 /// Whether the replacement has an operator outside its terms.
-template <pattern Made>
-inline constexpr bool makes_operators = [] {
-  if constexpr ((Made::features & feature::operators) != 0) {
-    const part* const made = parts_of<Made>.items;
-    for (int at = 0; at < Made::size; at += starts_term(made[at]) || made[at].binds() ? made[at].size : 1) {
-      if (made[at].meaning != operation::none && !is_term_only(made[at].meaning)) return true;
-    }
+constexpr bool makes_operators(const part* made) {
+  for (int at = 0; at < made->size; at += starts_term(made[at]) || made[at].binds() ? made[at].size : 1) {
+    if (made[at].meaning != operation::none && !is_term_only(made[at].meaning)) return true;
   }
   return false;
-}();
+}
 
 /// Whether the replacement has a `scalar` of its own, and not only inside a part that it takes from the match.
 template <pattern P, pattern Made>

@@ -78,6 +78,11 @@ void run_replacement(const void* rule, const lambda_arguments<G>& with, builder<
   }
 }
 
+template <host G, class Clause>
+constexpr void check_clause_signs() {
+  if constexpr (!clause_traits<Clause>::is_lambda) check_signs<G, decltype(Clause::body), true>();
+}
+
 /// Sets the entries of `code` from `next` on for the rules that have lambdas, and moves `next` past all the rules. It
 /// also checks that the host can serve each C++ rule. The entries refer to the source.
 template <host G, class Context, rule_use Use, rule_source Source>
@@ -100,10 +105,14 @@ void compile_lambdas(const Source& source, std::vector<rule_code<G>>& code, std:
                     "host_with_types, or host_with_new_numbers");
     }
     if constexpr (Use == rule_use::rewrite && pattern<Made>) {
-      if constexpr (!host_with_operators<G>) check_abilities<G, makes_operators<Made> ? feature::operators : 0>();
+      if constexpr (!host_with_operators<G> && (Made::features & feature::operators) != 0)
+ check_abilities<G, makes_operators(parts_of<Made>.items) ? feature::operators : 0>();
       if constexpr (!Source::states_kinds) check_signs<G, Made>();
     }
-    if constexpr (!Source::states_kinds) check_signs<G, P>();
+    if constexpr (!Source::states_kinds && (Source::features & feature::own_sign) != 0) {
+      check_signs<G, P>();
+      source.guards.apply([]<class... Clauses>(const Clauses&... /*clauses*/) { (check_clause_signs<G, Clauses>(), ...); });
+    }
     constexpr bool has_calls = (Source::features & feature::calls) != 0;
     if constexpr (has_function || Source::has_lambdas || has_calls || (P::features & feature::guards) != 0) {
       rule_code<G>& entry = code[next] = {&source, &source.expr, where_guards_of<G, P, Context>};

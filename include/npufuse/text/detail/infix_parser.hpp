@@ -11,41 +11,27 @@ namespace npufuse::detail {
 /// The operator that stands between two operands here; `none` if there is none.
 constexpr operation pattern_parser::binary_operator() const {
   using enum operation;
-  const char second = in.after_next();
-  switch (in.next) {
-    case '+':
-      return add;
-    case '-':
-      return sub;
-    case '*':
-      return mul;
-    case '/':
-      return div;
-    case '%':
-      return rem;
-    case '^':
-      return bit_xor;
-    case '&':
-      return second == '&' ? logical_and : bit_and;
-    case '|':
-      return second == '|' ? logical_or : bit_or;
-    case '<':
-      return second == '<' ? shl : second == '=' ? le : lt;
-    case '>':
-      return second == '>' ? shr : second == '=' ? ge : gt;
-    default:
-      return second != '=' ? none : in.next == '=' ? eq : in.next == '!' ? ne : none;
-  }
+  const char second = in.next == '+' || in.next == '*' || in.next == '-' ? '\0' : in.after_next();
+  // clang-format off
+  return in.next == '+' ? add : in.next == '-' ? sub : in.next == '*' ? mul : in.next == '/' ? div
+       : in.next == '%' ? rem : in.next == '^' ? bit_xor
+       : in.next == '&' ? (second == '&' ? logical_and : bit_and)
+       : in.next == '|' ? (second == '|' ? logical_or : bit_or)
+       : in.next == '<' ? (second == '<' ? shl : second == '=' ? le : lt)
+       : in.next == '>' ? (second == '>' ? shr : second == '=' ? ge : gt)
+       : second != '=' ? none : in.next == '=' ? eq : in.next == '!' ? ne : none;
+  // clang-format on
 }
 
 /// Reads on after the operand that starts at part `first`, as long as the operators bind at least this tightly.
 constexpr bool pattern_parser::operators(int first, int least, int depth) {
-  for (operation op = binary_operator(); operations[static_cast<int>(op)].precedence >= least; op = binary_operator()) {
+  for (operation op = binary_operator(); operations[static_cast<int>(op)].precedence >= least;
+ op = (character::kinds.of[in.next] & character::starts_operator) != 0 ? binary_operator() : operation::none) {
     const operation_facts& facts = operations[static_cast<int>(op)];
     const char* const place = in.at;
     const int second = part_count;
     if (!in.skip(static_cast<std::ptrdiff_t>(facts.name.size())) || !operand(++depth) ||
-        (in.at_operator() && !operators(second, facts.precedence + 1, depth)) ||
+        ((character::kinds.of[in.next] & character::starts_operator) != 0 && !operators(second, facts.precedence + 1, depth)) ||
         (op >= operation::bit_and && op <= operation::bit_xor && !check_brackets(first, second)) ||
         !enclose(first, op, place)) {
       return false;
@@ -59,14 +45,13 @@ constexpr bool pattern_parser::operators(int first, int least, int depth) {
 
 /// Puts an operator before its operands, which are all the parts from `first` on.
 constexpr bool pattern_parser::enclose(int first, operation op, const char* place) {
-  if (!add({}, {})) return false;
-  for (int at = part_count - 1; at != first; --at) parts[at] = parts[at - 1], sources[at] = sources[at - 1];
-  return parts[first] = operation_part(op), sources[first] = {place}, finish_operator(first);
+  if (part_count == most_parts) return fail_on_size();
+  for (int at = part_count++; at != first; --at) parts[at] = parts[at - 1], sources[at] = sources[at - 1];
+  return parts[first] = operation_part(op), sources[first] = {place}, finish_operator(first, operations[static_cast<int>(op)].commutes);
 }
 
-constexpr bool pattern_parser::finish_operator(int at) {
-  return parts[at].size = part_count - at, has_infix_ = has_infix_ || !is_in_term_,
-         is_in_term_ || !operations[static_cast<int>(parts[at].meaning)].commutes || count_orders(at, 2);
+constexpr bool pattern_parser::finish_operator(int at, bool commutes) {
+  return parts[at].size = part_count - at, !commutes || is_in_term_ || replacement != 0 || (orders_ *= 2) <= most_orders || count_orders(at, 0);
 }
 
 /// In C, `x & c == 0` compares first. That is meant only if both operands are conditions.
@@ -96,7 +81,7 @@ constexpr bool pattern_parser::unnamed(int depth) {
   if (in.at_literal()) return in.number(), add(test_part(test_kind::literal, "literal"), {place, place});
   if (in.next == '-' || in.next == '~' || in.next == '!') {
     const operation op = in.next == '-' ? operation::neg : in.next == '~' ? operation::bit_not : operation::logical_not;
-    return add(operation_part(op), {place}) && in.skip() && operand(depth + 1) && finish_operator(at);
+    return add(operation_part(op), {place}) && in.skip() && operand(depth + 1) && close(at);
   }
   if (!is_in_term_) {
     return in.next == '[' ? op_choice(std::nullopt, place, depth)
@@ -133,7 +118,8 @@ constexpr bool pattern_parser::function(operation op, const char* place, int dep
   if (!in.expect(')', "expected , or ) after an operand")) return false;
   if (count < facts_of(op).fewest || count > facts_of(op).most)
     return in.fail("this function takes another number of operands; an op of this name goes in backquotes", place);
-  return finish_operator(at) && (in.next != '{' || flags(at, depth));
+  has_infix_ = has_infix_ || (!is_in_term_ && (op > operation::ne || (count == 2 && is_cast(op))));
+  return finish_operator(at, operations[static_cast<int>(op)].commutes) && (in.next != '{' || flags(at, depth));
 }
 
 /// A name in a term.
@@ -196,7 +182,7 @@ constexpr bool pattern_parser::apply_op_variable(const op_variable& variable, co
                                                  operation derived) {
   const int at = part_count;
   int count = 0;
-  is_plain_ = false;
+  is_plain_ = false, has_infix_ = has_infix_ || derived != operation::none;
   const part plain{.kind = part_kind::op,
                    .meaning = variable.has_operators ? operation::variable : operation::none,
                    .order = variable.order,
@@ -213,7 +199,7 @@ constexpr bool pattern_parser::apply_op_variable(const op_variable& variable, co
                   .name = variable.name.view(),
                   .key = variable.has_operators ? operator_key.view() : ""};
   return in.expect(')', "expected , or ) after an operand") && add(name, {place, nullptr, variable.name}) &&
-         finish_operator(at) &&
+         close(at) &&
          (is_in_term_ || count_orders(at, variable.has_operators                   ? 2
                                           : variable.order == operand_order::fixed ? 0
                                                                                    : count)) &&

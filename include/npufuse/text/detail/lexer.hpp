@@ -151,10 +151,10 @@ class lexer {
     return false;
   }
 
-  /// Moves on by `count` characters, and then to the next token. Always true.
+  /// Moves on by `count` characters, and then to the next token. Always true. One space needs no loop.
   constexpr bool skip(std::ptrdiff_t count = 1) {
-    for (at += count; at != end_ && character::kinds.of[static_cast<unsigned char>(*at)] == character::space;) ++at;
-    return (next = at == end_ ? 0 : static_cast<unsigned char>(*at)) == '/' || next == 0xef ? skip_comments() : true;
+    return at += count, at += at != end_ && *at == ' ' ? 1 : 0, next = at == end_ ? 0 : static_cast<unsigned char>(*at),
+           (next > ' ' && next != '/' && next != 0xef) || skip_gap();
   }
   constexpr bool accept(unsigned char token) { return next == token && skip(); }
   constexpr bool expect(unsigned char token, const char* message) { return next == token ? skip() : fail(message); }
@@ -238,6 +238,10 @@ class lexer {
   }
 
   /// A byte-order mark counts as a space, since joining two files leaves one in the middle. Always true.
+  constexpr bool skip_gap() {
+    while (at != end_ && character::kinds.of[static_cast<unsigned char>(*at)] == character::space) ++at;
+    return (next = at == end_ ? 0 : static_cast<unsigned char>(*at)) == '/' || next == 0xef ? skip_comments() : true;
+  }
   constexpr bool skip_comments() {
     while (true) {
       if (looks_at("//")) {

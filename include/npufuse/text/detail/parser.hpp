@@ -70,6 +70,7 @@ class parser : public pattern_parser {
 
   constexpr bool rule() {
     if (begin_rule(), priority = clause_count = 0, keeps_any = false, over = infix::integers, !value(0)) return false;
+    is_pattern_unchecked_ = has_infix_;
     while (in.next != ';')
       if (in.next == '=' && replacement == 0 && in.after_next() == '>'
               ? (in.skip(2), replacement = part_count, !value(0))
@@ -90,7 +91,8 @@ class parser : public pattern_parser {
     if (!in.at_name()) return fail_unfinished(place, {}, expected_name::none);
     const std::string_view word = in.name().view();
     if (in.next == ':') return in.fail("expected ; before this rule", place);
-    if (word == "if" || word == "let") return term_clause(word.size() == 3, place);
+    if (word.size() == 2 && place[0] == 'i' && place[1] == 'f') return term_clause(false, place);
+    if (word == "let") return term_clause(true, place);
     if (word == "over" && in.accept('(')) return kinds() && in.expect(')', "expected , or )");
     if (word == "priority" && in.accept('(')) {
       constexpr int most = std::numeric_limits<int>::max();
@@ -143,10 +145,8 @@ class parser : public pattern_parser {
   }
 
   constexpr bool check_infix() {
-    term_checker checker(parts);
-    return checker.pattern(),
-           passes(checker.problem, 0) &&
-               (replacement == 0 || passes(check_infix_replacement(parts + replacement), replacement));
+    return (!is_pattern_unchecked_ || passes(check_infix_pattern(parts), 0)) &&
+           (replacement == 0 || passes(check_infix_replacement(parts + replacement), replacement));
   }
 
   /// `first` is the part from which the problem's place counts.
@@ -295,6 +295,7 @@ class parser : public pattern_parser {
   }
 
   std::size_t all_parts_ = 0;
+  bool is_pattern_unchecked_ = false;
 };
 
 }  // namespace npufuse::detail

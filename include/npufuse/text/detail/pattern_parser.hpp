@@ -48,7 +48,7 @@ class pattern_parser {
   symbol_table symbols_;
   /// The rule has only pieces whose every error the parser itself finds.
   bool is_plain_ = true;
-  /// The pattern or the replacement has an operator or a term.
+  /// The pattern or the replacement has a function that may be out of its place, or a term that is not yet checked.
   bool has_infix_ = false;
   /// Some name is not the pattern's, and so must be that of a `let`.
   bool has_computed_ = false;
@@ -104,9 +104,9 @@ class pattern_parser {
  private:
   static constexpr std::int64_t most_int64 = std::numeric_limits<std::int64_t>::max();
 
+  constexpr bool fail_on_size() { return in.fail("a rule has at most 512 parts, counting a named part at each use"); }
   constexpr bool add(const part& made, const part_source& source) {
-    if (part_count == most_parts) return in.fail("a rule has at most 512 parts, counting a named part at each use");
-    return parts[part_count] = made, sources[part_count++] = source, true;
+    return part_count != most_parts ? (parts[part_count] = made, sources[part_count++] = source, true) : fail_on_size();
   }
   constexpr bool add_name(part_kind kind, const name_token& name, int level, const char* place) {
     return add({.kind = kind, .name = {name.text, name.size}, .number = level}, {place, nullptr, name});
@@ -131,7 +131,7 @@ class pattern_parser {
   constexpr operation binary_operator() const;
   constexpr bool operators(int first, int least, int depth);
   constexpr bool enclose(int first, operation op, const char* place);
-  constexpr bool finish_operator(int at);
+  constexpr bool finish_operator(int at, bool commutes);
   constexpr bool check_brackets(int first, int second);
   constexpr bool unnamed(int depth);
   constexpr bool flags(int at, int depth);

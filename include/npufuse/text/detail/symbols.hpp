@@ -135,7 +135,10 @@ class symbol_table {
   }
 
   /// For an unknown name, a symbol that is no keyword and has the fixed order.
-  constexpr const symbol& find(const name_token& name) const { return symbols_[places_[place_of(name)]]; }
+  constexpr const symbol& find(const name_token& name) const {
+    // Most names are unknown, and their first place is free.
+    return places_[name.hash * multiplier >> 21U] == 0 ? symbols_[0] : symbols_[places_[place_of(name)]];
+  }
 
   /// Declares a name with `numbers`, or with an operand order. False if there are too many.
   constexpr bool declare(const name_token& name, const keyword& word) {
@@ -150,6 +153,7 @@ class symbol_table {
 
  private:
   static constexpr std::size_t place_count = 2048;
+  static constexpr std::uint32_t multiplier = 0x9e3779b1U;
 
   static constexpr name_token token_of(std::string_view text) {
     name_token name{text.data(), text.size()};
@@ -158,7 +162,7 @@ class symbol_table {
   }
 
   constexpr std::size_t place_of(const name_token& name) const {
-    std::size_t at = name.hash * 0x9e3779b1U >> 21U;
+    std::size_t at = name.hash * multiplier >> 21U;
     while (places_[at] != 0 &&
            (symbols_[places_[at]].name.hash != name.hash || !symbols_[places_[at]].name.equals(name)))
       at = (at + 1) % place_count;
