@@ -50,6 +50,27 @@ def dense_rules(count: int) -> list[Rule]:
     return list(rules.items())
 
 
+def rules_with_terms(count: int) -> list[Rule]:
+    """Distinct rules of two or three ops that bind the numbers c0 and c1. Each replacement folds them into one."""
+    draw = random.Random(2)
+    rules: dict[Term, Term] = {}
+    while len(rules) < count:
+        pattern: Term = (draw.choice(OPS), "x", "c0")
+        pattern = (draw.choice(OPS), pattern, draw.choice("xy")) if draw.random() < 0.8 else pattern
+        folded = f"fold({infix((draw.choice(OPS), 'c0', 'c1'))})"
+        rules.setdefault((draw.choice(OPS), pattern, "c1"), (draw.choice(OPS), "x", folded))
+    return list(rules.items())
+
+
+def condition_of(place: int, rule: Rule) -> str:
+    """Every second rule with terms has one."""
+    return ("c0 > 0", "c0 != c1 && c1 > 1")[place // 2 % 2] if place % 2 and has_terms(rule) else ""
+
+
+def has_terms(rule: Rule) -> bool:
+    return rule[0][2] == "c1"
+
+
 def calls(term: Term) -> str:
     return term if isinstance(term, str) else f"{term[0]}({calls(term[1])}, {calls(term[2])})"
 
@@ -68,7 +89,13 @@ def in_cpp(rules: list[Rule]) -> str:
     names = "".join(f'constexpr auto {name} = nf::var<"{name}">;\n' for name in "xyz")
     for op in OPS:
         names += f'constexpr auto {op} = nf::{"commutative" if op in COMMUTATIVE else "op"}<"{op}">;\n'
-    listed = ",\n".join(f'nf::rule<"R{i}">({calls(old)}).to({calls(new)})' for i, (old, new) in enumerate(rules))
+    spell = infix if has_terms(rules[0]) else calls
+    if spell is infix:
+        names += 'using namespace nf::infix;\nconstexpr auto c0 = nf::num<"c0">;\nconstexpr auto c1 = nf::num<"c1">;\n'
+    guards = [f".when({test})" if (test := condition_of(i, rule)) else "" for i, rule in enumerate(rules)]
+    listed = ",\n".join(
+        f'nf::rule<"R{i}">({spell(old)}){guards[i]}.to({spell(new)})' for i, (old, new) in enumerate(rules)
+    )
     return (
         f"#include <npufuse/rewrite.hpp>\n{HOST}{names}"
         f"constexpr auto all = {listed if len(rules) == 1 else f'nf::rules({listed})'};\n"
@@ -77,10 +104,12 @@ def in_cpp(rules: list[Rule]) -> str:
 
 
 def in_text(rules: list[Rule]) -> str:
-    listed = "\n".join(f"R{i}: {calls(old)} => {calls(new)};" for i, (old, new) in enumerate(rules))
+    spell = infix if has_terms(rules[0]) else calls
+    guards = [f" if {test}" if (test := condition_of(i, rule)) else "" for i, rule in enumerate(rules)]
+    listed = "\n".join(f"R{i}: {spell(old)} => {spell(new)}{guards[i]};" for i, (old, new) in enumerate(rules))
     return (
         f"#include <npufuse/rule_text.hpp>\n{HOST}"
-        f'constexpr nf::rule_text all = R"(commutative {", ".join(COMMUTATIVE)};\n{listed})";\n'
+        f'constexpr nf::rule_text all = R"(numbers c0, c1; commutative {", ".join(COMMUTATIVE)};\n{listed})";\n'
         "nf::report run(calc::sheet& g) { return nf::rewrite(g, all); }\n"
     )
 
@@ -88,8 +117,12 @@ def in_text(rules: list[Rule]) -> str:
 def in_halide(rules: list[Rule]) -> str:
     """One function for each root op, as in Halide's simplifier. Each rule is written in one operand order only."""
     text = "#include <Halide.h>\nnamespace Halide::Internal::IRMatcher {\nWild<0> x; Wild<1> y; Wild<2> z;\n"
+    text += "WildConst<0> c0; WildConst<1> c1;\n"
+    guards = [f", {test}" if (test := condition_of(i, rule)) else "" for i, rule in enumerate(rules)]
     for op in OPS:
-        tests = "".join(f"rewrite({infix(old)}, {infix(new)}) ||\n" for old, new in rules if old[0] == op)
+        tests = "".join(
+            f"rewrite({infix(old)}, {infix(new)}{guards[i]}) ||\n" for i, (old, new) in enumerate(rules) if old[0] == op
+        )
         text += (
             (
                 f"Expr simplify(const {op}* op) {{\n"
@@ -110,6 +143,11 @@ def sources() -> dict[str, str]:
         "one_pattern": (ROOT / "tests/package/own_graph.cpp").read_text(),
         "one_rule": in_cpp(dense_rules(1)),
         **{f"{name}/{count}": write(dense_rules(count)) for name, write in spellings.items() for count in (FEW, MANY)},
+        **{
+            f"{name}_terms/{count}": write(rules_with_terms(count))
+            for name, write in spellings.items()
+            for count in (FEW, MANY)
+        },
     }
 
 
@@ -138,7 +176,7 @@ def main() -> None:
     figures: dict[str, float] = {}
     for name in rounds[0]:
         figures[f"compile/{name}/seconds"], figures[f"compile/{name}/bytes"] = min(one[name] for one in rounds)
-    for name in ("cpp", "text", "halide"):
+    for name in ("cpp", "text", "halide", "cpp_terms", "text_terms", "halide_terms"):
         more = figures[f"compile/{name}/{MANY}/seconds"] - figures[f"compile/{name}/{FEW}/seconds"]
         figures[f"compile/{name}/each_rule"] = more / (MANY - FEW)
     print(json.dumps({"figures": figures}, indent=2))

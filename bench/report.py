@@ -213,13 +213,14 @@ def compiling(figures: Figures) -> Iterator[Table]:
         return lookup(figures, f"compile/{name}", None)
 
     spellings = {"halide": "Halide's IRMatch.h", "cpp": "npufuse, C++", "text": "npufuse, rule text"}
+    spellings |= {f"{name}_terms": f"{title}, with terms" for name, title in spellings.items()}
     yield Table(
         ("Rules written in", "Each further rule, ms", "Its time / Halide's", "264 rules, seconds", "Peak memory, GB"),
         [
             (
                 title,
                 1e3 * at(f"{name}/each_rule"),
-                at(f"{name}/each_rule") / at("halide/each_rule"),
+                at(f"{name}/each_rule") / at("halide_terms/each_rule" if name.endswith("terms") else "halide/each_rule"),
                 at(f"{name}/264/seconds"),
                 at(f"{name}/264/bytes") / 1e9,
             )

@@ -18,7 +18,7 @@ namespace npufuse::detail {
 inline constexpr std::string_view scalar_does_not_fit = "a new scalar does not fit the element type";
 
 template <class G>
-concept can_make_constants = host_with_new_numbers<G> || (host_with_new_constants<G> && host_with_types<G>);
+concept can_make_constants = host_with_new_numbers<G> || (host_with_new_constants<G> && (host_with_types<G> || host_with_number_types<G>));
 
 /// A host with `create_number` gives the number a type later, from the place where the result is used. On any other it
 /// is a tensor of rank 0 with the element type of `root`, the first replaced value. `written` is null for `scalar()`.
@@ -30,9 +30,9 @@ operand<G> stage_literal(builder<G>& into, [[maybe_unused]] const G& graph, [[ma
   if constexpr (host_with_new_numbers<G>) {
     return builder_access::number(into, {*written});
   } else {
-    const element_type element = detail::type_of(graph, root).element;
-    const std::optional<number_type> type = number_type_of(element);
-    if (!type) return into.decline(incomplete);
+    const std::optional<number_type> type = lane_type(graph, root);
+    const element_type element = type ? element_type_of(*type) : element_type::unknown;
+    if (element == element_type::unknown) return into.decline(incomplete);
     const std::optional<number> value = written->as(*type);
     return value ? into.constant(scalar_with_bits(element, *value)) : into.decline(scalar_does_not_fit);
   }
@@ -50,7 +50,10 @@ operand<G> stage_typed_number(builder<G>& into, [[maybe_unused]] const G& graph,
     const element_type element = element_type_of(value.type());
     if (element == element_type::unknown) return into.decline(scalar_does_not_fit);
     const tensor one = scalar_with_bits(element, value);
-    const tensor_type model = like != nullptr ? detail::type_of(graph, *like) : one.type();
+    tensor_type model = one.type();
+    if constexpr (host_with_types<G>) {
+      if (like != nullptr) model = graph_traits<G>::type_of(graph, *like);
+    }
     if (model.rank() == 0 || (!model.shape && !operators_broadcast<G>)) return into.constant(one);
     const std::optional<tensor::extents> shape = model.static_shape();
     const std::int64_t count = shape ? element_count(*shape).value_or(-1) : -1;
