@@ -1,4 +1,4 @@
-// From a first pattern to a tested pass. docs/tutorial.md walks through this file.
+// From a one-line peephole to a tested pass. docs/tutorial.md walks through this file.
 #include <cstdlib>
 #include <iostream>
 #include <string>
@@ -10,8 +10,24 @@
 
 namespace nf = npufuse;
 using nf::ir::graph;
+using namespace nf::infix;
 
 constexpr auto x = nf::var<"x">;
+constexpr auto c1 = nf::num<"c1">;
+constexpr auto c2 = nf::num<"c2">;
+constexpr auto add_add = nf::rule<"AddAdd">((x + c1) + c2).to(x + fold(c1 + c2));
+
+/// `4 + (input + 3)`
+graph sums() {
+  const nf::tensor_type row{nf::element_type::int32, nf::dims{8}};
+  graph g;
+  const auto number = [&](int value) { return g.add_constant(nf::tensor::scalar(row.element, value)); };
+  const auto inner = g.add("Add", {g.add_input("input", row), number(3)});
+  g.set_type(inner, row);
+  g.add_output(g.add("Add", {number(4), inner}), "y");
+  return g;
+}
+
 constexpr auto Mul = nf::commutative<"Mul">;
 constexpr auto Tanh = nf::op<"Tanh">;
 constexpr auto Softplus = nf::op<"Softplus">;
@@ -37,6 +53,10 @@ graph model(nf::element_type element, bool shows_gate = false) {
 }
 
 int main() {
+  graph small = sums();
+  nf::rewrite(small, add_add);
+  std::cout << to_string(small);
+
   graph g = model(nf::element_type::float32);
   for (const auto& m : nf::matches(g, mish)) std::cout << "Mish of " << g.name(m[x]) << '\n';
 

@@ -61,7 +61,7 @@ TEST_CASE("text: ops, names and operand orders") {
   says(rule<"R">(F(gate, F(gate))).keep_escaping(gate).priority(-2).to(F(gate)),
        "R: F(gate = F(x), F(gate)) => F(gate) keep_escaping(gate) priority(-2);");
   says(rule<"R">(nf::either(F(nf::named<"c">(nf::scalar(0.5))), F(x, nf::named<"c">(nf::scalar(2))))),
-       "R: either(F(c = 0.5), F(x, c = 2));");
+       "R: either(F(c = scalar(0.5)), F(x, c = scalar(2)));");
   says(rule<"R">(F(F(x))).keep_escaping().to(x), "R: F(F(x)) => x keep_escaping();");
   says(rule<"R">(F(nf::scoped([](auto own) { return F(own(x), own(x)); }), x)), "R: F(scoped(F(x', x')), x);");
   says(rule<"2 `a`\n">(op<"either">(nf::var<"link">, nf::var<"é\\">)), "`2 \\`a\\`\\x0a`: `either`(`link`, `é\\\\`);");
@@ -83,12 +83,12 @@ TEST_CASE("text: constants, types and attributes") {
   using enum nf::element_type;
   says(rule<"R">(F(nf::scalar(-1), nf::scalar(0.1), nf::scalar(-0.0), nf::scalar(UINT64_MAX), nf::scalar(INT64_MIN)))
            .to(F(nf::scalar(2.0))),
-       "R: F(-1, 0.1, -0.0, 18446744073709551615, -9223372036854775808) => F(2.0);");
+       "R: F(scalar(-1), scalar(0.1), scalar(-0.0), scalar(18446744073709551615), scalar(-9223372036854775808)) " "=> F(scalar(2.0));");
   says(rule<"R">(
            F(nf::constant, nf::scalar(), nf::scalar(1.5, 1e-3), nf::splat(0), nf::any_zero, nf::scalar(nf::any_zero))),
        "R: F(constant, scalar(), scalar(1.5, 0.001), splat(0), splat(any_zero), scalar(any_zero));");
   says(rule<"R">(F(nf::scalar(1.7976931348623157e308), nf::scalar(5e-324), nf::scalar(-HUGE_VAL))),
-       "R: F(1.7976931348623157e+308, 5e-324, -inf);");
+       "R: F(scalar(1.7976931348623157e+308), scalar(5e-324), scalar(-inf));");
   says(rule<"R">(F(nf::typed(x, float16, float32), nf::used(nf::ranked(y, 2), 1),
                    nf::shaped(x, nf::any, nf::extent<"K">, 64))),
        "R: F(typed(x, float16, float32), used(ranked(y, 2), 1), shaped(x, _, K, 64));");
@@ -96,7 +96,7 @@ TEST_CASE("text: constants, types and attributes") {
   says(rule<"R">(F(x).with(a, nf::attr<"p"> == std::array{1, 0}, nf::attr<"s"> == "a\"b", nf::attr<"e"> == 1e-5,
                            nf::attr<"b"> == true, nf::waive<"w">, nf::waive_all))
            .to(F(x).with(a, nf::waive_all, nf::attr<"n"> == -1)),
-       R"(R: F(x){axis = a, p = [1, 0], s = "a\"b", e = 1e-05, b = true, w = _, ...} => F(x){axis = a, n = -1};)");
+       R"(R: F(x){axis = a, p = [1, 0], s = "a\"b", e = 1e-05, b, w = _, ...} => F(x){axis = a, n = -1};)");
 }
 
 TEST_CASE("text: shorter spellings") {
@@ -104,7 +104,7 @@ TEST_CASE("text: shorter spellings") {
         "R: commutative Add(x, commutative Mul(x, Add(x, y)));");
   CHECK(printed("A: Add(x, y); commutative Add; B: Add(x, y);") == "A: Add(x, y);\nB: commutative Add(x, y);");
   CHECK(printed("R: F((x), any, 0x10, .5, constant()){nsw, to = float16, l = [1, 2.5]};") ==
-        "R: F(x, _, 16, 0.5, `constant`()){nsw = true, to = 10, l = [1.0, 2.5]};");
+        "R: F(x, _, 16, 0.5, `constant`()){nsw, to = 10, l = [1.0, 2.5]};");
   CHECK(printed("R: F(each(list(xs))) => G(each(xs));") == "R: F(each(list(xs))) => G(each(list(xs)));");
   CHECK(printed("// nothing\n").empty());
 }
@@ -171,8 +171,8 @@ TEST_CASE("text: each mistake is named") {
       {"R: F(a, a = G(x));", "one name stands for two things"},
       {"R: F(a = G(x)) => H(a = G(x));", "already taken"},
       {"R: F(x) => H(a = G(x), a = F(x));", "already taken"},
-      {"R: F(x){...} => G(x){...};", "cannot copy attributes"},
-      {"R: F(x) => G(x){axis = _};", "cannot copy attributes"},
+      {"R: F(x){...} => G(x){...};", "copies the attributes of a named part"},
+      {"R: F(x) => G(x){axis = _};", "copies the attributes of a named part"},
       {"R: F(x) => G(x){a = 1, a = 2};", "set twice"},
       {"R: F(x) => scalar();", "needs a number"},
       {"R: F(x) => ``(x);", "no name is empty"},
@@ -188,7 +188,7 @@ TEST_CASE("text: each mistake is named") {
       {"R: roots(F(x), G(x)) => x;", "one result for each root"},
       {"R: F(x) => either(x, x);", "a replacement is made of"},
       {"R: F(x) => _;", "a replacement is made of"},
-      {"R: F(x){k = a} => F(a);", "is an attribute, and not a value"},
+      {"R: F(x){k = a} => F(a);", "is an attribute or an op, and not a value"},
       {"R: F(each(list(xs))) => roots(each(xs));", "a replacement is made of"},
   };
   for (const auto& [text, expected] : cases) {
@@ -219,7 +219,7 @@ TEST_CASE("text: the limits") {
   std::string declared = "commutative F0";
   for (int i = 1; i < 1000; ++i) declared += ", F" + std::to_string(i);
   CHECK(fault(declared + ";") == "none");
-  CHECK(fault(declared + ", G;") == "a text declares at most 1000 ops");
+  CHECK(fault(declared + ", G;") == "a text declares at most 1000 names");
   CHECK(fault(std::string((16U << 20U) + 1, ' ')).starts_with("rule text has at most 16 MiB"));
 }
 

@@ -10,6 +10,7 @@
 #include <type_traits>
 #include <vector>
 
+#include <npufuse/core/detail/host_checks.hpp>
 #include <npufuse/rewrite/detail/editing_audit.hpp>
 
 namespace npufuse {

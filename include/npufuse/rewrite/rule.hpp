@@ -16,6 +16,7 @@
 
 #include <npufuse/match/detail/lone_pattern.hpp>
 #include <npufuse/pattern/attributes.hpp>
+#include <npufuse/rewrite/builder.hpp>
 #include <npufuse/rewrite/detail/clauses.hpp>
 #include <npufuse/rewrite/detail/replacement.hpp>
 

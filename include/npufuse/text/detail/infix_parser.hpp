@@ -11,10 +11,11 @@ namespace npufuse::detail {
 /// The operator that stands between two operands here; `none` if there is none.
 constexpr operation pattern_parser::binary_operator() const {
   using enum operation;
-  const char second = in.next == '+' || in.next == '*' || in.next == '-' ? '\0' : in.after_next();
+  const char second = in.next == '+' || in.next == '*' ? '\0' : in.after_next();
   // clang-format off
-  return in.next == '+' ? add : in.next == '-' ? sub : in.next == '*' ? mul : in.next == '/' ? div
-       : in.next == '%' ? rem : in.next == '^' ? bit_xor
+  return in.next == '+' ? add : in.next == '*' ? mul : in.next == '/' ? div : in.next == '%' ? rem
+       : in.next == '^' ? bit_xor
+       : in.next == '-' ? (second == '>' ? none : sub)  // `->` is a mistaken `=>`
        : in.next == '&' ? (second == '&' ? logical_and : bit_and)
        : in.next == '|' ? (second == '|' ? logical_or : bit_or)
        : in.next == '<' ? (second == '<' ? shl : second == '=' ? le : lt)
