@@ -220,7 +220,8 @@ def compiling(figures: Figures) -> Iterator[Table]:
             (
                 title,
                 1e3 * at(f"{name}/each_rule"),
-                at(f"{name}/each_rule") / at("halide_terms/each_rule" if name.endswith("terms") else "halide/each_rule"),
+                at(f"{name}/each_rule")
+                / at("halide_terms/each_rule" if name.endswith("terms") else "halide/each_rule"),
                 at(f"{name}/264/seconds"),
                 at(f"{name}/264/bytes") / 1e9,
             )

@@ -34,7 +34,7 @@ constexpr auto b = nf::var<"b">;
 constexpr auto c = nf::var<"c">;
 
 constexpr auto peepholes = nf::rules(nf::rule<"Factor">(a * b + a * c).to(a * (b + c)),
-                                     nf::rule<"FactorFloats">(a * b + a * c).over(nf::floats).to(a * (b + c)),
+                                     nf::rule<"FactorFloats">(a* b + a * c).over(nf::floats).to(a*(b + c)),
                                      nf::rule<"Cancel">((a + b) - a).to(b),  //
                                      nf::rule<"Double">(a * 2).to(a << 1));
 

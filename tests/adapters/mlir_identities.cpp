@@ -1,4 +1,5 @@
-// Each identity whose ops Arith has fires there, at several widths and on vectors, and gives just the code that it should.
+// Each identity whose ops Arith has fires there, at several widths and on vectors, and gives just the code that it
+// should.
 #include "support/catch.hpp"
 
 #include <map>
@@ -24,30 +25,40 @@ using identities::role;
 /// `shape` is a shaped type with `$` for its lanes, or only that.
 std::string function_text(const identities::body& body, const std::string& lane, const std::string& shape) {
   static const std::map<std::string, std::string> names = {
-      {"add", "addi"},   {"sub", "subi"},   {"mul", "muli"},   {"and", "andi"},     {"or", "ori"},     {"xor", "xori"},
-      {"shl", "shli"},   {"lshr", "shrui"}, {"ashr", "shrsi"}, {"udiv", "divui"},   {"sdiv", "divsi"}, {"urem", "remui"},
-      {"smin", "minsi"}, {"smax", "maxsi"}, {"zext", "extui"}, {"trunc", "trunci"}, {"icmp", "cmpi"},  {"select", "select"},
-      {"fadd", "addf"},  {"fsub", "subf"},  {"fmul", "mulf"},  {"fdiv", "divf"}};
+      {"add", "addi"},     {"sub", "subi"},   {"mul", "muli"},      {"and", "andi"},   {"or", "ori"},
+      {"xor", "xori"},     {"shl", "shli"},   {"lshr", "shrui"},    {"ashr", "shrsi"}, {"udiv", "divui"},
+      {"sdiv", "divsi"},   {"urem", "remui"}, {"smin", "minsi"},    {"smax", "maxsi"}, {"zext", "extui"},
+      {"trunc", "trunci"}, {"icmp", "cmpi"},  {"select", "select"}, {"fadd", "addf"},  {"fsub", "subf"},
+      {"fmul", "mulf"},    {"fdiv", "divf"}};
   const auto type_of = [&](role type) {
-    return std::string(shape).replace(shape.find('$'), 1, type == role::tested ? lane : type == role::narrow ? "i5" : "i1");
+    return std::string(shape).replace(shape.find('$'), 1,
+                                      type == role::tested   ? lane
+                                      : type == role::narrow ? "i5"
+                                                             : "i1");
   };
   const std::string tested = type_of(role::tested);
-  std::string text = "func.func @f(%x: " + tested + ", %y: " + tested + ", %z: " + tested + ", %a: " + type_of(role::narrow) + ", %b: " +
-                     type_of(role::narrow) + ", %p: " + type_of(role::truth) + ", %q: " + type_of(role::truth) + " {llvm.noundef}) -> " +
+  std::string text = "func.func @f(%x: " + tested + ", %y: " + tested + ", %z: " + tested +
+                     ", %a: " + type_of(role::narrow) + ", %b: " + type_of(role::narrow) +
+                     ", %p: " + type_of(role::truth) + ", %q: " + type_of(role::truth) + " {llvm.noundef}) -> " +
                      type_of(body.result.type) + " {\n";
   int constants = 0;
   const auto value = [&](const identities::operand& one) {
     if (!one.is_constant) return "%" + one.text;
     std::string name = "%k" + std::to_string(++constants);
-    text += name + " = arith.constant " + (shape == "$" ? one.text : "dense<" + one.text + ">") + " : " + type_of(one.type) + "\n";
+    text += name + " = arith.constant " + (shape == "$" ? one.text : "dense<" + one.text + ">") + " : " +
+            type_of(one.type) + "\n";
     return name;
   };
   for (const identities::statement& one : body.statements) {
-    std::string line = "%" + one.result.text + " = arith." + names.at(one.op) + (one.op == "icmp" ? " " + one.flags[0] + "," : "");
-    for (const identities::operand& operand : one.operands) line += (&operand == one.operands.data() ? " " : ", ") + value(operand);
-    if (one.op != "icmp" && !one.flags.empty()) line += (one.op[0] == 'f' ? " fastmath<" : " overflow<") + llvm::join(one.flags, ", ") + ">";
+    std::string line =
+        "%" + one.result.text + " = arith." + names.at(one.op) + (one.op == "icmp" ? " " + one.flags[0] + "," : "");
+    for (const identities::operand& operand : one.operands)
+      line += (&operand == one.operands.data() ? " " : ", ") + value(operand);
+    if (one.op != "icmp" && !one.flags.empty())
+      line += (one.op[0] == 'f' ? " fastmath<" : " overflow<") + llvm::join(one.flags, ", ") + ">";
     line += " : " + type_of(one.operands[0].type);
-    if (one.op == "select" || one.operands.size() == 1) line += (one.op == "select" ? ", " : " to ") + type_of(one.result.type);
+    if (one.op == "select" || one.operands.size() == 1)
+      line += (one.op == "select" ? ", " : " to ") + type_of(one.result.type);
     text += line + "\n";
   }
   const std::string result = value(body.result);
@@ -58,7 +69,8 @@ std::string function_text(const identities::body& body, const std::string& lane,
 std::string tree_of(mlir::Value value) {
   mlir::Operation* const op = value.getDefiningOp();
   if (op == nullptr) return "argument " + std::to_string(mlir::cast<mlir::BlockArgument>(value).getArgNumber());
-  std::string text = op->getName().getStringRef().str() + nf::detail::host_text(op->getAttrDictionary()) + nf::detail::host_text(value.getType());
+  std::string text = op->getName().getStringRef().str() + nf::detail::host_text(op->getAttrDictionary()) +
+                     nf::detail::host_text(value.getType());
   for (const mlir::Value operand : op->getOperands()) text += " (" + tree_of(operand) + ")";
   return text;
 }
@@ -68,7 +80,8 @@ struct arith {
 
   arith() { context.loadDialect<mlir::arith::ArithDialect, mlir::func::FuncDialect>(); }
 
-  mlir::OwningOpRef<mlir::ModuleOp> parse(const std::string& body, const std::string& lane, unsigned width, const std::string& shape) {
+  mlir::OwningOpRef<mlir::ModuleOp> parse(const std::string& body, const std::string& lane, unsigned width,
+                                          const std::string& shape) {
     const std::string text = function_text(identities::parse(body, width), lane, shape);
     auto module = mlir::parseSourceString<mlir::ModuleOp>(text, &context);
     if (!module) FAIL(text);
@@ -76,7 +89,8 @@ struct arith {
   }
   static mlir::Block& block_of(mlir::ModuleOp module) { return module.getBody()->front().getRegion(0).front(); }
 
-  void check(const identities::example& one, const nf::loaded_rules& rule, const std::string& lane, unsigned width, const std::string& shape) {
+  void check(const identities::example& one, const nf::loaded_rules& rule, const std::string& lane, unsigned width,
+             const std::string& shape) {
     const auto found = parse(one.before, lane, width, shape);
     const auto expected = parse(one.after, lane, width, shape);
     CAPTURE(one.rule, lane, shape);
@@ -99,7 +113,8 @@ TEST_CASE("each identity fires on Arith, at any width and on vectors and tensors
         continue;
       }
       for (const unsigned width : {1U, 8U, 33U, 64U, 128U}) {
-        if (width > 1 || one.type == identities::needs::any_width) host.check(one, rule, "i" + std::to_string(width), width, shape);
+        if (width > 1 || one.type == identities::needs::any_width)
+          host.check(one, rule, "i" + std::to_string(width), width, shape);
       }
     }
   }
@@ -107,7 +122,8 @@ TEST_CASE("each identity fires on Arith, at any width and on vectors and tensors
 
 TEST_CASE("on Arith, index has no width, and a dynamic tensor takes no new number") {
   arith host;
-  const auto applied = [&](const std::string& rule, const std::string& body, const std::string& lane, const std::string& shape) {
+  const auto applied = [&](const std::string& rule, const std::string& body, const std::string& lane,
+                           const std::string& shape) {
     const auto module = host.parse(body, lane, 64, shape);
     return nf::rewrite(nf::mlir_block(arith::block_of(*module)), identities::rule_named(rule)).applied();
   };
@@ -120,8 +136,10 @@ TEST_CASE("on Arith, index has no width, and a dynamic tensor takes no new numbe
 
 TEST_CASE("the MLIR adapter's numbers and facts conform") {
   arith host;
-  const auto module = host.parse("s and x 6; t zext a; u lshr t 1; p1 icmp.ult s u; r select p1 s 3", "i8", 8, "vector<3x$>");
+  const auto module =
+      host.parse("s and x 6; t zext a; u lshr t 1; p1 icmp.ult s u; r select p1 s 3", "i8", 8, "vector<3x$>");
   const nf::mlir_block block(arith::block_of(*module));
   for (const nf::broken_promise& fault : nf::check_reading(block)) FAIL(to_string(fault));
-  CHECK(nf::check_rules(block, *nf::load_rules("R: x / y => x;")).error().message == "in R, signless integers have no /; write sdiv or udiv");
+  CHECK(nf::check_rules(block, *nf::load_rules("R: x / y => x;")).error().message ==
+        "in R, signless integers have no /; write sdiv or udiv");
 }

@@ -16,7 +16,18 @@ namespace nf = npufuse;
 
 namespace {
 
-enum class fault { none, wrong_bits, wrong_number, keeps_draft, silent, denies_op, drops_input, wrong_type, wrong_bits_known, unequal_types };
+enum class fault {
+  none,
+  wrong_bits,
+  wrong_number,
+  keeps_draft,
+  silent,
+  denies_op,
+  drops_input,
+  wrong_type,
+  wrong_bits_known,
+  unequal_types
+};
 
 /// The calculator's sheet, in which negation hides poison.
 struct exact_sheet {
@@ -103,8 +114,10 @@ TEST_CASE("infix rules run on a host of one's own, and terms follow its rules of
   exact_sheet g;
   calc::cell* const x = g.sheet.variable("x");
   calc::cell* const inner = g.sheet.make(calc::kind::multiply, {g.sheet.number(3), x});
-  const calc::cell* const shown = g.sheet.make(calc::kind::show, {g.sheet.make(calc::kind::multiply, {inner, g.sheet.number(0.5)})});
-  const auto rules = nf::load_rules("numbers c, d; R: (x * c) * d => -x * fold(-(c * d)) if -7 / 2 == -4 && 1 / 0 == 0 over(floats);");
+  const calc::cell* const shown =
+      g.sheet.make(calc::kind::show, {g.sheet.make(calc::kind::multiply, {inner, g.sheet.number(0.5)})});
+  const auto rules =
+      nf::load_rules("numbers c, d; R: (x * c) * d => -x * fold(-(c * d)) if -7 / 2 == -4 && 1 / 0 == 0 over(floats);");
   CHECK(nf::rewrite(g, *rules).applied() == 1);
   CHECK(calc::formula(shown) == "show(multiply(negate(x), -1.5))");
 }

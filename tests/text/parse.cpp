@@ -83,7 +83,8 @@ TEST_CASE("text: constants, types and attributes") {
   using enum nf::element_type;
   says(rule<"R">(F(nf::scalar(-1), nf::scalar(0.1), nf::scalar(-0.0), nf::scalar(UINT64_MAX), nf::scalar(INT64_MIN)))
            .to(F(nf::scalar(2.0))),
-       "R: F(scalar(-1), scalar(0.1), scalar(-0.0), scalar(18446744073709551615), scalar(-9223372036854775808)) " "=> F(scalar(2.0));");
+       "R: F(scalar(-1), scalar(0.1), scalar(-0.0), scalar(18446744073709551615), scalar(-9223372036854775808)) "
+       "=> F(scalar(2.0));");
   says(rule<"R">(
            F(nf::constant, nf::scalar(), nf::scalar(1.5, 1e-3), nf::splat(0), nf::any_zero, nf::scalar(nf::any_zero))),
        "R: F(constant, scalar(), scalar(1.5, 0.001), splat(0), splat(any_zero), scalar(any_zero));");

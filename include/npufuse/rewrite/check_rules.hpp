@@ -23,16 +23,21 @@ inline constexpr std::size_t most_warnings = 20;
 template <host G>
 std::string_view obstacle_to(const rule_data& rule) {
   if (!is_supported<G>(rule)) return rule.problem.empty() ? text_of(refusal_kind::unsupported).reason : rule.problem;
-  if (!host_with_operators<G> && rule.replacement.parts != nullptr && makes_operators(rule.replacement.parts)) return needs_operators;
-  operation unsure = rule.replacement.parts == nullptr ? operation::none : operator_without_sign(rule.replacement.parts, operators_of<G>(), rule.over, false);
+  if (!host_with_operators<G> && rule.replacement.parts != nullptr && makes_operators(rule.replacement.parts))
+    return needs_operators;
+  operation unsure = rule.replacement.parts == nullptr
+                         ? operation::none
+                         : operator_without_sign(rule.replacement.parts, operators_of<G>(), rule.over, false);
   for (const clause& one : rule.clauses) {
-    if (unsure == operation::none && one.term.parts != nullptr) unsure = operator_without_sign(one.term.parts, operators_of<G>(), rule.over, true);
+    if (unsure == operation::none && one.term.parts != nullptr)
+      unsure = operator_without_sign(one.term.parts, operators_of<G>(), rule.over, true);
   }
   return unsure == operation::none ? "" : sign_needed(unsure);
 }
 
 template <host G>
-void warn_of_unknown_ops([[maybe_unused]] const G& graph, [[maybe_unused]] const part* parts, [[maybe_unused]] const std::string& lead,
+void warn_of_unknown_ops([[maybe_unused]] const G& graph, [[maybe_unused]] const part* parts,
+                         [[maybe_unused]] const std::string& lead,
                          [[maybe_unused]] std::vector<std::string>& warnings) {
   if constexpr (host_with_op_check<G>) {
     for (int at = 0; parts != nullptr && at < parts->size; ++at) {
@@ -58,7 +63,8 @@ result<std::vector<std::string>> check_rules(const G& graph, const Rules& rules)
   std::vector<std::string> warnings;
   for (const detail::rule_data* const rule : all.index.rules) {
     const std::string lead = "in " + printable(rule->name) + ", ";
-    if (const std::string_view found = detail::obstacle_to<G>(*rule); !found.empty()) return error{lead + std::string(found)};
+    if (const std::string_view found = detail::obstacle_to<G>(*rule); !found.empty())
+      return error{lead + std::string(found)};
     detail::warn_of_unknown_ops(graph, rule->pattern.parts, lead, warnings);
     detail::warn_of_unknown_ops(graph, rule->replacement.parts, lead, warnings);
   }

@@ -26,9 +26,10 @@ constexpr bool check_pattern() {
 template <host G, pattern P, bool IsTerm = false>
 constexpr bool check_signs() {
   if constexpr ((P::features & feature::own_sign) != 0) {
-    static_assert(operator_without_sign(parts_of<P>.items, operators_of<G>(), infix::integers, IsTerm) == operation::none,
-                  "npufuse: the host's integers have no sign, so / % >> < <= > >= min and max do not apply; write sdiv "
-                  "or udiv, srem or urem, ashr or lshr, slt or ult, smin or umin, and so on");
+    static_assert(
+        operator_without_sign(parts_of<P>.items, operators_of<G>(), infix::integers, IsTerm) == operation::none,
+        "npufuse: the host's integers have no sign, so / % >> < <= > >= min and max do not apply; write sdiv "
+        "or udiv, srem or urem, ashr or lshr, slt or ult, smin or umin, and so on");
   }
   return true;
 }

@@ -82,16 +82,22 @@ constexpr operator_table operators_of() {
                                [](const operator_form& form) { return form.meaning == operation::none; }),
                   "npufuse: an entry of graph_traits::operators names no operator, or its operands are not the "
                   "operator's letters with 0 and 1");
-    static_assert(!declares<G, trait_name::broadcasts> || requires { typename std::bool_constant<graph_traits<G>::broadcasts>; requires std::same_as<decltype(graph_traits<G>::broadcasts), const bool>; },
-                  "npufuse: graph_traits::broadcasts must be `static constexpr bool broadcasts`");
+    static_assert(
+        !declares<G, trait_name::broadcasts> || requires {
+          typename std::bool_constant<graph_traits<G>::broadcasts>;
+          requires std::same_as<decltype(graph_traits<G>::broadcasts), const bool>;
+        }, "npufuse: graph_traits::broadcasts must be `static constexpr bool broadcasts`");
     static_assert(valid_or_absent<G, trait_name::number_type_of, host_with_number_types<G>>,
-                  "npufuse: graph_traits::number_type_of must be `static std::optional<number_type> number_type_of(const G&, value)`");
+                  "npufuse: graph_traits::number_type_of must be `static std::optional<number_type> "
+                  "number_type_of(const G&, value)`");
     static_assert(valid_or_absent<G, trait_name::same_type, host_with_type_equality<G>>,
                   "npufuse: graph_traits::same_type must be `static bool same_type(const G&, value, value)`");
     static_assert(valid_or_absent<G, trait_name::known_bits_of, host_with_known_bits<G>>,
-                  "npufuse: graph_traits::known_bits_of must be `static std::optional<known_bits> known_bits_of(const G&, value, node)`");
-    static_assert(valid_or_absent<G, trait_name::is_never_poison, host_with_poison_facts<G>>,
-                  "npufuse: graph_traits::is_never_poison must be `static bool is_never_poison(const G&, value, node)`");
+                  "npufuse: graph_traits::known_bits_of must be `static std::optional<known_bits> known_bits_of(const "
+                  "G&, value, node)`");
+    static_assert(
+        valid_or_absent<G, trait_name::is_never_poison, host_with_poison_facts<G>>,
+        "npufuse: graph_traits::is_never_poison must be `static bool is_never_poison(const G&, value, node)`");
     return host_forms<G>;
   } else {
     return {};

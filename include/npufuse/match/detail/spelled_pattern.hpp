@@ -22,19 +22,21 @@ constexpr bool has_operators(const part* parts) {
 
 /// Whether a term computes with a constant or a variable, and not only with numbers that have no type.
 constexpr bool reads_typed_number(const part* term) {
-  for (const part *here = term, *end = term + term->size; here != end; here += inspects_name(here->meaning) || here->meaning == operation::call ? here->size : 1) {
+  for (const part *here = term, *end = term + term->size; here != end;
+       here += inspects_name(here->meaning) || here->meaning == operation::call ? here->size : 1) {
     if (here->kind == part_kind::number || here->kind <= part_kind::named) return true;
   }
   return false;
 }
 
-/// An operator that takes the type's own sign, if the rule is over integers alone and the host's have no sign. `none` if
-/// this side of the rule has no such operator.
+/// An operator that takes the type's own sign, if the rule is over integers alone and the host's have no sign. `none`
+/// if this side of the rule has no such operator.
 constexpr operation operator_without_sign(const part* parts, operator_table table, number_kinds over, bool is_term) {
   const part* term_end = is_term ? parts + parts->size : parts;
   for (const part *here = parts, *end = parts + parts->size; here != end && !over.has(number_kind::floating); ++here) {
     if (here >= term_end && starts_term(*here)) term_end = here + here->size;
-    if (sign_of(here->meaning) == sign_use::of_type && (here >= term_end || reads_typed_number(here)) && lacks_sign(table, here->meaning, over))
+    if (sign_of(here->meaning) == sign_use::of_type && (here >= term_end || reads_typed_number(here)) &&
+        lacks_sign(table, here->meaning, over))
       return here->meaning;
   }
   return operation::none;

@@ -35,7 +35,8 @@ class term_checker {
   }
 
   constexpr void replacement() {
-    for (int at = 0, end = parts_->size; at < end;) at += parts_[at].kind < part_kind::attribute ? 1 : replacement_part(parts_[at], at);
+    for (int at = 0, end = parts_->size; at < end;)
+      at += parts_[at].kind < part_kind::attribute ? 1 : replacement_part(parts_[at], at);
   }
 
   constexpr void condition() { need_truth(0, true); }
@@ -56,8 +57,9 @@ class term_checker {
   constexpr bool check_brackets(const part& here, int at) {
     if (here.meaning > operation::shl) return true;
     for (int child = at + 1; child < at + here.size; child += parts_[child].size)
-      if (parts_[child].size == 3 && is_comparison(parts_[child].meaning) && facts_of(parts_[child].meaning).precedence != 0 &&
- is_number(parts_[child + 1]) && is_number(parts_[child + 2]))
+      if (parts_[child].size == 3 && is_comparison(parts_[child].meaning) &&
+          facts_of(parts_[child].meaning).precedence != 0 && is_number(parts_[child + 1]) &&
+          is_number(parts_[child + 2]))
         return note(pattern_error::comparison_as_number, child);
     return true;
   }
@@ -103,7 +105,9 @@ class term_checker {
 
   constexpr term_sort term(int at, bool may_be_fact) {
     const part& here = parts_[at];
-    if (here.kind == part_kind::number || here.kind == part_kind::extent || (here.size > 1 && is_plain_arithmetic(&here))) return term_sort::number;
+    if (here.kind == part_kind::number || here.kind == part_kind::extent ||
+        (here.size > 1 && is_plain_arithmetic(&here)))
+      return term_sort::number;
     if (here.kind != part_kind::op) return leaf(here, at);
     if (is_fact(here.meaning) && !may_be_fact) note(pattern_error::negated_fact, at);
     if (is_logical(here.meaning)) {

@@ -26,7 +26,8 @@ template <host G>
 bool is_supported(const rule_data& rule) {
   const auto is_readable = [](const part& one) { return (one.features() & unreadable_features<G>) == 0; };
   const auto is_computable = [](const clause& one) { return can_compute_terms<G> || one.term.parts == nullptr; };
-  return rule.problem.empty() && std::all_of(rule.pattern.parts, rule.pattern.parts + rule.pattern.parts->size, is_readable) &&
+  return rule.problem.empty() &&
+         std::all_of(rule.pattern.parts, rule.pattern.parts + rule.pattern.parts->size, is_readable) &&
          std::all_of(rule.clauses.begin(), rule.clauses.end(), is_computable);
 }
 

@@ -25,7 +25,8 @@ class number_audit {
     for (const operator_form& form : operators_of<G>()) {
       expect_(!form.kinds.empty() && (facts_of(form.meaning).takes_floats || !form.kinds.has(number_kind::floating)),
               "operators", "give each operator kinds of number that it applies to");
-      expect_(form.key.empty() || host_with_attributes<G>, "operators", "name no attribute unless the host has `attribute_of`");
+      expect_(form.key.empty() || host_with_attributes<G>, "operators",
+              "name no attribute unless the host has `attribute_of`");
     }
   }
 
@@ -37,7 +38,8 @@ class number_audit {
       if (!is_absent<G>(graph_, inputs[0])) check_pair(inputs[0], inputs[i]);
     }
     for (const operator_form& form : operators_of<G>()) {
-      if (traits::find_op(graph_, form.op) == traits::op(graph_, one) && has_form(graph_, one, form)) check_operator(one, form);
+      if (traits::find_op(graph_, form.op) == traits::op(graph_, one) && has_form(graph_, one, form))
+        check_operator(one, form);
     }
   }
 
@@ -45,16 +47,23 @@ class number_audit {
   void check_value(const value& one, [[maybe_unused]] const node& reader) {
     const std::optional<number> fixed = number_in(graph_, one);
     [[maybe_unused]] const std::optional<number_type> type = lane_type(graph_, one);
-    if constexpr (host_with_number_types<G>) expect_(!fixed || fixed->type() == type, "number_type_of", "give the type of a constant's number");
+    if constexpr (host_with_number_types<G>)
+      expect_(!fixed || fixed->type() == type, "number_type_of", "give the type of a constant's number");
     if constexpr (host_with_poison_lanes<G>) {
-      expect_(!fixed || fixed == number_in(graph_, one, true), "number_or_poison_of", "agree with `number_of` where that gives a number");
+      expect_(!fixed || fixed == number_in(graph_, one, true), "number_or_poison_of",
+              "agree with `number_of` where that gives a number");
     }
     if constexpr (host_with_known_bits<G>) {
       const std::optional<known_bits> bits = traits::known_bits_of(graph_, one, reader);
-      if (!bits || !expect_(bits->zeros.type() == type && bits->ones.type() == type, "known_bits_of", "give numbers of the value's type")) return;
-      const auto overlap = [](const number& a, const number& b) { return compute(operation::bit_and, a, b) != number(a.type()); };
+      if (!bits || !expect_(bits->zeros.type() == type && bits->ones.type() == type, "known_bits_of",
+                            "give numbers of the value's type"))
+        return;
+      const auto overlap = [](const number& a, const number& b) {
+        return compute(operation::bit_and, a, b) != number(a.type());
+      };
       expect_(!overlap(bits->zeros, bits->ones), "known_bits_of", "give no bit as both 0 and 1");
-      expect_(!fixed || fixed->type() != type || (!overlap(bits->zeros, *fixed) && !overlap(bits->ones, wrapping::complement(*fixed))),
+      expect_(!fixed || fixed->type() != type ||
+                  (!overlap(bits->zeros, *fixed) && !overlap(bits->ones, wrapping::complement(*fixed))),
               "known_bits_of", "agree with a constant's number");
     }
   }
@@ -62,7 +71,8 @@ class number_audit {
   void check_pair([[maybe_unused]] const value& a, [[maybe_unused]] const value& b) {
     if constexpr (host_with_type_equality<G>) {
       const bool same = traits::same_type(graph_, a, b);
-      expect_(traits::same_type(graph_, b, b) && same == traits::same_type(graph_, b, a) && (!same || lane_type(graph_, a) == lane_type(graph_, b)),
+      expect_(traits::same_type(graph_, b, b) && same == traits::same_type(graph_, b, a) &&
+                  (!same || lane_type(graph_, a) == lane_type(graph_, b)),
               "same_type", "be an equality, under which number types are equal");
     }
   }

@@ -61,7 +61,9 @@ class reading_audit {
       }
     }
     where_ = "the table";
-    number_audit numbers(graph_, [&](bool kept, std::string_view trait, std::string_view promise) { return expect(kept, trait, promise); });
+    number_audit numbers(graph_, [&](bool kept, std::string_view trait, std::string_view promise) {
+      return expect(kept, trait, promise);
+    });
     numbers.check_table();
     const op_id_t<G> unknown = traits::find_op(graph_, "no.such_op");
     for (std::size_t place = 0; place < nodes_.size(); ++place) {

@@ -106,12 +106,13 @@ void compile_lambdas(const Source& source, std::vector<rule_code<G>>& code, std:
     }
     if constexpr (Use == rule_use::rewrite && pattern<Made>) {
       if constexpr (!host_with_operators<G> && (Made::features & feature::operators) != 0)
- check_abilities<G, makes_operators(parts_of<Made>.items) ? feature::operators : 0>();
+        check_abilities<G, makes_operators(parts_of<Made>.items) ? feature::operators : 0>();
       if constexpr (!Source::states_kinds) check_signs<G, Made>();
     }
     if constexpr (!Source::states_kinds && (Source::features & feature::own_sign) != 0) {
       check_signs<G, P>();
-      source.guards.apply([]<class... Clauses>(const Clauses&... /*clauses*/) { (check_clause_signs<G, Clauses>(), ...); });
+      source.guards.apply(
+          []<class... Clauses>(const Clauses&... /*clauses*/) { (check_clause_signs<G, Clauses>(), ...); });
     }
     constexpr bool has_calls = (Source::features & feature::calls) != 0;
     if constexpr (has_function || Source::has_lambdas || has_calls || (P::features & feature::guards) != 0) {

@@ -18,7 +18,8 @@ namespace npufuse::detail {
 inline constexpr std::string_view scalar_does_not_fit = "a new scalar does not fit the element type";
 
 template <class G>
-concept can_make_constants = host_with_new_numbers<G> || (host_with_new_constants<G> && (host_with_types<G> || host_with_number_types<G>));
+concept can_make_constants =
+    host_with_new_numbers<G> || (host_with_new_constants<G> && (host_with_types<G> || host_with_number_types<G>));
 
 /// A host with `create_number` gives the number a type later, from the place where the result is used. On any other it
 /// is a tensor of rank 0 with the element type of `root`, the first replaced value. `written` is null for `scalar()`.

@@ -27,12 +27,13 @@ constexpr operation pattern_parser::binary_operator() const {
 /// Reads on after the operand that starts at part `first`, as long as the operators bind at least this tightly.
 constexpr bool pattern_parser::operators(int first, int least, int depth) {
   for (operation op = binary_operator(); operations[static_cast<int>(op)].precedence >= least;
- op = (character::kinds.of[in.next] & character::starts_operator) != 0 ? binary_operator() : operation::none) {
+       op = (character::kinds.of[in.next] & character::starts_operator) != 0 ? binary_operator() : operation::none) {
     const operation_facts& facts = operations[static_cast<int>(op)];
     const char* const place = in.at;
     const int second = part_count;
     if (!in.skip(static_cast<std::ptrdiff_t>(facts.name.size())) || !operand(++depth) ||
-        ((character::kinds.of[in.next] & character::starts_operator) != 0 && !operators(second, facts.precedence + 1, depth)) ||
+        ((character::kinds.of[in.next] & character::starts_operator) != 0 &&
+         !operators(second, facts.precedence + 1, depth)) ||
         (op >= operation::bit_and && op <= operation::bit_xor && !check_brackets(first, second)) ||
         !enclose(first, op, place)) {
       return false;
@@ -48,11 +49,13 @@ constexpr bool pattern_parser::operators(int first, int least, int depth) {
 constexpr bool pattern_parser::enclose(int first, operation op, const char* place) {
   if (part_count == most_parts) return fail_on_size();
   for (int at = part_count++; at != first; --at) parts[at] = parts[at - 1], sources[at] = sources[at - 1];
-  return parts[first] = operation_part(op), sources[first] = {place}, finish_operator(first, operations[static_cast<int>(op)].commutes);
+  return parts[first] = operation_part(op), sources[first] = {place},
+         finish_operator(first, operations[static_cast<int>(op)].commutes);
 }
 
 constexpr bool pattern_parser::finish_operator(int at, bool commutes) {
-  return parts[at].size = part_count - at, !commutes || is_in_term_ || replacement != 0 || (orders_ *= 2) <= most_orders || count_orders(at, 0);
+  return parts[at].size = part_count - at,
+         !commutes || is_in_term_ || replacement != 0 || (orders_ *= 2) <= most_orders || count_orders(at, 0);
 }
 
 /// In C, `x & c == 0` compares first. That is meant only if both operands are conditions.

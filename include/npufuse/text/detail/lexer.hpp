@@ -153,7 +153,8 @@ class lexer {
 
   /// Moves on by `count` characters, and then to the next token. Always true. One space needs no loop.
   constexpr bool skip(std::ptrdiff_t count = 1) {
-    return at += count, at += at != end_ && *at == ' ' ? 1 : 0, next = at == end_ ? 0 : static_cast<unsigned char>(*at),
+    return at += count, at += at != end_ && *at == ' ' ? 1 : 0,
+           next = at == end_ ? 0 : static_cast<unsigned char>(*at),
            (next > ' ' && next != '/' && next != 0xef) || skip_gap();
   }
   constexpr bool accept(unsigned char token) { return next == token && skip(); }
