@@ -205,7 +205,7 @@ class random_functions {
     std::vector<llvm::Value*> in;
     for (std::size_t i = 0; i < chosen.count; ++i) {
       llvm::Type* const wanted = operand_type(chosen.op, i, type);
-      const int source = chosen.sources[i];
+      const std::int8_t source = chosen.sources[i];
       if (source < 0) {
         in.push_back(llvm::ConstantInt::getSigned(wanted, source == form::zero ? 0 : -1));
       } else {

@@ -78,7 +78,8 @@ struct function {
   std::string after_greedy(const std::string& rules, const nf::mlir_options& settings, const options& chosen = {}) {
     mlir::RewritePatternSet patterns(&context);
     nf::add_rules(patterns, *nf::load_rules(rules), settings, 1, {}, chosen);
-    CHECK(mlir::succeeded(mlir_version::apply_greedily(region(), std::move(patterns))));
+    const mlir::LogicalResult settled = mlir_version::apply_greedily(region(), std::move(patterns));
+    CHECK(mlir::succeeded(settled));
     return ops();
   }
 };

@@ -27,8 +27,9 @@ std::optional<operator_form> written_operands(const G& graph, const ready_rule<G
   };
   const auto fits = [&](const step& s, const operator_form& form) {
     for (std::size_t place = 0; place < form.count; ++place) {
-      const int source = form.sources[place];
-      if (source >= 0 && !(*found.values[static_cast<std::size_t>(s.to + source)] == inputs[place])) return false;
+      if (form.sources[place] < 0) continue;
+      const int written = s.to + form.sources[place];
+      if (!(*found.values[static_cast<std::size_t>(written)] == inputs[place])) return false;
     }
     return true;
   };
