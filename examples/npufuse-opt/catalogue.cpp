@@ -42,9 +42,24 @@ catalogue::catalogue() : passes_(compiled::infer_types) {
   // CANN's passes come first in their stage, so that they meet the graph as GE's would.
   compiled::add_cann_passes(passes_);
   compiled::add_cleanup_passes(passes_);
+  add_for_onnx(compiled::add_simplification_passes);
   compiled::add_fusion_passes(passes_);
   compiled::add_ascend_passes(passes_);
+  add_for_onnx(compiled::add_folding_passes);
   compiled::add_transfer_pass(passes_);
+}
+
+void catalogue::add_for_onnx(void (*add)(compiled::pipeline&)) {
+  compiled::pipeline added;
+  add(added);
+  for (const auto& pass : added.passes()) {
+    passes_.add(pass);
+    onnx_passes_.push_back(pass.info.name);
+  }
+}
+
+bool catalogue::is_for_onnx(const std::string& pass) const {
+  return std::ranges::find(onnx_passes_, pass) != onnx_passes_.end();
 }
 
 // Users write rules for the graph that they see, so these passes meet it before any clean-up. They repeat, and so also

@@ -31,6 +31,8 @@ class catalogue {
   std::string pass_called(const std::string& given) const;
   /// The first that applies decides: the command line, the pass's own switch, the switch `ALL`, the default.
   bool is_selected(const std::string& pass, const options& chosen, const npufuse::io::fusion_switches& switches) const;
+  /// Whether the pass runs on a GE dump only if it is named. GE does such work itself, and knows the layouts.
+  bool is_for_onnx(const std::string& pass) const;
 
  private:
   struct file_pass {
@@ -39,10 +41,12 @@ class catalogue {
   };
 
   catalogue();
+  void add_for_onnx(void (*add)(npufuse::compiled::pipeline&));
   void add_first(const std::vector<rule_file>& files);
 
   npufuse::compiled::pipeline passes_;
   std::vector<file_pass> file_passes_;
+  std::vector<std::string> onnx_passes_;
 };
 
 }  // namespace opt

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <iomanip>
+#include <map>
 #include <ostream>
 
 #include <nlohmann/json.hpp>
@@ -39,11 +40,29 @@ void print_table(std::ostream& out, const std::vector<npufuse::pass_report>& pas
     out << idle << (width != 0 ? " other" : "") << (idle == 1 ? " pass" : " passes") << " matched nothing.\n";
 }
 
+void print_ops(std::ostream& out, const findings& found) {
+  std::map<std::string, std::pair<std::size_t, std::size_t>> rows;
+  std::pair<std::size_t, std::size_t> total;
+  for (const auto& [op, count] : found.ops_before.all) total.first += rows[op].first = count;
+  for (const auto& [op, count] : found.ops_after.all) total.second += rows[op].second = count;
+  std::erase_if(rows, [](const auto& row) { return row.second.first == row.second.second; });
+  int width = 0;
+  for (const auto& [op, counts] : rows) width = std::max(width, static_cast<int>(npufuse::printable(op).size()));
+  const auto row = [&](const std::string& name, const auto& before, const auto& after) {
+    out << std::left << std::setw(std::max(width, 2)) << name << std::right << std::setw(9) << before << std::setw(9)
+        << after << '\n';
+  };
+  if (!rows.empty()) row("Op", "Before", "After");
+  for (const auto& [op, counts] : rows) row(npufuse::printable(op), counts.first, counts.second);
+  out << "Ops, without constants: " << total.first << " -> " << total.second << '\n';
+}
+
 void print_checks(std::ostream& out, const npufuse::verify::tally& checks) {
   std::size_t unverified = 0;
   for (const auto& [reason, count] : checks.unverified) unverified += count;
   out << "Verification: " << checks.passed << " passed, " << checks.failed.size() << " failed, " << unverified
       << " unverified.\n";
+  if (checks.reduced != 0) out << "  " << checks.reduced << " passed at reduced sizes\n";
   for (const auto& [reason, count] : checks.unverified)
     out << "  " << count << " unverified: " << npufuse::printable(reason) << '\n';
 }
@@ -52,6 +71,7 @@ void print_checks(std::ostream& out, const npufuse::verify::tally& checks) {
 
 void print_summary(std::ostream& out, const findings& found) {
   print_table(out, found.run.passes);
+  print_ops(out, found);
   out << "Nodes: " << found.nodes_before << " -> " << found.nodes_after << '\n';
   if (found.checks) print_checks(out, *found.checks);
   for (const std::string& note : found.notes) out << note << '\n';
@@ -74,6 +94,7 @@ void print_explanation(std::ostream& out, const findings& found, const std::stri
     out << "    expected  " << miss.expected << '\n';
     if (!miss.found.empty()) out << "    found     " << miss.found << '\n';
   }
+  if (ran->misses.size() >= 10) out << "Only the nearest " << ran->misses.size() << " are shown.\n";
 }
 
 std::string report_json(const findings& found) {
@@ -81,6 +102,8 @@ std::string report_json(const findings& found) {
   json report;
   report["nodes_before"] = found.nodes_before;
   report["nodes_after"] = found.nodes_after;
+  report["ops_before"] = found.ops_before.all;
+  report["ops_after"] = found.ops_after.all;
   report["passes"] = json::array();
   for (const auto& pass : found.run.passes) {
     json& entry = report["passes"].emplace_back();
@@ -93,6 +116,7 @@ std::string report_json(const findings& found) {
   if (found.checks) {
     json& checks = report["verification"];
     checks["passed"] = found.checks->passed;
+    checks["reduced"] = found.checks->reduced;
     checks["failed"] = found.checks->failed;
     checks["unverified"] = json::object();
     for (const auto& [reason, count] : found.checks->unverified) checks["unverified"][reason] = count;

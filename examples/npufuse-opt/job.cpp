@@ -4,6 +4,7 @@
 
 #include <npufuse/compiled/ops.hpp>
 #include <npufuse/compiled/verify.hpp>
+#include <npufuse/ir/dot.hpp>
 
 #include "progress.hpp"
 
@@ -11,6 +12,9 @@ namespace opt {
 namespace {
 
 namespace nf = npufuse;
+
+/// The steps of evaluation that `--verify` may take in all: a few seconds' worth.
+constexpr double verification_budget = 1e8;
 
 void count_unsupported(const nf::ir::graph& graph, const nf::ascend::soc& chip,
                        std::map<std::string, std::size_t>& counts) {
@@ -72,29 +76,57 @@ std::vector<std::string> notes_on(const job& work, const nf::io::document& file,
   return notes;
 }
 
+std::string note_on_functions(const nf::io::op_counts& counts) {
+  std::string list;
+  for (const auto& [op, count] : counts.functions)
+    list.append(list.empty() ? "" : ", ").append(std::to_string(count)).append(" ").append(nf::printable(op));
+  return "Saved as local functions, which quantisers and converters may refuse: " + list +
+         ". --for standard and --for onnxruntime write none.";
+}
+
+nf::result<> prepare(const options& chosen, nf::io::document& file) {
+  const auto of = [](const char* option, const nf::result<>& done) {
+    return done ? done : nf::error{std::string(option) + ": " + done.error().message};
+  };
+  if (chosen.dot_around && !nf::detail::has_place(file.graph(), *chosen.dot_around))
+    return nf::error{"--dot-around: there is no node or value " + nf::detail::quoted(*chosen.dot_around)};
+  nf::result<> done = chosen.target ? of("--for", file.set_target(*chosen.target)) : nf::result<>{};
+  if (done && !chosen.input_shapes.empty()) done = of("--input-shape", file.fix_input_shapes(chosen.input_shapes));
+  return done && chosen.outputs ? of("--outputs", file.keep_outputs(*chosen.outputs)) : done;
+}
+
 }  // namespace
 
-findings job::run(nf::io::document& file) const {
+nf::result<findings> job::run(nf::io::document& file) const {
   findings found;
   found.nodes_before = file.node_count();
+  found.ops_before = file.count_ops();
+  if (const auto prepared = prepare(chosen, file); !prepared) return prepared.error();
   const progress_line progress;
   nf::pipeline_options<nf::ir::graph> how{.max_rewrites = chosen.max_rewrites};
   if (chosen.explain) how.explain = known.pass_called(*chosen.explain);
   how.enabled = [&](const nf::pass_info& pass) {
+    const bool is_named = chosen.passes || switches.passes.contains(pass.name);
+    if (known.is_for_onnx(pass.name) && file.format_name() != "ONNX" && !is_named) return false;
     return known.is_selected(pass.name, chosen, switches) && (target.soc || !needs_soc(pass.name));
   };
   how.on_pass = [&](const nf::pass_info& pass) { progress.show(pass.name); };
   if (chosen.verify) {
     how.check = [&, &checks = found.checks.emplace(),
-                 check = nf::compiled::make_checker()](const nf::proposal<nf::ir::graph>& rewrite) {
+                 check = nf::compiled::make_checker(verification_budget)](const nf::proposal<nf::ir::graph>& rewrite) {
       progress.show("Verifying " + nf::printable(rewrite.rule) + "; " + std::to_string(checks.passed) + " passed");
       return checks.add(check(rewrite));
     };
   }
   found.run = known.passes().run(file.graph(), target, how);
-  const bool changed = std::ranges::any_of(found.run.passes, [](const auto& pass) { return pass.applied != 0; });
+  const bool changed = chosen.target || chosen.outputs || !chosen.input_shapes.empty() ||
+                       std::ranges::any_of(found.run.passes, [](const auto& pass) { return pass.applied != 0; });
   found.nodes_after = changed ? file.node_count() : found.nodes_before;
+  found.ops_after = changed ? file.count_ops() : found.ops_before;
   found.notes = notes_on(*this, file, found.run);
+  if (!found.ops_after.functions.empty()) found.notes.push_back(note_on_functions(found.ops_after));
+  if (chosen.dot_around && !nf::detail::has_place(file.graph(), *chosen.dot_around))
+    found.notes.push_back(nf::detail::quoted(*chosen.dot_around) + " has been removed, so --dot draws all rewrites.");
   return found;
 }
 

@@ -15,7 +15,8 @@ struct job {
   npufuse::ascend::settings target;
   npufuse::io::fusion_switches switches{};
 
-  findings run(npufuse::io::document& file) const;
+  /// Applies the options that say what the model is to become, and runs the passes. Fails if the model contradicts one.
+  npufuse::result<findings> run(npufuse::io::document& file) const;
 };
 
 }  // namespace opt

@@ -85,7 +85,8 @@ nf::result<> write_reports(const options& chosen, const nf::io::document& file, 
     if (auto written = nf::io::write_file(*chosen.report, report_json(found)); !written) return written;
   }
   if (chosen.dot) {
-    if (auto written = nf::io::write_file(*chosen.dot, nf::ir::to_dot(file.graph())); !written) return written;
+    const nf::ir::dot_options drawn{.every_rewrite = true, .around = chosen.dot_around.value_or("")};
+    if (auto written = nf::io::write_file(*chosen.dot, nf::ir::to_dot(file.graph(), drawn)); !written) return written;
   }
   if (!chosen.fusion_result) return {};
   return nf::io::write_file(*chosen.fusion_result, nf::compiled::fusion_result_json(found.run.passes));
@@ -113,7 +114,9 @@ exit_status process(const job& work) {
       tell("warning: " + nf::printable(rules.path) + ": " + warning);
   }
 
-  const findings found = work.run(file);
+  const nf::result<findings> outcome = work.run(file);
+  if (!outcome) return fail(exit_status::bad_usage, outcome.error());
+  const findings& found = *outcome;
   std::ostream& out = chosen.writes_to_stdout ? std::cerr : std::cout;
   print_summary(out, found);
   if (chosen.explain) print_explanation(out, found, work.known.pass_called(*chosen.explain));

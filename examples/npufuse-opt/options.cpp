@@ -1,5 +1,6 @@
 #include "options.hpp"
 
+#include <algorithm>
 #include <charconv>
 #include <filesystem>
 #include <iostream>
@@ -53,6 +54,54 @@ std::vector<std::string> split_names(const std::string& list) {
   return names;
 }
 
+npufuse::result<npufuse::io::target> find_target(const std::string& name) {
+  std::vector<std::string_view> known;
+  for (const npufuse::io::target& one : {npufuse::io::standard_target, npufuse::io::onnxruntime_target}) {
+    if (one.name == name) return one;
+    known.push_back(one.name);
+  }
+  return npufuse::error{"--for takes standard or onnxruntime, not \"" + name + '"' +
+                        npufuse::detail::did_you_mean(name, known)};
+}
+
+/// Reads `NAME=2,5,16`. The name may hold `=` too.
+npufuse::result<npufuse::io::input_shape> parse_input_shape(const std::string& given) {
+  const npufuse::error wrong{"--input-shape takes a name and dims from 1 up, such as x=2,5,16, not \"" + given + '"'};
+  const std::size_t split = given.rfind('=');
+  if (split == 0 || split == std::string::npos) return wrong;
+  npufuse::io::input_shape shape{given.substr(0, split), {}};
+  for (const std::string& item : split_names(given.substr(split + 1))) {
+    const auto [stopped, problem] = std::from_chars(item.data(), item.data() + item.size(), shape.dims.emplace_back());
+    if (problem != std::errc{} || stopped != item.data() + item.size() || shape.dims.back() < 1) return wrong;
+  }
+  const auto commas = std::count(given.begin() + static_cast<std::ptrdiff_t>(split), given.end(), ',');
+  if (commas != 0 && commas + 1 != std::ssize(shape.dims)) return wrong;
+  return shape;
+}
+
+/// The options that say what the model is to become, as the user wrote them.
+struct model_options {
+  std::optional<std::string> target;
+  std::vector<std::string> input_shapes;
+  std::optional<std::string> outputs;
+
+  npufuse::result<> parse_into(options& chosen) const {
+    if (target) {
+      const auto found = find_target(*target);
+      if (!found) return found.error();
+      chosen.target = *found;
+    }
+    for (const std::string& given : input_shapes) {
+      const auto shape = parse_input_shape(given);
+      if (!shape) return shape.error();
+      chosen.input_shapes.push_back(*shape);
+    }
+    if (outputs) chosen.outputs = split_names(*outputs);
+    if (outputs && chosen.outputs->empty()) return npufuse::error{"--outputs needs the names of values"};
+    return {};
+  }
+};
+
 /// For the first argument that is written as an option, but is none.
 std::string suggested_option(const CLI::App& app) {
   std::vector<std::string> known;
@@ -89,6 +138,7 @@ std::variant<options, exit_status> parse_options(int argc, char** argv) {
   std::optional<std::string> passes;
   std::optional<std::string> max_rewrites;
   std::optional<std::string> filter_rule;
+  model_options model;
 
   CLI::App app("Fuses and cleans up an ONNX model or a graph dump of CANN's Graph Engine (GE).", "npufuse-opt");
   app.footer(
@@ -103,6 +153,11 @@ std::variant<options, exit_status> parse_options(int argc, char** argv) {
   app.set_version_flag("--version", "npufuse-opt " NPUFUSE_VERSION);
   app.add_option("INPUT", chosen.input, "The model or dump; its content tells the format")->type_name("");
   text("-o,--output", "FILE", chosen.output, "Write the result, in the input's format; without it, only report");
+  text("--for", "TARGET", model.target, "Write an ONNX model for standard (any tool) or onnxruntime");
+  app.add_option("--input-shape", model.input_shapes, "Fix an input's dims; may be repeated")
+      ->type_name("NAME=2,5,16")
+      ->allow_extra_args(false);
+  text("--outputs", "A,B", model.outputs, "Keep only these values as outputs");
   text("--soc", "NAME", chosen.soc, "The Ascend target, such as Ascend950; the Ascend passes need one");
   text("--passes", "A,B", passes, "Run only these, in stage order; none for no pass");
   app.add_option("--rules", chosen.rule_files, "Also apply the rules in this file; may be repeated")
@@ -118,6 +173,7 @@ std::variant<options, exit_status> parse_options(int argc, char** argv) {
   app.add_flag("--verify", chosen.verify, "Check each rewrite numerically");
   text("--max-rewrites", "N", max_rewrites, "Stop after N rewrites, for bisecting");
   text("--dot", "FILE", chosen.dot, "Draw the result for Graphviz, with the rewritten places marked");
+  text("--dot-around", "NAME", chosen.dot_around, "Draw only the place of this node or value");
   text("--fusion-switch-file", "FILE", chosen.switch_file, "Switch passes on and off as GE does");
   text("--fusion-result", "FILE", chosen.fusion_result, "Write GE's fusion_result.json");
   app.add_flag("--level-1-dump", chosen.level_1_dump, "Take a GE dump as complete, even if it does not show that");
@@ -151,6 +207,8 @@ std::variant<options, exit_status> parse_options(int argc, char** argv) {
     if (chosen.passes->empty()) return usage_error("--passes needs the names of passes, or none");
     if (*chosen.passes == std::vector<std::string>{"none"}) chosen.passes->clear();
   }
+  if (const auto parsed = model.parse_into(chosen); !parsed) return usage_error(parsed.error().message);
+  if (chosen.dot_around && !chosen.dot) return usage_error("--dot-around needs --dot");
   if (const auto distinct = check_files(chosen); !distinct) return usage_error(distinct.error().message);
   return chosen;
 }

@@ -8,6 +8,8 @@
 #include <variant>
 #include <vector>
 
+#include <npufuse/io/document.hpp>
+
 namespace opt {
 
 enum class exit_status : std::uint8_t { done = 0, bad_file = 1, bad_usage = 2, check_failed = 3 };
@@ -18,6 +20,9 @@ struct options {
   std::optional<std::string> soc;
   std::optional<std::vector<std::string>> passes;
   std::vector<std::string> rule_files;
+  std::optional<npufuse::io::target> target;
+  std::vector<npufuse::io::input_shape> input_shapes;
+  std::optional<std::vector<std::string>> outputs;
   bool list_passes = false;
   std::optional<std::string> backend;
   bool fast_gelu = false;
@@ -29,6 +34,7 @@ struct options {
   bool verify = false;
   std::optional<std::size_t> max_rewrites;
   std::optional<std::string> dot;
+  std::optional<std::string> dot_around;
   std::optional<std::string> switch_file;
   std::optional<std::string> fusion_result;
   /// One of the files to write is standard output, so the summary must go elsewhere.

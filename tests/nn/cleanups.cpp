@@ -53,10 +53,11 @@ TEST_CASE("Small shape arithmetic is folded") {
       {"element type: large integers stay exact",
        "a = Add i64[]=9007199254740993 i64[]=2; Equal a i64[]=9007199254740996", "Equal"},
       {"special values: a division by zero", "a = Div i64[]=1 i64[]=0; Add a i64[2]", unchanged},
-      {"the file would grow", "a = ConstantOfShape i64[1]=50 value=i64[1]=1; Add a i64[50]", unchanged},
+      {"the file would grow", "a = ConstantOfShape i64[1]=9000 value=i64[1]=1; Add a i64[9000]", unchanged},
+      {"it grows a little", "a = ConstantOfShape i64[1]=50 value=i64[1]=1; Add a i64[50]", "Add"},
       {"shapes are inferred again", "z = Cast f32[2]=1,3 to=7; a = Expand f32[2,3] z; Neg a", "Neg"},
       {"scales", "a = Concat f32[1]=1 f32[1]=2 axis=0; Mul a f32[2]", "Mul"},
-      {"weights are left alone", "a = Neg f32[9]=1,2,3,4,5,6,7,8,9; Add a f32[9]", unchanged},
+      {"weights", "a = Neg f32[9]=1,2,3,4,5,6,7,8,9; Add a f32[9]", "Add"},
   });
 }
 

@@ -43,7 +43,8 @@ TEST_CASE("LayerNorm is fused in each of its forms") {
       {"scale and bias", layer_norm, "LayerNormalization"},
       {"neither", plain, "LayerNormalization"},
       {"a bias alone", plain + "; Add n f32[1,1,4]", "LayerNormalization"},
-      {"long ones are computed", with(plain, "[2,4,4]", "[2,40]"), "Expand LayerNormalization"},
+      {"long ones are computed", with(plain, "[2,4,4]", "[2,20000]"), "Expand LayerNormalization", 0},
+      {"short ones are stored", with(plain, "[2,4,4]", "[2,40]"), "LayerNormalization"},
       {"ones of a dynamic length", with(plain, "[2,4,4]", "[2,n]"), "Shape Slice Expand LayerNormalization"},
       {"the mean is taken twice",
        centred + "k = ReduceMean x i64[1]=2; d = Sub x k; " + with(spread, "Pow c f32[]=2", "Mul d d") + "Div c s",
@@ -210,7 +211,7 @@ TEST_CASE("Attention guards against the hazards") {
       {"special values: a scale of 0", with(masked, "Div s f32[]=3", "Mul s f32[]=0"), unchanged},
       {"special values: a negative scale", with(masked, "f32[]=3", "f32[]=-3"), unchanged},
       {"special values: a row is fully masked", with(masked, "f32[2,1,3,5]", "f32[3,1]=0,-3.4028234663852886e38,-1"),
-       "Expand Attention"},
+       "Attention"},
       {"the backward pass reads the weights", bare + "; Concat y p axis=3", unchanged},
   });
 }

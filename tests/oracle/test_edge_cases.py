@@ -5,46 +5,9 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import onnx
 import pytest
-from onnx import numpy_helper, parser
 from onnx.reference import ReferenceEvaluator
-from oracle import assert_close, assert_equivalent, assert_settled, assert_valid, op_counts, random_feeds, rewrite
-
-
-class Rewritten:
-    """A model in ONNX's text form, and what the driver makes of it."""
-
-    def __init__(self, folder: Path, opset: int, text: str, *options: str, **weights: Any) -> None:
-        self.source, self.target = folder / "in.onnx", folder / "out.onnx"
-        model = parser.parse_model(f'<ir_version: 7, opset_import: ["": {opset}]> {text}')
-        model.graph.initializer.extend(numpy_helper.from_array(np.asarray(w), name) for name, w in weights.items())
-        onnx.checker.check_model(model, full_check=True)
-        onnx.save(model, self.source)
-        rewrite(self.source, self.target, *options)
-        assert_valid(self.target)
-        assert_settled(self.target)
-        self.model = onnx.load(self.target)
-        self.ops = op_counts(self.target) - Counter(Constant=1000)
-
-    def check(self, *feeds: dict[str, Any]) -> "Rewritten":
-        assert_equivalent(self.source, self.target, feeds or random_feeds(self.source)[:1])
-        return self
-
-    def check_by_reference(self) -> "Rewritten":
-        """For what ONNX Runtime does not run."""
-        feed = random_feeds(self.source)[0]
-        assert_close(*(ReferenceEvaluator(str(path)).run(None, feed) for path in (self.source, self.target)))
-        return self
-
-    def domain_of(self, op: str) -> str:
-        (domain,) = (node.domain for node in self.model.graph.node if node.op_type == op)
-        return domain
-
-
-def noise(*shape: int, dtype: Any = np.float32) -> Any:
-    return np.random.default_rng(shape).standard_normal(shape).astype(dtype)
-
+from small_models import Rewritten, noise
 
 ATTEND = "kt = Transpose<perm=[0,1,3,2]>(k)  s = MatMul(q, kt)  p = Softmax<axis=-1>(s)  a = MatMul(p, v)"
 NORMALISE = """square = Mul(r, r)  mean = ReduceMean(square, last)  sum = Add(mean, epsilon)  root = Sqrt(sum)

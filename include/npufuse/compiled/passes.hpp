@@ -19,6 +19,10 @@ using pipeline = npufuse::pipeline<ir::graph, ascend::settings>;
 
 /// `nn::add_cleanup_passes`.
 void add_cleanup_passes(pipeline& passes);
+/// `nn::add_simplification_passes`.
+void add_simplification_passes(pipeline& passes);
+/// `nn::add_folding_passes`.
+void add_folding_passes(pipeline& passes);
 /// `nn::add_fusion_passes`.
 void add_fusion_passes(pipeline& passes);
 /// `ascend::add_cann_passes`.

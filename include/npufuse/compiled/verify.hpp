@@ -15,5 +15,7 @@ using checker = std::function<verify::verdict(const proposal<ir::graph>&)>;
 
 /// A `verify::checker` with the default limits. It serves one graph.
 checker make_checker();
+/// The same with that `check_limits::max_total_cost`.
+checker make_checker(double max_total_cost);
 
 }  // namespace npufuse::compiled

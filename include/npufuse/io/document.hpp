@@ -6,6 +6,8 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
+#include <map>
 #include <memory>
 #include <span>
 #include <string>
@@ -15,9 +17,23 @@
 
 #include <npufuse/core/result.hpp>
 #include <npufuse/io/files.hpp>
+#include <npufuse/io/target.hpp>
 #include <npufuse/ir/graph.hpp>
 
 namespace npufuse::io {
+
+/// The dims that an input is to have.
+struct input_shape {
+  std::string name;
+  std::vector<std::int64_t> dims;
+};
+
+/// The nodes of a file and its bodies, other than constants, by their type.
+struct op_counts {
+  std::map<std::string, std::size_t> all;
+  /// Those of them that call a local function of ours.
+  std::map<std::string, std::size_t> functions;
+};
 
 /// A model or a dump, as `load`, `read_onnx` or `read_ge_dump` gives it.
 class document {
@@ -34,12 +50,27 @@ class document {
   virtual std::string_view format_name() const = 0;
   /// The nodes that the file would hold if saved now, those in bodies included.
   virtual std::size_t node_count() const = 0;
+  /// What the file would hold if saved now.
+  virtual op_counts count_ops() const {
+    op_counts counts;
+    count_ops_in(graph_, counts);
+    return counts;
+  }
   /// What the reader passed over, each as one printable sentence.
   std::span<const std::string> warnings() const { return warnings_; }
   /// Whether the file was dumped at a level that leaves out weights or attributes.
   virtual bool lost_data() const { return false; }
   /// Whether that file holds external data of this document, which writing to it would destroy.
   virtual bool keeps_data_in(const std::string& /*path*/) const { return false; }
+
+  // These three are for ONNX models, and come before any rewrite. After an error the graph computes what it did.
+
+  /// From now on rules consult the target's table, which must outlive the document, and the file is saved for it.
+  virtual result<> set_target(const target& /*reader*/) { return only_onnx(); }
+  /// Fails for an unknown name, and for dims that contradict the declared ones or make a node invalid.
+  virtual result<> fix_input_shapes(std::span<const input_shape> /*shapes*/) { return only_onnx(); }
+  /// Makes these values of the main graph its outputs, and erases the nodes that they do not need. The inputs stay.
+  virtual result<> keep_outputs(std::span<const std::string> /*names*/) { return only_onnx(); }
 
   /// The graph as it is now, in the format that it was read from.
   virtual result<std::string> serialize() const = 0;
@@ -55,6 +86,15 @@ class document {
   void warn(std::string sentence) { warnings_.push_back(std::move(sentence)); }
 
  private:
+  error only_onnx() const { return {"this is for ONNX models, not for a " + std::string(format_name())}; }
+
+  static void count_ops_in(const ir::graph& g, op_counts& counts) {
+    for (const ir::node n : g.nodes()) {
+      if (g.op_name(n) != "Constant" && g.op_name(n) != "Const") ++counts.all[g.op_name(n)];
+      for (const auto& body : g.bodies(n)) count_ops_in(*body, counts);
+    }
+  }
+
   ir::graph graph_;
   std::vector<std::string> warnings_;
 };

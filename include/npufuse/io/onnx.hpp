@@ -6,11 +6,13 @@
 
 #include <cstddef>
 #include <memory>
+#include <span>
 #include <string>
 #include <string_view>
 #include <utility>
 
 #include <npufuse/io/detail/onnx/declared_shapes.hpp>
+#include <npufuse/io/detail/onnx/interface.hpp>
 #include <npufuse/io/detail/onnx/reader.hpp>
 #include <npufuse/io/detail/onnx/writer.hpp>
 #include <npufuse/io/document.hpp>
@@ -43,6 +45,7 @@ class onnx_document final : public io::document {
   result<> read(std::string_view bytes, const std::string& path) {
     const auto model = parse_model(bytes, source_.store->arena);
     if (!model) return model.error();
+    main_ = (*model)->mutable_graph();
     if (auto done = read_model(**model, path, source_, graph()); !done) return done;
     if (source_.opset != 0 && !is_known_opset(source_.opset)) {
       warn("opset " + std::to_string(source_.opset) + " is " + (source_.opset < oldest_onnx_opset ? "older" : "newer") +
@@ -62,6 +65,34 @@ class onnx_document final : public io::document {
   std::size_t node_count() const override {
     model_draft draft(source_, true);
     return write_model(graph(), draft) ? draft.node_count : 0;
+  }
+
+  io::op_counts count_ops() const override {
+    model_draft draft(source_, true);
+    return write_model(graph(), draft) ? std::move(draft.ops) : io::op_counts{};
+  }
+
+  result<> set_target(const io::target& reader) override {
+    source_.target = reader;
+    graph().set_target(facts_of({graph().ops(), source_.store, source_.opset, reader}));
+    return {};
+  }
+
+  result<> fix_input_shapes(std::span<const io::input_shape> shapes) override {
+    fixed_dims fixed(graph());
+    for (const io::input_shape& one : shapes) {
+      if (auto added = fixed.add(one); !added) return added;
+    }
+    if (auto valid = fixed.check(); !valid) return valid;
+    fixed.apply(graph());
+    if (shape_audit(graph()).run()) source_.is_stale = true;
+    ir::infer_types(graph());
+    source_.has_fixed_inputs = true;
+    return {};
+  }
+
+  result<> keep_outputs(std::span<const std::string> names) override {
+    return choose_outputs(names, source_, *main_, graph());
   }
 
   bool keeps_data_in(const std::string& path) const override { return source_.store->files.holds(path); }
@@ -114,6 +145,7 @@ class onnx_document final : public io::document {
   }
 
   model_source source_;
+  GraphProto* main_ = nullptr;
 };
 
 }  // namespace npufuse::detail::onnx_io

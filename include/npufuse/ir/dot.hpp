@@ -26,6 +26,10 @@ struct dot_options {
   std::size_t radius = 2;
   /// The most nodes in a partial drawing. The title says what was left out.
   std::size_t max_nodes = 400;
+  /// Draw every rewritten node, and raise `max_nodes` to three times their number if need be.
+  bool every_rewrite = false;
+  /// If a node or value has this name, only its neighbourhood is drawn, or that of the node that has replaced it.
+  std::string around{};
 };
 
 }  // namespace npufuse::ir
@@ -55,11 +59,34 @@ inline std::string dot_line(std::string_view raw) {
   return shown + "\\n";
 }
 
+/// Whether the node or one of its results has this name, or it reads a graph input that has.
+inline bool is_called(const ir::graph& g, ir::node n, std::string_view name) {
+  const auto has_name = [&](ir::value v) { return g.name(v) == name; };
+  const auto is_that_input = [&](ir::value v) { return !v.is_absent() && !g.producer(v) && has_name(v); };
+  return g.name(n) == name || std::ranges::any_of(g.outputs(n), has_name) ||
+         std::ranges::any_of(g.inputs(n), is_that_input);
+}
+
+/// Whether the node is called so, or has replaced one that was. An erased node's first result keeps its name.
+inline bool stands_for(const ir::graph& g, ir::node n, std::string_view name) {
+  const auto was_called = [&](ir::node old) { return g.name(old) == name || g.name(ir::value{old.id}) == name; };
+  return !name.empty() && (is_called(g, n, name) || std::ranges::any_of(g.nearest_origins(n, 256).nodes, was_called));
+}
+
+/// Whether `dot_options::around` would find something.
+inline bool has_place(const ir::graph& g, std::string_view name) {
+  return std::ranges::any_of(g.nodes(), [&](ir::node n) {
+    return stands_for(g, n, name) ||
+           std::ranges::any_of(g.bodies(n), [&](const auto& body) { return has_place(*body, name); });
+  });
+}
+
 class dot_writer {
  public:
-  dot_writer(const ir::graph& root, const ir::dot_options& options) {
-    const std::size_t total = survey(root);
-    whole_ = total <= options.whole_up_to;
+  dot_writer(const ir::graph& root, ir::dot_options options) {
+    const std::size_t total = survey(root, options.around);
+    whole_ = total <= options.whole_up_to && named_.empty();
+    if (options.every_rewrite) options.max_nodes = std::max(options.max_nodes, 3 * rewritten_.size());
     if (!whole_) choose(root, options);
     add("digraph {\n  labelloc=t; fontname=Helvetica; label=\"", std::to_string(total), " nodes, ",
         std::to_string(rewritten_.size()), " made by rules");
@@ -86,18 +113,19 @@ class dot_writer {
 
   void add(const auto&... parts) { (text.append(parts), ...); }
 
-  std::size_t survey(const ir::graph& g) {
+  std::size_t survey(const ir::graph& g, std::string_view around) {
     graphs_.emplace(&g, graph_state{std::to_string(graphs_.size()).insert(0, 1, 'g') + "_",
                                     std::vector<bool>(g.id_bound()), false, std::vector<bool>(g.id_bound())});
     std::size_t total = g.node_count();
     for (const ir::node n : g.nodes()) {
       if (!g.made_by(n).empty()) rewritten_.push_back({&g, n});
-      for (const auto& body : g.bodies(n)) total += survey(*body);
+      if (stands_for(g, n, around)) named_.push_back({&g, n});
+      for (const auto& body : g.bodies(n)) total += survey(*body, around);
     }
     return total;
   }
 
-  /// Breadth first from the rewritten nodes, so that the limit cuts the farthest neighbours first.
+  /// Breadth first from the named or else the rewritten nodes, so that the limit cuts the farthest neighbours first.
   void choose(const ir::graph& root, const ir::dot_options& options) {
     const auto take = [&](const ir::graph& g, ir::node n, std::size_t limit) {
       graph_state& state = graphs_[&g];
@@ -105,8 +133,8 @@ class dot_writer {
       state.chosen[n.id] = state.has_chosen = true;
       chosen_.push_back({&g, n});
     };
-    for (const auto& [g, n] : rewritten_) take(*g, n, options.max_nodes / 3 + 1);
-    if (rewritten_.empty()) {
+    for (const auto& [g, n] : named_.empty() ? rewritten_ : named_) take(*g, n, options.max_nodes / 3 + 1);
+    if (chosen_.empty()) {
       for (const ir::node n : root.nodes()) take(root, n, std::min(options.whole_up_to, options.max_nodes));
       return;
     }
@@ -198,6 +226,7 @@ class dot_writer {
 
   std::map<const ir::graph*, graph_state> graphs_;
   std::vector<place> rewritten_;
+  std::vector<place> named_;
   std::vector<place> chosen_;
   bool whole_ = true;
   std::string edges_;

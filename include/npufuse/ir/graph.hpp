@@ -101,6 +101,13 @@ class graph : public detail::graph_data {
     if (!name.empty()) set_name(output, std::move(name));
   }
 
+  void clear_outputs() {
+    for (const value output : std::exchange(outputs_, {})) {
+      last_output_place_.set(output.id, 0);
+      set(output.id, graph_output, false);
+    }
+  }
+
   void add_control_edge(node from, node to) {
     control_.add(from, to);
     set(from.id, has_control);
@@ -260,6 +267,10 @@ class graph : public detail::graph_data {
   bool saves_as_body(std::string_view name) const { return saved_as_body_ && saved_as_body_(name); }
   void set_saved_as_body(std::function<bool(std::string_view)> saved) { saved_as_body_ = std::move(saved); }
 
+  /// Null unless the graph will be saved for a target.
+  const detail::target_facts* target() const { return parent_ != nullptr ? parent_->target() : target_.get(); }
+  void set_target(std::shared_ptr<const detail::target_facts> facts) { target_ = std::move(facts); }
+
   /// By its definition, by `mark_side_effects`, or through a node in one of its bodies.
   [[gnu::always_inline]] bool has_side_effects(node n) const {
     return has(n.id, may_have_effects) && find_side_effects(n);
@@ -413,8 +424,11 @@ class graph : public detail::graph_data {
   [[gnu::noinline]] bool find_side_effects(node n) const {
     if (has(n.id, has_effects)) return true;
     if (const auto at = definition(n) != nullptr ? definition(n)->side_effects_input : std::nullopt) {
-      const value mode = *at < inputs(n).size() ? inputs(n)[*at] : value{};
-      if (!mode.is_absent() && (constant_of(mode) == nullptr || constant_of(mode)->number() != 0)) return true;
+      const auto operand_at = [&](std::size_t i) { return i < inputs(n).size() ? inputs(n)[i] : value{}; };
+      const auto is_zero = [&](value v) { return !v.is_absent() && constant_of(v) && constant_of(v)->number() == 0; };
+      const value mode = operand_at(*at);
+      const value rate = operand_at(definition(n)->side_effects_rate.value_or(SIZE_MAX));
+      if (!mode.is_absent() && !is_zero(mode) && !is_zero(rate)) return true;
     }
     for (const auto& body : bodies(n)) {
       for (const node inner : body->nodes()) {

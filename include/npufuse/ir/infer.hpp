@@ -10,6 +10,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <deque>
+#include <functional>
 #include <span>
 #include <string_view>
 #include <unordered_set>
@@ -31,8 +32,16 @@ class type_inference {
     }
   }
 
+  /// Told of each node whose operands are certainly invalid.
+  std::function<void(const ir::graph&, ir::node, const error&)> on_invalid{};
+
   void run(ir::graph& g) {
     if (has_gaps(g)) run(g, nullptr);
+  }
+
+  /// Gives each unknown dim of the inputs a symbol. A caller of `step` starts with this.
+  void name_input_dims(ir::graph& g) {
+    for (const ir::value input : g.inputs()) learn(g, input, unknown_type);
   }
 
   /// A graph or body, with the known elements of its small integer values.
@@ -94,7 +103,7 @@ class type_inference {
 
   void run(ir::graph& g, const scope* outer) {
     scope here{g, outer};
-    for (const ir::value input : g.inputs()) learn(g, input, unknown_type);
+    name_input_dims(g);
     for (const ir::node n : g.nodes()) step(here, n);
   }
 
@@ -165,6 +174,7 @@ class type_inference {
                            .contents = contents_,
                            .facts = &facts_};
     ir::inferred types = definition->infer(call);
+    if (!types && on_invalid) on_invalid(g, n, types.error());
     if (!types || types->empty() || call.results == 0) return {};
     const tensor_type& first = types->front();
     if (definition->propagate && is_short_list(first)) {

@@ -125,6 +125,8 @@ struct op_definition {
   /// The inputs that it overwrites, and the results that lie in an input's memory: `{alias::in_place(0)}`, or
   /// `{alias::view(0)}`. `evaluate` still returns new tensors.
   std::vector<alias> aliases{};
+  /// An input that cancels `side_effects_input` if it is a constant 0, as Dropout's ratio does.
+  std::optional<std::size_t> side_effects_rate{};
 
   const attribute_definition* find(std::string_view attribute_name) const {
     for (const attribute_definition& entry : attributes) {

@@ -7,11 +7,12 @@
 
 #include <concepts>
 #include <cstddef>
-#include <optional>
+#include <utility>
 
 #include <npufuse/nn/cleanups.hpp>
 #include <npufuse/nn/constant_folding.hpp>
 #include <npufuse/nn/dead_nodes.hpp>
+#include <npufuse/nn/detail/function_pass.hpp>
 #include <npufuse/pass/pipeline.hpp>
 
 namespace npufuse::nn {
@@ -28,19 +29,17 @@ void add_cleanup_passes(pipeline<G, Context>& passes) {
       eliminate_transposes);
   add("ReshapeEliminationPass", "Merges chains of Reshapes, and removes those that change nothing", eliminate_reshapes);
   if constexpr (std::same_as<G, ir::graph>) {
-    using function = report (*)(ir::graph&, std::optional<std::size_t>);
-    const auto add_function = [&](const char* name, stage when, const char* summary, function run) {
-      passes.add({{.name = name, .stage = when, .summary = summary, .repeats = true},
-                  [run](G& g, const Context&, const rewrite_options<G>& options) -> result<report> {
-                    return run(g, options.max_rewrites);
-                  }});
+    using detail::function_pass;
+    auto folding = function_pass<Context>(
+        "ConstantFoldingPass", "Computes what follows from constants, unless the file would grow much", fold_constants);
+    folding.explain = [](G& g, const Context&, std::size_t most) {
+      return npufuse::detail::folding_limits_met(g, most);
     };
-    add_function("ConstantFoldingPass", stage::after_infer_shape, "Computes small shape arithmetic ahead of time",
-                 fold_constants);
-    add_function("DeadNodeEliminationPass", stage::after_infer_shape, "Removes what no output depends on",
-                 remove_dead_nodes);
-    add_function("LateDeadNodeEliminationPass", stage::after_origin_graph_optimize,
-                 "Removes what the later stages left unused", remove_dead_nodes);
+    passes.add(std::move(folding));
+    passes.add(
+        function_pass<Context>("DeadNodeEliminationPass", "Removes what no output depends on", remove_dead_nodes));
+    passes.add(function_pass<Context>("LateDeadNodeEliminationPass", "Removes what the later stages left unused",
+                                      remove_dead_nodes, stage::after_origin_graph_optimize));
   }
 }
 

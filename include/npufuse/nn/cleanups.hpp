@@ -27,6 +27,7 @@ inline constexpr auto allowzero = attr<"allowzero">;
 inline constexpr auto Transpose = op<"Transpose">;
 inline constexpr auto Reshape = op<"Reshape">;
 inline constexpr auto dropout_off = op<"Dropout">(x, optional(any), optional(any_zero)).with(waive<"seed">);
+inline constexpr auto dropout_of_none = op<"Dropout">(x, any_zero, any).with(waive<"seed">);
 inline constexpr auto reshaped = op<"Reshape", "Flatten", "Squeeze", "Unsqueeze">(x, optional(any)).with(waive_all);
 inline constexpr auto y = named<"y">(either(reshaped, op<"Expand">(x, any)));
 
@@ -60,7 +61,7 @@ inline bool moves_nothing(const std::optional<integers>& perm) {
 }
 
 // clang-format off
-inline constexpr auto eliminate_identities = rule<"Identity">(either(op<"Identity">(x), dropout_off)).to(x);
+inline constexpr auto eliminate_identities = rule<"Identity">(either(op<"Identity">(x), dropout_off, dropout_of_none)).to(x);
 
 inline constexpr auto eliminate_casts = rules(
     rule<"NoOpCast">(where(Cast(x).with(to), "a Cast to the type that the data has", [](const auto& m) {
@@ -101,7 +102,7 @@ inline constexpr auto eliminate_reshapes = rules(
 
 namespace npufuse::nn {
 
-/// Removes Identity, and Dropout that is not training.
+/// Removes Identity, and Dropout that is not training or has a ratio of 0.
 using detail::cleanups::eliminate_identities;
 /// Removes Casts that change nothing, and merges lossless chains.
 using detail::cleanups::eliminate_casts;

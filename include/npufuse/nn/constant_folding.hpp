@@ -1,5 +1,5 @@
-// Computes shape arithmetic ahead of time in the built-in graph, by the definitions of its ops. It folds short lists of
-// integers or floats, also where they are static dims of a partly dynamic shape. It reads no weight.
+// Computes ahead of time what follows from constants, and from the static dims of a partly dynamic shape, in the
+// built-in graph and by the definitions of its ops. All folds together may grow the file only a little.
 //
 //   ir::infer_types(graph);
 //   const nf::report done = nn::fold_constants(graph);
@@ -12,68 +12,147 @@
 #include <deque>
 #include <optional>
 #include <span>
+#include <string>
+#include <string_view>
 #include <unordered_map>
 #include <utility>
 #include <vector>
 
 #include <npufuse/ir/detail/notes.hpp>
 #include <npufuse/ir/infer.hpp>
+#include <npufuse/ir/traits.hpp>
+#include <npufuse/match/near_miss.hpp>
 #include <npufuse/nn/dead_nodes.hpp>
+#include <npufuse/nn/detail/target.hpp>
 
 namespace npufuse::detail {
 
+/// The bytes that folded constants may still add to a file: 64 KiB and a 32nd of the other constants, less what those
+/// that grew it take. They are known by the name of their rule, so the limit holds over any number of runs.
+class growth_allowance {
+ public:
+  static constexpr std::string_view rule = "ConstantExpansion";
+
+  explicit growth_allowance(const ir::graph& g) { count(g); }
+
+  static double bytes_of(const tensor& constant) {
+    return static_cast<double>(byte_size(constant.element())) *
+           static_cast<double>(std::max<std::int64_t>(constant.size(), 0));
+  }
+
+  double left = 0x1p16;
+
+ private:
+  void count(const ir::graph& g) {
+    for (const ir::node n : g.nodes()) {
+      for (const auto& body : g.bodies(n)) count(*body);
+      const tensor* const constant = g.outputs(n).size() == 1 ? g.constant_of({n.id}) : nullptr;
+      if (constant != nullptr) left += g.made_by(n) == rule ? -bytes_of(*constant) : bytes_of(*constant) / 32;
+    }
+  }
+};
+
+/// What the folders of a graph and its bodies share.
+struct folding_run {
+  rewrite_tally tally;
+  growth_allowance allowance;
+  /// If set, each node's types are inferred again when it is reached, from what has been folded before it.
+  type_inference* inference = nullptr;
+  /// If set, nothing is folded, and the nodes that a limit holds back are listed here.
+  std::vector<near_miss>* held_back = nullptr;
+};
+
 class constant_folder {
  public:
-  /// With `inference`, each node's types are inferred again when it is reached, from what has been folded before it.
-  constant_folder(ir::graph& g, rewrite_tally& tally, type_inference* inference = nullptr)
-      : g_(g), tally_(tally), inference_(inference) {}
+  constant_folder(ir::graph& g, folding_run& run) : g_(g), run_(run), tally_(run.tally), inference_(run.inference) {}
 
   void run(const type_inference::scope* outer = nullptr) {
     type_inference::scope here{g_, outer};
+    const auto kept = nn::detail::nodes_kept_for_target(g_);
     for (const ir::node n : listed_nodes(g_)) {
       if (tally_.is_full()) return;
       if (g_.is_erased(n)) continue;
       if (inference_ != nullptr) inference_->step(here, n);
       const std::size_t before = tally_.made;
-      for (const auto& body : g_.bodies(n)) constant_folder(*body, tally_, inference_).run(&here);
+      for (const auto& body : g_.bodies(n)) constant_folder(*body, run_).run(&here);
       if (inference_ != nullptr && tally_.made != before) inference_->step(here, n);
-      if (auto folded = contents_of(n)) replace(n, *std::move(folded));
+      auto folded = kept.contains(n) ? std::nullopt : contents_of(n);
+      if (folded && run_.held_back == nullptr) replace(n, *std::move(folded));
     }
   }
 
  private:
-  static constexpr std::int64_t most_elements = 64;
-  /// One for each dim, as Resize's scales have.
-  static constexpr std::int64_t most_floats = 8;
+  static constexpr std::int64_t most_elements = 1 << 22;
+  static constexpr double most_steps = 0x1p26;
+  /// A folded constant has no layout, so of values that have one only such short lists as shapes are folded.
+  static constexpr std::int64_t most_with_layout = 8;
   /// About what a node takes in a file, so that a constant of this size can always stand in for one.
-  static constexpr std::size_t node_bytes = 64;
+  static constexpr double node_bytes = 64;
 
-  static std::size_t bytes_of(element_type element, std::int64_t count) {
-    return byte_size(element) * static_cast<std::size_t>(count);
-  }
+  struct freed_bytes {
+    double all = node_bytes;
+    /// Those of constants that had grown the file.
+    double grown = 0;
+  };
 
-  /// Those that go with the node: its own, and those of the constants that it alone reads.
-  std::size_t freed_bytes(ir::node n) const {
-    std::size_t bytes = node_bytes;
+  /// What goes with the node: itself, and the constants that it alone reads.
+  freed_bytes freed_with(ir::node n) const {
+    freed_bytes bytes;
     for (const ir::value input : g_.inputs(n)) {
       const tensor* const fixed = g_.producer(input) ? g_.constant_of(input) : nullptr;
       if (fixed == nullptr || fixed->size() < 0 || g_.is_output(input)) continue;
       auto reader = g_.users(input).begin();
-      if (++reader == g_.users(input).end()) bytes += bytes_of(fixed->element(), fixed->size());
+      if (++reader != g_.users(input).end()) continue;
+      bytes.all += growth_allowance::bytes_of(*fixed);
+      if (g_.made_by({input.id}) == growth_allowance::rule) bytes.grown += growth_allowance::bytes_of(*fixed);
     }
     return bytes;
+  }
+
+  /// Whether a result of this size counts against the allowance.
+  static bool grows(double bytes, freed_bytes freed) { return bytes > freed.all - freed.grown; }
+
+  bool is_within_limits(ir::node n, const ir::op_call& call, std::span<const tensor_type> types,
+                        std::int64_t count) const {
+    const auto unmet = [&](const std::string& expected, double found) {
+      if (run_.held_back != nullptr) {
+        run_.held_back->push_back({"ConstantFolding",
+                                   graph_traits<ir::graph>::describe(g_, n),
+                                   {},
+                                   expected,
+                                   std::to_string(static_cast<std::int64_t>(std::min(found, 0x1p62))),
+                                   1});
+      }
+      return false;
+    };
+    const bool has_layout = !g_.type_of({n.id}).format.empty();
+    const std::int64_t most = has_layout ? most_with_layout * (is_floating(types[0].element) ? 1 : 8) : most_elements;
+    std::int64_t largest = count;
+    for (const operand_info& one : call.inputs)
+      largest = std::max(largest, one.constant && !has_layout ? one.constant->size() : 0);
+    if (largest > most)
+      return unmet("at most " + std::to_string(most) + " elements in a tensor", static_cast<double>(largest));
+    const double steps = call.definition.cost ? call.definition.cost(call, types) : 0;
+    if (steps > most_steps) return unmet("at most 2^26 steps to compute it", steps);
+    const double bytes = static_cast<double>(byte_size(types[0].element)) * static_cast<double>(count);
+    const freed_bytes freed = freed_with(n);
+    const double room = std::max(freed.all, has_layout ? 0 : run_.allowance.left + freed.grown);
+    return bytes <= room || unmet("a result of at most " + std::to_string(static_cast<std::int64_t>(room)) +
+                                      " bytes, by the limit on the file's growth",
+                                  bytes);
   }
 
   std::optional<tensor> contents_of(ir::node n) {
     const ir::op_definition* const definition = g_.definition(n);
     if (definition == nullptr || !definition->infer || g_.inputs(n).empty() || g_.outputs(n).size() != 1) return {};
     const ir::value made = g_.outputs(n)[0];
-    bool all_fixed = static_cast<bool>(definition->evaluate);
+    // A Shape needs no contents, and `propagate` reads none.
+    bool all_fixed = definition->evaluate && definition->name != "Shape" && definition->name != "Size";
     operands_.clear();
     contents_.clear();
     for (const ir::value input : g_.inputs(n)) {
       const tensor* const fixed = g_.constant_of(input);
-      all_fixed = all_fixed && (input.is_absent() || (fixed != nullptr && fixed->size() <= most_elements));
+      all_fixed = all_fixed && (input.is_absent() || fixed != nullptr);
       operands_.push_back(input.is_absent() ? operand_info{} : operand_info{&g_.type_of(input), fixed});
       const auto found = partly_known_.find(input);
       contents_.push_back(found == partly_known_.end() ? nullptr : &found->second);
@@ -91,7 +170,8 @@ class constant_folder {
     const element_type element = types->front().element;
     const auto shape = types->front().static_shape();
     const std::int64_t count = shape ? element_count(*shape).value_or(-1) : -1;
-    if (count < 0 || count > (is_floating(element) ? most_floats : most_elements) || byte_size(element) == 0) return {};
+    if (count < 0 || byte_size(element) == 0 || (!all_fixed && count > 64)) return {};
+    if (all_fixed && !is_within_limits(n, call, *types, count)) return {};
 
     std::optional<tensor> folded;
     if (all_fixed) {
@@ -101,7 +181,7 @@ class constant_folder {
       if (const auto known = propagate(call, made); known && std::ssize(*known) == count)
         folded = tensor::from_integers(element, *shape, *known);
     }
-    return bytes_of(element, count) <= freed_bytes(n) ? folded : std::nullopt;
+    return folded;
   }
 
   /// Whether every runtime would compute these elements.
@@ -109,10 +189,7 @@ class constant_folder {
     const auto reads_floats = [](const operand_info& one) {
       return one.constant && is_floating(one.constant->element());
     };
-    if (call.definition.name == "Shape" || call.definition.name == "Size" ||
-        std::ranges::none_of(call.inputs, reads_floats)) {
-      return true;
-    }
+    if (std::ranges::none_of(call.inputs, reads_floats)) return true;
     if (is_integer(folded.element())) return is_truncation(call.constant(0), folded);
     // Runtimes differ on NaN, and on what gives it here, such as the mean of no elements.
     const auto numbers = folded.numbers().value_or(std::vector<double>{});
@@ -165,21 +242,35 @@ class constant_folder {
 
   void replace(ir::node n, tensor folded) {
     const ir::value old = g_.outputs(n)[0];
+    const freed_bytes freed = freed_with(n);
+    const double bytes = growth_allowance::bytes_of(folded);
+    const bool has_grown = grows(bytes, freed);
+    run_.allowance.left += freed.grown - (has_grown ? bytes : 0);
     const ir::value made = g_.add_constant(std::move(folded), n);
     g_.set_name(made, g_.name(old));
-    g_.record_rewrite(*g_.producer(made), "ConstantFolding", std::span(&n, 1));
+    g_.record_rewrite(*g_.producer(made), has_grown ? growth_allowance::rule : "ConstantFolding", std::span(&n, 1));
     g_.replace(old, made);
     erase_with_constants(g_, n);
     ++tally_.made;
   }
 
   ir::graph& g_;
+  folding_run& run_;
   rewrite_tally& tally_;
   type_inference* inference_;
   std::unordered_map<ir::value, ir::terms> partly_known_;
   std::vector<operand_info> operands_;
   std::vector<const ir::terms*> contents_;
 };
+
+/// The first nodes of constants that stay because of a limit.
+inline std::vector<near_miss> folding_limits_met(ir::graph& g, std::size_t most) {
+  std::vector<near_miss> misses;
+  folding_run run{{}, growth_allowance(g), nullptr, &misses};
+  constant_folder(g, run).run();
+  misses.resize(std::min(most, misses.size()));
+  return misses;
+}
 
 }  // namespace npufuse::detail
 
@@ -188,14 +279,15 @@ namespace npufuse::nn {
 /// It also infers the shapes that the new constants decide, and folds what follows from those. What only the folded
 /// nodes read is left for `remove_dead_nodes`.
 inline report fold_constants(ir::graph& g, std::optional<std::size_t> max_rewrites = {}) {
-  npufuse::detail::rewrite_tally tally{max_rewrites};
-  npufuse::detail::constant_folder(g, tally).run();
+  npufuse::detail::folding_run run{{max_rewrites}, npufuse::detail::growth_allowance(g)};
+  npufuse::detail::constant_folder(g, run).run();
   // A folded size decides a shape, from which the next size may be computed. One sweep that both infers and folds
   // follows any number of such layers. It costs more, so it is made only when there is something to follow.
-  if (npufuse::detail::type_inference inference(g); tally.made != 0 && inference.has_gaps(g)) {
-    npufuse::detail::constant_folder(g, tally, &inference).run();
+  if (npufuse::detail::type_inference inference(g); run.tally.made != 0 && inference.has_gaps(g)) {
+    run.inference = &inference;
+    npufuse::detail::constant_folder(g, run).run();
   }
-  return tally.as_report("ConstantFolding");
+  return run.tally.as_report("ConstantFolding");
 }
 
 }  // namespace npufuse::nn

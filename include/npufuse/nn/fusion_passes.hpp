@@ -9,6 +9,7 @@
 #include <npufuse/nn/attention.hpp>
 #include <npufuse/nn/linear.hpp>
 #include <npufuse/nn/norms.hpp>
+#include <npufuse/nn/softmax.hpp>
 #include <npufuse/pass/pipeline.hpp>
 
 namespace npufuse::detail {
@@ -24,7 +25,7 @@ void add_fusion(pipeline<G, Context>& passes, const char* name, const char* summ
 
 namespace npufuse::nn {
 
-/// Adds a pass for each of the rules in norms.hpp, activations.hpp, attention.hpp and linear.hpp.
+/// Adds a pass for each of the rules in norms.hpp, activations.hpp, softmax.hpp, attention.hpp and linear.hpp.
 template <host_with_editing G, class Context>
 void add_fusion_passes(pipeline<G, Context>& passes) {
   using npufuse::detail::add_fusion;
@@ -33,6 +34,7 @@ void add_fusion_passes(pipeline<G, Context>& passes) {
   add_fusion(passes, "GeluFusionPass", "Makes Gelu from its erf and tanh forms", fuse_gelu);
   add_fusion(passes, "SwishFusionPass", "Makes Swish (SiLU)", fuse_swish);
   add_fusion(passes, "HardSwishFusionPass", "Makes HardSwish", fuse_hard_swish);
+  add_fusion(passes, "SoftmaxFusionPass", "Makes Softmax from exponentials and their sum", fuse_softmax);
   add_fusion(passes, "AttentionFusionPass", "Makes Attention from scaled dot-product attention", fuse_attention);
   add_fusion(passes, "MatMulBiasFusionPass", "Makes Gemm from a matrix product and a bias", fuse_matmul_bias);
   add_fusion(passes, "BatchNormFoldingPass", "Folds BatchNormalization into the Conv or Gemm before it",

@@ -9,8 +9,11 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <string_view>
+#include <vector>
 
 #include <npufuse/nn/detail/common_ops.hpp>
+#include <npufuse/nn/detail/target.hpp>
 
 namespace npufuse::nn::detail::norms {
 
@@ -52,14 +55,13 @@ inline constexpr auto variance = named<"variance">(any);
 
 inline std::size_t axes_of(const auto& m, const auto& mean) { return trailing_axes(m.graph(), mean, m.type(x).rank()); }
 
+inline constexpr auto Square = either(Pow(link, scalar(2)), Mul(link, link));
 constexpr auto Mean(pattern auto of) { return op<"ReduceMean", "GlobalAveragePool">(of, optional(constant)); }
 constexpr auto mean_of(pattern auto of) {
   return where(Mean(of), "a mean over the axes of the variance",
                [](const auto& m) { return axes_of(m, m.value()) == axes_of(m, m[variance]); });
 }
-constexpr auto spread_of(pattern auto of) {
-  return Add(named<"variance">(Mean(through(either(Pow(link, scalar(2)), Mul(link, link)), of))), epsilon);
-}
+constexpr auto spread_of(pattern auto of) { return Add(named<"variance">(Mean(through(Square, of))), epsilon); }
 inline constexpr auto root = op<"Sqrt">(link);
 inline constexpr auto inverse_root = either(op<"Reciprocal">(root), Div(scalar(1), root), Pow(link, scalar(-0.5)));
 
@@ -77,6 +79,46 @@ inline constexpr auto rms_norm = normalised(x_again, spread_of(x));
 /// TensorFlow multiplies out the bracket: `x * factor + (bias - mean * factor)`.
 inline constexpr auto expanded_layer_norm = through(Add(Mul(x, link), Sub(bias, Mul(mean_of(x), link))),
                                                     maybe(Mul(link, scale), through(inverse_root, spread_of(centred))));
+
+// Flax takes the variance as `max(0, mean(x * x) - mean(x) * mean(x))`. Its means are scaled sums that drop their dims.
+inline constexpr auto Reduce = op<"ReduceMean", "ReduceSum">.with(waive_all);
+inline constexpr scaling<"mean factor", "mean divisor"> mean_share;
+inline constexpr scaling<"power factor", "power divisor"> power_share;
+inline constexpr auto total = named<"total">(Reduce(x, constant));
+inline constexpr auto moment = named<"moment">(mean_share(total));
+inline constexpr auto centre = named<"centre">(maybe(restored, moment));
+inline constexpr auto power = power_share(named<"variance">(Reduce(through(Square, x), constant)));
+inline constexpr auto at_least_zero = either(commutative<"Max">(link, scalar(any_zero)), op<"Relu">(link));
+inline constexpr auto dispersion =
+    named<"dispersion">(maybe(restored, maybe(at_least_zero, Sub(power, through(Square, moment)))));
+
+/// Whether a matched `Reduce` times `share` is a mean of `data`, whose dims `kept` has with a 1 for each of its axes.
+template <host G>
+bool is_mean(const G& graph, const value_t<G>& reduced, double share, const tensor_type& data,
+             const tensor_type& kept) {
+  using traits = graph_traits<G>;
+  const node_t<G> node = *traits::producer(graph, reduced);
+  const integers axes = traits::constant_of(graph, traits::inputs(graph, node)[1])->integers().value_or(integers{});
+  if (!keeps_axes(data, axes, kept)) return false;
+  if (traits::op(graph, node) == traits::find_op(graph, "ReduceMean")) return share == 1;
+  const std::int64_t rank = std::ssize(*data.shape);
+  double count = 1;
+  for (const std::int64_t axis : axes) {
+    const dim extent = (*data.shape)[static_cast<std::size_t>((axis + rank) % rank)];
+    count *= static_cast<double>(extent.is_static() ? extent.size() : 0);
+  }
+  return count != 0 &&
+         (std::abs(share * count - 1) <= 1e-6 || tensor::scalar(data.element, 1 / count).number() == share);
+}
+
+inline constexpr auto layer_norm_by_moments =
+    where(maybe(Add(link, bias), normalised(Sub(x, centre), Add(dispersion, epsilon))), "two means over the same axes",
+          [](const auto& m) {
+            return is_mean(m.graph(), m[total], mean_share.in(m), m.type(x), m.type(centre)) &&
+                   is_mean(m.graph(), m[variance], power_share.in(m), m.type(x), m.type(dispersion)) &&
+                   axes_of(m, m[total]) == axes_of(m, m[variance]) &&
+                   provably_equal(m.type(total).shape, m.type(variance).shape);
+          });
 
 /// The dims that are normalised, as the data has them and as the weights do.
 struct row {
@@ -160,6 +202,43 @@ bool casts_cancel(const auto& m) {
   return true;
 }
 
+template <kind Kind>
+constexpr std::string_view op_of = Kind == kind::rms ? "RMSNormalization" : "LayerNormalization";
+
+/// Whether the one reader of the match applies a weight that the rule could not take in.
+template <host G>
+bool leaves_a_weight([[maybe_unused]] const G& graph, [[maybe_unused]] const node_t<G>& norm,
+                     [[maybe_unused]] std::string_view op) {
+  if constexpr (host_with_users<G>) {
+    using traits = graph_traits<G>;
+    const auto reader = sole_reader(graph, traits::outputs(graph, norm)[0]);
+    if (!reader || !(traits::op(graph, *reader) == traits::find_op(graph, op))) return false;
+    for (const auto& input : traits::inputs(graph, *reader)) {
+      if (traits::constant_of(graph, input) || traits::type_of(graph, input).rank() == 1U) return true;
+    }
+  }
+  return false;
+}
+
+/// A target that fuses norms does so also where this rule needs further nodes, and it takes a sum before them in too.
+template <kind Kind>
+bool suits_target(const auto& m) {
+  const row normal = *row_of<Kind>(m);
+  const bool is_whole = m.has(scale) && normal.of_data == normal.of_weights;
+  if (target_lacks(m.graph(), op_of<Kind>) && !is_whole) return false;
+  std::vector operands{is_narrowed<Kind>(m) ? m[source] : m[x]};
+  if (m.has(scale)) operands.push_back(*m.get(scale));
+  if constexpr (Kind != kind::rms) {
+    if (m.has(bias)) operands.push_back(*m.get(bias));
+  }
+  if (target_fuses(m.graph(), op_of<Kind>)) {
+    const bool lacks_weight = operands.size() < (Kind == kind::rms ? 2 : 3);
+    if (normal.of_data != normal.of_weights) return false;
+    if (lacks_weight && leaves_a_weight(m.graph(), m.root(), m.has(scale) ? "Add" : "Mul")) return false;
+  }
+  return !m.has(scale) || is_worth_making(m, op_of<Kind>, operands, {{"axis", -std::ssize(normal.of_data)}});
+}
+
 template <npufuse::detail::fixed_string Name, kind Kind>
 constexpr auto fuse(pattern auto spelling) {
   // clang-format off
@@ -171,6 +250,7 @@ constexpr auto fuse(pattern auto spelling) {
                std::abs(static_cast<double>(static_cast<float>(number)) - number) <= 1e-7 * number; })
       .when("the Casts go to a wider type and back", [](const auto& m) { return casts_cancel<Kind>(m); })
       .when("the weights have the normalised dims", [](const auto& m) { return row_of<Kind>(m).has_value(); })
+      .when("the target gains by the op, or by its body", [](const auto& m) { return suits_target<Kind>(m); })
       .keep_escaping(x)
       .to([]<class G>(const auto& m, builder<G>& b) {
         const row normal = *row_of<Kind>(m);
@@ -180,7 +260,7 @@ constexpr auto fuse(pattern auto spelling) {
         const operand<G> factor = m.has(scale) ? operand<G>(m.get(scale)) : normal.ones(b, data, stored);
         operand<G> offset;
         if constexpr (Kind != kind::rms) offset = m.get(bias);
-        return b.op(Kind == kind::rms ? "RMSNormalization" : "LayerNormalization", {data, factor, offset},
+        return b.op(op_of<Kind>, {data, factor, offset},
                     {{"axis", -std::ssize(normal.of_data)},
                      {"epsilon", *m.constant(epsilon)->number()},
                      {"stash_type", wide == element_type::float64 ? attribute(wide) : attribute{}}});
@@ -189,7 +269,8 @@ constexpr auto fuse(pattern auto spelling) {
 }
 
 inline constexpr auto fuse_layer_norm = rules(fuse<"LayerNorm", kind::layer>(layer_norm),
-                                              fuse<"ExpandedLayerNorm", kind::expanded_layer>(expanded_layer_norm));
+                                              fuse<"ExpandedLayerNorm", kind::expanded_layer>(expanded_layer_norm),
+                                              fuse<"LayerNormByMoments", kind::layer>(layer_norm_by_moments));
 inline constexpr auto fuse_rms_norm = fuse<"RMSNorm", kind::rms>(rms_norm).keep_escaping(x_again);
 
 }  // namespace npufuse::nn::detail::norms

@@ -9,8 +9,10 @@
 #pragma once
 
 #include <algorithm>
+#include <cmath>
 #include <cstddef>
 #include <cstdint>
+#include <limits>
 #include <map>
 #include <optional>
 #include <string>
@@ -22,6 +24,7 @@
 
 #include <npufuse/verify/detail/comparison.hpp>
 #include <npufuse/verify/detail/repeats.hpp>
+#include <npufuse/verify/detail/shrinking.hpp>
 #include <npufuse/verify/verdict.hpp>
 
 namespace npufuse::verify {
@@ -32,6 +35,9 @@ struct check_limits {
   double max_cost = 5e7;
   /// In elements. A larger constant is not read.
   std::int64_t max_constant = std::int64_t{1} << 20;
+  /// For all the rewrites that one checker sees. If it is finite, large inputs are tried at reduced sizes, and a large
+  /// rewrite may take only a share of what is left.
+  double max_total_cost = std::numeric_limits<double>::infinity();
 };
 
 }  // namespace npufuse::verify
@@ -43,6 +49,11 @@ class numeric_check {
  public:
   numeric_check(const subgraph_pair& subgraphs, verify::check_limits limits) : subgraphs_(subgraphs), limits_(limits) {}
 
+  /// The steps that the trials have taken, without those for finding the tolerance.
+  double spent = 0;
+  /// Whether `max_cost` stopped a trial.
+  bool is_too_costly = false;
+
   verify::verdict run() {
     double elements = 0;
     for (const ir::value input : subgraphs_.before.inputs()) {
@@ -52,7 +63,8 @@ class numeric_check {
     }
     if (subgraphs_.largest_constant > limits_.max_constant)
       return {verify::outcome::unverified, "a constant is too large to read"};
-    if (8 * elements > limits_.max_cost) return {verify::outcome::unverified, "the inputs are too large"};
+    is_too_costly = 8 * elements > limits_.max_cost;
+    if (is_too_costly) return {verify::outcome::unverified, "the inputs are too large"};
 
     // Inputs with few elements can agree by luck, so each of their trials is repeated.
     const int rounds = elements == 0 ? 1 : std::clamp(static_cast<int>(32 / elements), 1, 8);
@@ -61,6 +73,7 @@ class numeric_check {
       if (kind > trial::positive && (elements == 0 || (kind > trial::constant && !has_run_))) break;
       for (int round = 0; round < (kind == trial::constant || kind == trial::zero ? 1 : rounds); ++round) {
         if (auto mismatch = attempt(kind)) return {verify::outcome::failed, std::move(*mismatch)};
+        if (is_too_costly && !has_run_) return {verify::outcome::unverified, *obstacle_};
       }
     }
     if (has_evidence_) return {verify::outcome::passed};
@@ -74,6 +87,11 @@ class numeric_check {
     return std::nullopt;
   }
 
+  void charge(const graph_evaluator& done) {
+    spent += done.spent;
+    is_too_costly = is_too_costly || done.is_over_limit();
+  }
+
   /// Runs one trial. Returns a description of the mismatch, if there is one.
   std::optional<std::string> attempt(trial kind) {
     const verify::evaluation_limits limits{limits_.max_cost};
@@ -85,12 +103,14 @@ class numeric_check {
     graph_evaluator before(subgraphs_.before, limits);
     before.on_result = [&](ir::node, ir::value v, tensor& made) { is_possible = fits(v, made) && is_possible; };
     const auto expected = before.run(inputs);
+    charge(before);
     if (!expected) return blocked(expected.error().message);
     if (!is_possible) return blocked("no sizes were found that fit the declared shapes");
 
     const std::string lead = std::string("on ").append(name_of(kind)).append(" inputs, ");
     graph_evaluator after(subgraphs_.after, limits);
     const auto found = after.run(inputs);
+    charge(after);
     if (!found && after.met_invalid_op && !subgraphs_.is_guessed)
       return lead + "the replacement is invalid: " + found.error().message;
     if (!found) return blocked(found.error().message);
@@ -164,7 +184,7 @@ namespace npufuse::verify {
 /// linear in the size of the graph, so use a new one for another graph.
 class checker {
  public:
-  explicit checker(check_limits limits = {}) : limits_(limits) {
+  explicit checker(check_limits limits = {}) : limits_(limits), left_(limits.max_total_cost) {
     for (const auto way : detail::checking::sizings) runs_.emplace_back(way);
   }
 
@@ -173,8 +193,14 @@ class checker {
     std::optional<verdict> first;
     for (checking::sample_run& run : runs_) {
       checking::subgraph_pair subgraphs = checking::subgraph_pair_maker(rewrite, run).make();
+      auto small = std::isfinite(left_) ? checking::shrunk(subgraphs) : std::nullopt;
+      if (small && (passed_.holds(*small) || check(*small, share()).outcome == outcome::passed)) {
+        if (!passed_.holds(*small)) passed_.add(*std::move(small));
+        return {outcome::passed, {}, true};
+      }
       if (passed_.holds(subgraphs)) return {outcome::passed};
-      verdict found = checking::numeric_check(subgraphs, limits_).run();
+      // A rule may rely on a size, so a mismatch at reduced sizes counts only if the true sizes show it too.
+      verdict found = check(subgraphs, small && has_failed_ && left_ > 0 ? limits_.max_cost : share());
       if (found.outcome == outcome::failed) found.message = checking::describe_rewrite(rewrite) + ": " + found.message;
       if (found.outcome == outcome::passed) {
         passed_.add(std::move(subgraphs));
@@ -189,7 +215,22 @@ class checker {
   }
 
  private:
+  /// For one evaluation, of which a check makes about twelve. Small rewrites are checked even when nothing is left.
+  double share() const { return std::min(limits_.max_cost, std::max(2e5, left_ / 50)); }
+
+  verdict check(const detail::checking::subgraph_pair& subgraphs, double max_cost) {
+    detail::checking::numeric_check trials(subgraphs, {max_cost, limits_.max_constant});
+    verdict found = trials.run();
+    left_ -= trials.spent;
+    has_failed_ = found.outcome == outcome::failed;
+    if (found.outcome == outcome::unverified && trials.is_too_costly && max_cost < limits_.max_cost)
+      found.message = "too large for what was left of the budget";
+    return found;
+  }
+
   check_limits limits_;
+  double left_;              // of the total cost
+  bool has_failed_ = false;  // in the latest check
   std::vector<detail::checking::sample_run> runs_;
   detail::checking::passed_pairs passed_;
 };

@@ -41,6 +41,9 @@ class graph_evaluator {
   std::function<void(ir::node, ir::value, tensor&)> on_result{};
   /// After a failed run: true if an op's operands were invalid, false if the op merely could not be evaluated.
   bool met_invalid_op = false;
+  /// The steps taken so far.
+  double spent = 0;
+  bool is_over_limit() const { return left_ < 0; }
 
   result<std::vector<tensor>> run(std::span<const tensor> inputs) {
     if (inputs.size() != g_.inputs().size()) {
@@ -126,9 +129,11 @@ class graph_evaluator {
     const ir::inferred expected = definition->infer ? definition->infer(call) : declared;
     met_invalid_op = !expected;
     if (!expected) return expected.error();
-    left_ -= elements(types) + elements(*expected);
-    if (definition->cost && !expected->empty()) left_ -= definition->cost(call, *expected);
+    double cost = elements(types) + elements(*expected);
+    if (definition->cost && !expected->empty()) cost += definition->cost(call, *expected);
+    left_ -= cost;
     if (left_ < 0) return failure("the evaluation would cost too much");
+    spent += cost;
 
     ir::evaluated results = definition->evaluate(call);
     if (!results) return results.error();

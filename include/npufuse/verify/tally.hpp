@@ -18,11 +18,14 @@ struct tally {
   /// A count for each reason.
   std::map<std::string, std::size_t> unverified{};
   std::vector<std::string> failed{};
+  /// Those of `passed` that were tried at reduced sizes.
+  std::size_t reduced = 0;
 
   /// Records a verdict. Returns an error for a mismatch, which `rewrite_options::check` passes on to refuse the
   /// rewrite.
   result<> add(const verdict& found) {
     if (found.outcome == outcome::passed) ++passed;
+    if (found.is_reduced) ++reduced;
     if (found.outcome == outcome::unverified) ++unverified[found.message];
     if (found.outcome != outcome::failed) return {};
     // Keeps each message once, since a refused match is tried again after other rewrites.

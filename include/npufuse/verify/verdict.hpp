@@ -19,6 +19,8 @@ struct verdict {
   /// For `failed`: the rule, the nodes and the worst element. For `unverified`: the reason, worded so that equal
   /// reasons can be counted together. Safe to print.
   std::string message{};
+  /// For `passed`: whether large dims were replaced by small ones.
+  bool is_reduced = false;
 };
 
 }  // namespace npufuse::verify

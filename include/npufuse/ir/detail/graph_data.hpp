@@ -13,6 +13,7 @@
 
 #include <npufuse/ir/detail/control_edges.hpp>
 #include <npufuse/ir/detail/tables.hpp>
+#include <npufuse/ir/detail/target_facts.hpp>
 #include <npufuse/ir/detail/topology.hpp>
 #include <npufuse/ir/op_definition.hpp>
 
@@ -68,6 +69,7 @@ class graph_data : public topology {
   std::function<bool(std::string_view)> allowed_ops_;
   std::function<bool(std::string_view)> saved_as_body_;
   std::function<result<>(const ir::op_call&)> new_node_check_;
+  std::shared_ptr<const target_facts> target_;
   bool undeclared_attributes_matter_ = true;
   bool may_overwrite_ = false;
 };

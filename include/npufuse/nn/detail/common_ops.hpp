@@ -1,6 +1,7 @@
 // The ops and the helpers that the portable rules are written with. Ops have ONNX's names and newest operands.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <optional>
 #include <vector>
@@ -27,6 +28,43 @@ using integers = std::vector<std::int64_t>;
 double number_or(const auto& m, const auto& name, double otherwise) {
   const auto found = m.get(name);
   return found ? *m.constant(*found)->number() : otherwise;
+}
+
+/// A place where a scalar may multiply or divide.
+template <npufuse::detail::fixed_string Factor, npufuse::detail::fixed_string Divisor>
+struct scaling {
+  static constexpr auto factor = named<Factor>(scalar());
+  static constexpr auto divisor = named<Divisor>(scalar());
+
+  constexpr auto operator()(pattern auto of) const { return maybe(either(Mul(link, factor), Div(link, divisor)), of); }
+  double in(const auto& m) const { return number_or(m, factor, 1) / number_or(m, divisor, 1); }
+};
+
+/// The one node that reads `of`. None if several do, or if it is a graph output.
+template <host_with_users G>
+std::optional<node_t<G>> sole_reader(const G& graph, const value_t<G>& of) {
+  std::optional<node_t<G>> reader;
+  if (graph_traits<G>::is_output(graph, of)) return reader;
+  for (const node_t<G> user : graph_traits<G>::users(graph, of)) {
+    if (reader && !(*reader == user)) return std::nullopt;
+    reader = user;
+  }
+  return reader;
+}
+
+/// Puts back the dims that a reduction has dropped. A rule checks the result with `keeps_axes`.
+inline constexpr auto restored = op<"Reshape", "Unsqueeze">(link, any).with(waive_all);
+
+/// Whether `reduced` has the shape of `data` with a 1 at each of the axes, of which there are some.
+inline bool keeps_axes(const tensor_type& data, const integers& axes, const tensor_type& reduced) {
+  if (!data.shape || axes.empty()) return false;
+  dims shape = *data.shape;
+  const std::int64_t rank = std::ssize(shape);
+  for (const std::int64_t axis : axes) {
+    if (axis < -rank || axis >= rank) return false;
+    shape[static_cast<std::size_t>((axis + rank) % rank)] = 1;
+  }
+  return provably_equal(shape, reduced.shape);
 }
 
 /// Whether every number of the type `narrow` is one of `wide` too. Integers and floats are kept apart.

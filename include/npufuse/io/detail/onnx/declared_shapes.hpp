@@ -20,6 +20,16 @@
 
 namespace npufuse::detail::onnx_io {
 
+/// As in `[batch,3,?]`.
+inline std::string shape_text(const ir::graph& g, const tensor_type& type) {
+  std::string list;
+  for (const dim extent : type.shape.value_or(dims{})) {
+    const std::string_view name = g.dim_name(extent);
+    list.append(list.empty() ? "" : ",").append(name.empty() ? to_string(dim{extent.size()}) : printable(name));
+  }
+  return '[' + list + ']';
+}
+
 class shape_audit {
  public:
   explicit shape_audit(ir::graph& top) : top_(top) {}
@@ -43,8 +53,8 @@ class shape_audit {
       return std::nullopt;
     }
     for (const entry& one : entries_) one.g->set_type(one.v, *one.inferred);
-    return shown(stale->g->name(stale->v)) + " is declared as " + text(*stale->declared) + ", but the inputs make it " +
-           text(*stale->inferred);
+    return shown(stale->g->name(stale->v)) + " is declared as " + shape_text(top_, *stale->declared) +
+           ", but the inputs make it " + shape_text(top_, *stale->inferred);
   }
 
  private:
@@ -211,15 +221,6 @@ class shape_audit {
     }
   }
 
-  std::string text(const tensor_type& type) const {
-    std::string list;
-    for (const dim extent : type.shape.value_or(dims{})) {
-      const std::string_view name = top_.dim_name(extent);
-      list.append(list.empty() ? "" : ",").append(name.empty() ? to_string(dim{extent.size()}) : printable(name));
-    }
-    return '[' + list + ']';
-  }
-
   ir::graph& top_;
   std::vector<entry> entries_;
   std::vector<carried> carried_;
@@ -242,6 +243,18 @@ inline void mend_shape(const tensor_type& type, const ir::graph& g, ValueInfoPro
     extents[i].clear_value();
     if (extent.is_static()) extents[i].set_dim_value(extent.size());
     if (!g.dim_name(extent).empty()) extents[i].mutable_dim_param()->assign(g.dim_name(extent));
+  }
+}
+
+/// Writes each extent of `type` that is a number into a declaration, in place of a name too.
+inline void state_numbers(const tensor_type& type, ValueInfoProto& info) {
+  if (!type.shape || !info.type().has_tensor_type()) return;
+  const bool had_shape = info.type().tensor_type().has_shape();
+  auto& extents = *info.mutable_type()->mutable_tensor_type()->mutable_shape()->mutable_dim();
+  while (!had_shape && extents.size() < std::ssize(*type.shape)) extents.Add();
+  if (extents.size() != std::ssize(*type.shape)) return;
+  for (auto&& [stated, extent] : ranges::views::zip(extents, *type.shape)) {
+    if (extent.is_static()) stated.set_dim_value(extent.size());
   }
 }
 

@@ -11,6 +11,7 @@
 #include <unordered_set>
 #include <vector>
 
+#include <npufuse/io/detail/onnx/metadata.hpp>
 #include <npufuse/io/detail/onnx/source.hpp>
 
 namespace npufuse::detail::onnx_io {
@@ -85,6 +86,12 @@ class node_labels {
  public:
   node_labels(const model_source& source, const ir::graph& g) : source_(source), graph_(g) {}
 
+  /// For one of the nodes that are saved in place of `n`, but the last.
+  void label_part(ir::node n, NodeProto& out) {
+    out.set_name(unique_name({}, out.op_type()));
+    add_metadata(n, graph_.nearest_origins(n, max_origin_steps).nodes, out);
+  }
+
   /// For a node that is otherwise complete.
   void label(ir::node n, NodeProto& out) {
     std::string note = printable(graph_.made_by(n));
@@ -115,11 +122,22 @@ class node_labels {
       out.clear_name();
       if (!last->name().empty()) out.set_name(unique_name(last->name(), out.op_type()));
     }
+    add_metadata(n, origins.nodes, out);
   }
 
  private:
   static constexpr std::size_t max_origins = 64;
   static constexpr std::size_t max_origin_steps = 256;
+
+  void add_metadata(ir::node n, std::vector<ir::node> origins, NodeProto& out) const {
+    origins.push_back(n);
+    std::vector<const NodeProto*> messages;
+    for (const ir::node origin : origins) {
+      const NodeProto* const message = source_.record(graph_, origin).message;
+      if (message != nullptr && message->op_type() != "Constant") messages.push_back(message);
+    }
+    inherit_metadata(messages, out);
+  }
 
   std::string unique_name(std::string name, const std::string& type) {
     if (taken_.empty()) {

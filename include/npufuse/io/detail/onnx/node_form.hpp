@@ -19,6 +19,7 @@
 
 #include <npufuse/io/detail/onnx/kernel_limits.hpp>
 #include <npufuse/io/detail/onnx/standard_form.hpp>
+#include <npufuse/io/target.hpp>
 
 namespace npufuse::detail::onnx_io {
 
@@ -33,12 +34,21 @@ struct save_target {
   std::shared_ptr<const ir::op_set> ops;
   std::shared_ptr<const model_store> store;
   int opset = 0;
+  /// The program that will read it, if the user has named one.
+  std::optional<io::target> reader{};
   possibly_empty_dims empty_dims{};
+
+  /// Whether an op with a body is better not saved as a standard node, even if it is a valid one.
+  bool avoids(const ir::op_call& node) {
+    const auto lists_it = [&](const io::target_op& op) {
+      return op.name == node.definition.name && opset <= op.last_opset;
+    };
+    return (reader && std::ranges::none_of(reader->ops, lists_it)) || is_beyond_kernels(node, opset, empty_dims);
+  }
 
   /// Whether to try the op's body before its standard form.
   bool prefers_body(const ir::op_call& node) {
-    return node.definition.body &&
-           (!standard_form(node, opset).attributes() || is_beyond_kernels(node, opset, empty_dims));
+    return node.definition.body && (!standard_form(node, opset).attributes() || avoids(node));
   }
 };
 
@@ -185,12 +195,31 @@ struct node_form {
 /// For an op that is standard in the target's opset, or has a body.
 inline result<node_form> choose_form(const ir::op_call& node, save_target& target) {
   auto standard = standard_form(node, target.opset).attributes();
-  if (node.definition.body && (!standard || is_beyond_kernels(node, target.opset, target.empty_dims))) {
+  if (node.definition.body && (!standard || target.avoids(node))) {
     auto function = function_builder(target).build(node);
     if (function) return node_form{{node.attributes.begin(), node.attributes.end()}, *std::move(function)};
     if (!standard) return error{standard.error().message + "; " + function.error().message};
   }
   return standard ? result<node_form>(node_form{*std::move(standard)}) : standard.error();
+}
+
+/// What rules need to know of a `target` that has a reader.
+inline std::shared_ptr<const target_facts> facts_of(const save_target& target) {
+  auto facts = std::make_shared<target_facts>();
+  for (const auto& [op, last_opset] : target.reader->ops) {
+    const ir::op_definition* const definition = target.ops ? target.ops->find(op) : nullptr;
+    if (target.opset <= last_opset && form_of(op, definition, target.opset) == op_form::standard)
+      facts->whole_ops.emplace_back(op);
+  }
+  facts->own_fusions.assign(target.reader->own_fusions.begin(), target.reader->own_fusions.end());
+  facts->body_size = [target](const ir::op_call& node) -> std::optional<std::size_t> {
+    save_target own = target;
+    const auto saved = choose_form(node, own);
+    if (!saved || !saved->function) return std::nullopt;
+    return std::ranges::count_if(saved->function->node(),
+                                 [](const NodeProto& one) { return one.op_type() != "Constant"; });
+  };
+  return facts;
 }
 
 }  // namespace npufuse::detail::onnx_io

@@ -14,6 +14,7 @@
 #include <range/v3/view/enumerate.hpp>
 
 #include <npufuse/io/detail/onnx/spelling.hpp>
+#include <npufuse/io/target.hpp>
 
 namespace npufuse::detail::onnx_io {
 
@@ -90,6 +91,9 @@ struct model_source {
   std::optional<graph_counts> as_read;
   /// Whether the declared shapes contradict the inputs'.
   bool is_stale = false;
+  /// Whether the user has fixed dims of the inputs, so that the declarations are to state the numbers.
+  bool has_fixed_inputs = false;
+  std::optional<io::target> target;
 
   const node_record& record(const ir::graph& g, ir::node n) const {
     return nodes[g.source_of(n) < nodes.size() ? g.source_of(n) : 0];

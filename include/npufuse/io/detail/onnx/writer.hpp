@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <unordered_map>
@@ -18,6 +19,7 @@
 #include <npufuse/io/detail/onnx/functions.hpp>
 #include <npufuse/io/detail/onnx/names.hpp>
 #include <npufuse/io/detail/onnx/node_form.hpp>
+#include <npufuse/io/document.hpp>
 
 namespace npufuse::detail::onnx_io {
 
@@ -39,11 +41,31 @@ struct model_draft {
   std::unordered_map<const ir::graph*, std::vector<std::uint8_t>> uses;
   std::vector<TensorProto*> new_initializers;
   std::size_t node_count = 0;
-  /// Whether a node was added or erased. A checker or a runtime may then infer more than before, and refuse a stale
-  /// shape or a dim of -1 as a contradiction.
+  io::op_counts ops;
+  /// Whether a node was added or erased, or a dim fixed. A checker or a runtime may then infer more than before, and
+  /// refuse a stale shape or a dim of -1 as a contradiction.
   bool is_rewritten = false;
 
   bool mends_shapes() const { return is_rewritten && source.is_stale; }
+
+  void count(const std::string& type) {
+    ++node_count;
+    if (type != "Constant") ++ops.all[type];
+  }
+
+  /// Whether the node is saved as its body: as a call of a local function, or for a target as the body's nodes.
+  bool needs_body(const ir::graph& g, ir::node n) {
+    if (g.definition(n) == nullptr || !g.definition(n)->body) return false;
+    return is_kept_as_read(g, n) ? is_own_domain(source.record(g, n).message->domain())
+                                 : target.prefers_body(node_call(g, n));
+  }
+
+  /// A target takes no call of our own functions, not even one that the source has.
+  bool is_kept_as_read(const ir::graph& g, ir::node n) const {
+    const node_record& record = source.record(g, n);
+    return record.message != nullptr && is_as_read(record, g, n, source.opset) &&
+           !(source.target && is_own_domain(record.message->domain()));
+  }
 
   /// Finds how constants are read, and raises the IR version if a function or an initializer will need that.
   void plan(const ir::graph& g) {
@@ -55,10 +77,8 @@ struct model_draft {
         if (g.constant_of(input) == nullptr) continue;
         mark(&g, input, promoted_at(definition, i, source.opset) != nullptr ? as_attribute : as_value);
       }
-      if (model.ir_version() < 8 && definition != nullptr && definition->body &&
-          !is_as_read(source.record(g, n), g, n, source.opset) && target.prefers_body(node_call(g, n))) {
+      if (model.ir_version() < 8 && !source.target && needs_body(g, n) && !is_kept_as_read(g, n))
         model.set_ir_version(8);
-      }
       for (const auto& body : g.bodies(n)) plan(*body);
     }
     if (model.ir_version() < 4 && g.parent() != nullptr && needs_initializer(g)) model.set_ir_version(4);
@@ -118,13 +138,19 @@ class scope_writer {
     if (graph_.constant_of({n.id}) != nullptr && (uses_[n.id] & model_draft::as_value) == 0) {
       if (!from_file || uses_[n.id] == model_draft::as_attribute) return home::nowhere;
     }
-    if (from_file) return record.kind == node_record::node ? home::node : home::initializer;
+    if (record.kind == node_record::initializer) return home::initializer;
     const tensor* const constant = graph_.constant_of({n.id});
-    if (constant == nullptr) return home::node;
+    if (constant == nullptr || (from_file && !moves_to_initializer(*constant))) return home::node;
     // Before opset 9 a Constant node holds only floats.
     if (graph_.is_output({n.id}) && (source_.opset >= 9 || is_floating(constant->element()))) return home::node;
     // Before IR version 4 an initializer needs an input too, which a body cannot be given.
     return draft_.model.ir_version() < 4 && graph_.parent() != nullptr ? home::node : home::initializer;
+  }
+
+  /// For a Constant node of the source. Quantisers look for weights only among the initializers.
+  bool moves_to_initializer(const tensor& constant) const {
+    if (byte_size(constant.element()) == 0 || !constant.storage()) return false;
+    return source_.target || (draft_.is_rewritten && constant.size() > (is_floating(constant.element()) ? 1 : 64));
   }
 
   /// Inputs choose first and outputs next, since they must keep their names.
@@ -201,26 +227,73 @@ class scope_writer {
   result<> write_nodes() {
     for (const ir::node n : graph_.nodes()) {
       if (home_of(n) != home::node) continue;
-      ++draft_.node_count;
-      if (auto done = write_node(n); !done) {
+      const auto body = body_in_place_of(n);
+      if (body) write_body_nodes(n, *body);
+      if (auto done = body ? result<>{} : write_node(n); !done) {
         return error{"a " + shown(graph_.op_name(n)) + " node cannot be written: " + done.error().message};
       }
       for (const ir::value v : graph_.outputs(n)) names_.define(v);
     }
     // An output that is now an input, an outer value or another output needs a node to carry its name.
-    for (const auto& [v, name] : copied_outputs_) write_identity(names_[v], name, *out_.add_node());
-    draft_.node_count += copied_outputs_.size();
+    for (const auto& [v, name] : copied_outputs_) {
+      write_identity(names_[v], name, *out_.add_node());
+      draft_.count("Identity");
+    }
     return {};
+  }
+
+  std::optional<FunctionProto> body_in_place_of(ir::node n) {
+    if (!source_.target || !draft_.needs_body(graph_, n)) return std::nullopt;
+    auto saved = choose_form(node_call(graph_, n), draft_.target);
+    return saved ? std::move(saved->function) : std::nullopt;
+  }
+
+  void write_body_nodes(ir::node n, const FunctionProto& body) {
+    std::unordered_map<std::string_view, std::string_view> renamed{{"", ""}};
+    for (const auto [formal, v] : ranges::views::zip(body.input(), graph_.inputs(n))) renamed[formal] = names_[v];
+    const auto results = graph_.outputs(n);
+    for (const auto [formal, v] : ranges::views::zip(body.output(), results))
+      renamed[formal] = names_.give(v, graph_.name(v), true);
+    for (const NodeProto& inner : body.node()) {
+      if (inner.op_type() == "Constant" && draft_.model.ir_version() >= 4 && !renamed.contains(inner.output(0))) {
+        renamed[inner.output(0)] = body_constant(inner.attribute(0).t());
+        continue;
+      }
+      NodeProto& out = *out_.add_node() = inner;
+      for (std::string& name : *out.mutable_input()) name = renamed[name];
+      for (auto&& [formal, name] : ranges::views::zip(inner.output(), *out.mutable_output())) {
+        if (!renamed.contains(formal)) renamed[formal] = names_.claim({}, true);
+        name = renamed[formal];
+      }
+      draft_.count(out.op_type());
+      if (!draft_.outline_only) &inner == &*body.node().rbegin() ? labels_.label(n, out) : labels_.label_part(n, out);
+    }
+  }
+
+  /// The name of an initializer with these contents, which all bodies in this graph share.
+  std::string_view body_constant(const TensorProto& contents) {
+    const auto [entry, is_new] = body_constants_.try_emplace(contents.SerializeAsString());
+    if (is_new) (*out_.add_initializer() = contents).mutable_name()->assign(entry->second = names_.claim({}, true));
+    return entry->second;
+  }
+
+  void count(ir::node n, const node_record& record) {
+    const std::string& op = graph_.op_name(n);
+    const std::size_t split = op.rfind(domain_separator);
+    const std::size_t start = split == std::string::npos ? 0 : split + domain_separator.size();
+    draft_.count(record.message != nullptr ? record.message->op_type() : op.substr(start));
+    if (draft_.outline_only && draft_.needs_body(graph_, n)) ++draft_.ops.functions[op];
   }
 
   result<> write_node(ir::node n) {
     const node_record& record = source_.record(graph_, n);
+    count(n, record);
     const auto results = graph_.outputs(n);
     for (const auto [i, v] : ranges::views::enumerate(results)) {
       const bool left_out = record.message != nullptr && record.message->output(static_cast<int>(i)).empty();
       if (!left_out || !graph_.users(v).empty()) names_.give(v, graph_.name(v), true);
     }
-    const bool as_read = record.message != nullptr && is_as_read(record, graph_, n, source_.opset);
+    const bool as_read = draft_.is_kept_as_read(graph_, n);
     const bool same_inputs = record.message != nullptr && has_same_inputs(n, *record.message);
     if (as_read && same_inputs && can_borrow(n, *record.message)) {
       borrow(*out_.mutable_node(), *record.message);
@@ -327,12 +400,13 @@ class scope_writer {
   /// Lists a declaration of the source. If it `is_stale`, it gets the extents that `v` has now.
   void redeclare(RepeatedPtrField<ValueInfoProto>& field, const ValueInfoProto& info, std::string_view name,
                  ir::value v, bool is_stale) {
-    const bool changes = is_stale || (draft_.is_rewritten && has_negative_dim(info));
+    const bool changes = is_stale || source_.has_fixed_inputs || (draft_.is_rewritten && has_negative_dim(info));
     list(field, info, name, changes);
     if (changes) mend(*field.rbegin(), v, is_stale);
   }
   void mend(ValueInfoProto& info, ir::value v, bool is_stale) const {
     if (is_stale) mend_shape(graph_.type_of(v), graph_, info);
+    if (source_.has_fixed_inputs && !v.is_absent()) state_numbers(graph_.type_of(v), info);
     if (draft_.is_rewritten) clear_negative_dims(info);
   }
 
@@ -389,12 +463,13 @@ class scope_writer {
   std::vector<std::pair<ir::value, std::string_view>> copied_outputs_;
   std::vector<ir::value> added_constants_;
   std::vector<ir::value> foreign_results_;
+  std::unordered_map<std::string, std::string_view> body_constants_;
 };
 
 inline result<> write_model(const ir::graph& g, model_draft& draft) {
-  draft.target = {g.ops(), draft.source.store, draft.source.opset, possibly_empty_dims(&g)};
+  draft.target = {g.ops(), draft.source.store, draft.source.opset, draft.source.target, possibly_empty_dims(&g)};
   draft.plan(g);
-  draft.is_rewritten = draft.source.as_read != graph_counts(g);
+  draft.is_rewritten = draft.source.has_fixed_inputs || draft.source.as_read != graph_counts(g);
   auto done = scope_writer(draft, g, draft.source.scopes.front(), *draft.model.mutable_graph(), nullptr).write();
   if (done) draft.functions.drop_unused();
   return done;

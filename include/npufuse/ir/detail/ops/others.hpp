@@ -178,6 +178,7 @@ inline inferred infer_random(const op_call& call) {
         return also(like_input(call), element_type::unknown, call.type(0).shape);
       });
   dropout.side_effects_input = 2;
+  dropout.side_effects_rate = 1;
   ops.define(std::move(dropout));
   // `infer_types` finds the types of these three from their bodies.
   ops.define(op_builder("If", 1).with({}));
