@@ -148,8 +148,10 @@ class layer {
 
   bool reweigh(const affine& map, channels side) {
     auto scaled = map.new_weight(weight_, side);
-    if (scaled) weight_ = *std::move(scaled);
-    return is_reweighed_ = scaled.has_value();
+    if (!scaled) return false;
+    weight_ = *std::move(scaled);
+    is_reweighed_ = true;
+    return true;
   }
 
   bool add_to_bias(const affine::numbers& shifts) {
