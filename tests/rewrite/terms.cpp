@@ -194,6 +194,10 @@ TEST_CASE("an explanation gives the values of a term that failed") {
   CHECK(expected("R: x * num(c1) => x if is_pow2(c1);", "x = i32[2]; Mul x i32[]=12") == "is_pow2(c1), with c1 = 12");
   CHECK(expected("R: x * num(c) => x if 1 / c == width(x) + c;", "x = i8[2]; Mul x i8[]=0") ==
         "1 / c == width(x) + c, with c = 0, width(x) = 8 (" + undefined + ")");
+  const std::string labelled = nf::to_string(nf::rule<"R">(x * c1).when("c1 is odd", (c1 & 1) == 1).to(x));
+  CHECK(labelled == "R: x * num(c1) => x if (c1 & 1) == 1 else \"c1 is odd\";");
+  CHECK(rewritten(labelled, "x = i32[2]; Mul x i32[]=12") == "c1 is odd");
+  CHECK(expected(labelled, "x = i32[2]; Mul x i32[]=12") == "\"c1 is odd\", with c1 = 12");
   CHECK(expected("R: x * num(c) => x;", "x = i32[2]; Mul x x") == "c, a constant with one number");
   CHECK(expected("R: x * 2 => x;", "x = f32[2]; Mul x f32[]=2") ==
         "x * 2, on the kind of number that the rule is over");

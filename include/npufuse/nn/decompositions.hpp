@@ -22,6 +22,8 @@ enum class gelu_accuracy : std::uint8_t { exact, fast };
 
 namespace npufuse::detail::decomposing {
 
+using infix::gather, infix::length, infix::operator==, infix::operator!=, infix::operator>, infix::operator&&;
+
 /// The absolute error of subtracting two float32 numbers near 1.
 inline constexpr double cancellation = 1.2e-7;
 
@@ -140,12 +142,8 @@ inline constexpr auto backward = named<"backward">(ConvolutionBackward(grad, x, 
 /// Splits off the bias gradient. The remaining node does not compute one, so the rule does not apply to it again.
 inline constexpr auto convolution_backward_rule =
     rule<"DecomposeConvolutionBackward">(roots(backward, output<1>(backward), output<2>(backward)))
-        .when("the bias gradient is wanted",
-              [](const auto& m) {
-                const auto* const mask = m[output_mask].as_ints();
-                return mask != nullptr && mask->size() == 3 && mask->back() != 0;
-              })
-        .when("the rank is known", [](const auto& m) { return m.type(grad).rank() > 2; })
+        .when("the bias gradient is wanted", length(output_mask) == 3 && gather(output_mask, 2) != 0)
+        .when("the rank is known", infix::rank(grad) > 2)
         .to([](const auto& m, auto& b) {
           const auto sum = widen(m, b, m[grad]).along("ReduceSum", axes_around_channels(*m.type(grad).rank()), 0);
           const auto grad_bias = sum.narrow(m.type(grad).element);

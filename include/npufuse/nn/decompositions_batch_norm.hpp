@@ -124,7 +124,7 @@ std::array<operand<G>, 3> stage_batch_norm(const auto& m, builder<G>& b) {
 template <fixed_string Name>
 constexpr auto batch_norm_rule(pattern auto results) {
   return rule<Name>(results)
-      .when("the rank is known, and 2 or more", [](const auto& m) { return m.type(x).rank() > 1; })
+      .when("the rank is known, and 2 or more", infix::rank(x) > 1)
       .when("momentum, epsilon and the mode are known", [](const auto& m) {
         return m[momentum].as_float() && m[epsilon].as_float() && !m[attr<"training">].is_unknown() &&
                !m[attr<"training_mode">].is_unknown();

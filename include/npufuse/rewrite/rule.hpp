@@ -82,11 +82,17 @@ struct basic_rule {
 
   constexpr std::string_view name() const { return options.name; }
 
-  /// Adds a guard: `predicate(match)` or `predicate(match, context)`. Guards run in the order written. The label says
+  /// Adds a guard: a term, `predicate(match)` or `predicate(match, context)`. Guards run in the order written. The label says
   /// what must hold; a report counts under it the matches for which it did not.
   template <std::copy_constructible Predicate>
   constexpr auto when(std::string_view label, Predicate predicate) const {
-    return with_clause(guard<Predicate>{detail::label(label), predicate});
+    if constexpr (pattern<Predicate>) {
+      using term = std::remove_cvref_t<decltype(as_term(predicate))>;
+      check_clause_type<"", term>();
+      return with_clause(labelled_clause<term>{as_term(predicate), detail::label(label)});
+    } else {
+      return with_clause(guard<Predicate>{detail::label(label), predicate});
+    }
   }
 
   /// Adds a guard that is a term, whose text is its label.
@@ -177,9 +183,14 @@ struct basic_rule {
   }
 
   template <fixed_string Name, std::copy_constructible Body>
-  constexpr auto with_term(const Body& body) const {
+  static constexpr void check_clause_type() {
     if constexpr (clause_problem<Name, Body, P, Guards...>.kind != pattern_error::none)
       require_none<clause_problem<Name, Body, P, Guards...>>();
+  }
+
+  template <fixed_string Name, std::copy_constructible Body>
+  constexpr auto with_term(const Body& body) const {
+    check_clause_type<Name, Body>();
     return with_clause(term_clause<Name, Body>{body});
   }
 

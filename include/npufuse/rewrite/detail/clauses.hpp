@@ -16,6 +16,13 @@ struct term_clause {
   Body body;
 };
 
+/// `when(label, term)`.
+template <pattern Body>
+struct labelled_clause {
+  Body body;
+  detail::label label;
+};
+
 /// What the engine needs to know of a clause's type.
 template <class Clause>
 struct clause_traits {
@@ -32,6 +39,9 @@ struct clause_traits<term_clause<Name, Body>> {
     return feature::infix;
   }();
 };
+
+template <pattern Body>
+struct clause_traits<labelled_clause<Body>> : clause_traits<term_clause<"", Body>> {};
 
 /// The first part of a pattern that binds this name for the whole rule; null if there is none.
 constexpr const part* binder_in(const part* matched, std::string_view name) {

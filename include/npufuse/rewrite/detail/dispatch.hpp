@@ -130,8 +130,9 @@ class dispatcher {
 
   /// What an explanation says of the clause that has just failed.
   [[gnu::cold]] std::string explain_clause(const ready_rule<G>& rule, std::size_t index) {
-    if (rule.data->clauses[index].term.parts == nullptr) return detail::quoted(rule.labels[index]);
-    return printable(rule.labels[index] + terms.values_in(index));
+    const clause& failed = rule.data->clauses[index];
+    if (failed.term.parts == nullptr) return detail::quoted(rule.labels[index]);
+    return (failed.label.empty() ? printable(rule.labels[index]) : detail::quoted(failed.label)) + printable(terms.values_in(index));
   }
 
   /// Calls `visit(roots)` with the nodes whose op a rule's root can have, in node order, some at a time.
@@ -199,7 +200,7 @@ class dispatcher {
     for (const clause& one : data.clauses) {
       std::string& label = rule->labels.emplace_back(one.name.empty() ? one.label : "let ");
       label += one.name;
-      if (one.term.parts == nullptr) continue;
+      if (one.term.parts == nullptr || !one.label.empty()) continue;
       if constexpr (can_compute_terms<G>) label.append(one.name.empty() ? "" : " = ").append(printer(one.term)(0));
     }
     return rule;

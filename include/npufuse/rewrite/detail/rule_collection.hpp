@@ -66,6 +66,12 @@ class rule_collection {
   }
 
   /// Adds a copy of one rule's data. What that refers to must outlive the collection.
+  template <pattern Body>
+  static void add_clause(rule_data& rule, const labelled_clause<Body>& written) {
+    [[maybe_unused]] pattern_data& term = start_clause(rule, {}, parts_of<Body>.items, written.label.view());
+    if constexpr (holds_values<Body>) store_values(written.body, values_for(term));
+  }
+
   rule_data& add_own(const rule_data& written) {
     rule_data& rule = own_.emplace_back(written);
     if (operators_ && has_operators(rule.pattern.parts)) {

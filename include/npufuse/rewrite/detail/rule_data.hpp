@@ -22,7 +22,7 @@ struct clause {
   std::string_view name;
   /// It has no parts for a lambda.
   pattern_data term{};
-  /// Of a condition that is a lambda.
+  /// Of a condition. A term that has none is its own label.
   std::string_view label{};
 };
 

@@ -38,8 +38,10 @@ class rule_store {
     made.updates = read.replacement != 0 && read.parts[read.replacement].kind == part_kind::update;
     made.over = read.over;
     for (int i = 0; i < read.clause_count; ++i) {
-      unescape(
-          made.clauses.emplace_back(clause{read.clauses[i].name.view(), side(read, own, read.clauses[i].term)}).name);
+      const parser::clause_source& source = read.clauses[i];
+      clause& added = made.clauses.emplace_back(clause{source.name.view(), side(read, own, source.term), source.label.view()});
+      unescape(added.name);
+      unescape(added.label);
     }
     if (read.keeps_any) {
       own.keeps = std::make_unique<bool[]>(static_cast<std::size_t>(read.parts[0].size));

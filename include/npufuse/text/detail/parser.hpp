@@ -33,6 +33,7 @@ class parser : public pattern_parser {
   struct clause_source {
     name_token name{};
     int term = 0;  // its first part
+    name_token label{};
   };
   static constexpr int most_clauses = 64;
   clause_source clauses[most_clauses]{};
@@ -116,6 +117,10 @@ class parser : public pattern_parser {
       if (!in.expect('=', "expected =, as in let n = c1 + c2")) return false;
     }
     if (clauses[clause_count++] = made, !term(0)) return false;
+    if (!is_let && in.next == 'e' && in.at_word("else")) {
+      if (in.skip(4), in.next != '"') return in.fail("expected a label, as in if c != 0 else \"c is not zero\"");
+      clauses[clause_count - 1].label = in.quoted();
+    }
     term_checker checker(parts + made.term);
     is_let ? void(checker.value()) : checker.condition();
     return passes(checker.problem, made.term);

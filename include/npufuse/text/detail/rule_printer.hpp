@@ -267,6 +267,7 @@ inline std::string rule_line(const rule_data& rule) {
   for (const clause& one : rule.clauses) {
     text += one.name.empty() ? " if " : " let " + name_text(one.name) + " = ";
     text += one.term.parts == nullptr ? "<lambda>" : side_printer(one.term, &rule.pattern).print(0);
+    if (one.term.parts != nullptr && !one.label.empty()) text += " else " + in_quotes(one.label, '"');
   }
   if (rule.over != infix::integers) text += " over(" + kinds_text(rule.over) + ")";
   text += kept_parts_text(rule);

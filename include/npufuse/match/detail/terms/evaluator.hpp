@@ -164,7 +164,7 @@ class term_evaluator {
       const term_value stated = evaluate(parts_.inner(at), std::nullopt);
       const std::int64_t width = stated.as_int64().value_or(0);
       to = stated.is == form::type ? names_.number_type_of(*stated.name) : std::nullopt;
-      if (width > 0 && width <= most_items && from.is == form::typed)
+      if (width > 0 && width <= most_whole_bits && from.is == form::typed)
         to = {from.held.kind(), static_cast<std::uint32_t>(width)};
     }
     return arithmetic_.cast(parts_[at].meaning, from, to);

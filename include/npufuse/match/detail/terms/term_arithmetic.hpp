@@ -12,6 +12,9 @@
 
 namespace npufuse::detail {
 
+/// Of an integer with no type, and of a width that a term states. Dividing takes quadratic time.
+inline constexpr std::uint32_t most_whole_bits = 8192;
+
 class term_arithmetic {
   using form = term_value::form;
   using place = std::optional<number_type>;
@@ -66,7 +69,6 @@ class term_arithmetic {
 
  private:
   static constexpr std::string_view mixed = "a term mixes types, or a number does not fit its type";
-  static constexpr std::uint32_t most_whole_bits = 1U << 16U;
 
   static bool is_unary(operation op) { return facts_of(op).most == 1; }
 
@@ -114,7 +116,7 @@ class term_arithmetic {
     const std::optional<std::int64_t> amount = is_shift ? term_value{form::whole, b}.as_int64() : 0;
     if (!amount || *amount < 0 || *amount > most_whole_bits) return undefined("a shift is negative or too large");
     const std::uint32_t width = a.width() + b.width() + static_cast<std::uint32_t>(*amount) + 1;
-    if (width > 2 * most_whole_bits) return undefined("an integer with no type has at most 65536 bits");
+    if (width > most_whole_bits) return undefined("an integer with no type has at most 8192 bits");
     const number_type wide{number_kind::signed_integer, width};
     if (sign_of(op) != sign_use::none) op = with_sign(op, sign_use::is_signed);
     const term_value made =
