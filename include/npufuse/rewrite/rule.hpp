@@ -82,8 +82,8 @@ struct basic_rule {
 
   constexpr std::string_view name() const { return options.name; }
 
-  /// Adds a guard: a term, `predicate(match)` or `predicate(match, context)`. Guards run in the order written. The label says
-  /// what must hold; a report counts under it the matches for which it did not.
+  /// Adds a guard: a term, `predicate(match)` or `predicate(match, context)`. Guards run in the order written. The
+  /// label says what must hold; a report counts under it the matches for which it did not.
   template <std::copy_constructible Predicate>
   constexpr auto when(std::string_view label, Predicate predicate) const {
     if constexpr (pattern<Predicate>) {

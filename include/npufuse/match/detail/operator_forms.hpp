@@ -140,7 +140,8 @@ constexpr void for_each_form(operator_table table, operation op, number_kinds wa
   wanted.bits &= static_cast<std::uint8_t>(~for_each_listed_form(table, op, wanted, visit).bits);
   const auto by_way_of = [&](operation other, std::array<std::int8_t, 3> sources) {
     for_each_listed_form(table, other, common_kinds(wanted, infix::integers), [&](operator_form form) {
-      for (std::int8_t& source : form.sources) source = source < 0 ? source : sources[static_cast<std::size_t>(source)];
+      for (std::int8_t& source : form.sources)
+        source = source < 0 ? source : sources[static_cast<std::uint8_t>(source)];
       form.meaning = op;
       form.takes_truths = is_logical(op);
       visit(form);

@@ -363,10 +363,11 @@ inline constexpr int root_register_of = outline_of<P>.slot_count;
 /// A pattern's first error. Planning and outlining take the compiler long, so each is done only if it can find one.
 template <pattern P>
 inline constexpr diagnostic problem_of = [] {
-  if constexpr ((P::features & feature::infix) != 0 &&
-                check_infix_pattern(parts_of<P>.items).kind != pattern_error::none) {
-    return check_infix_pattern(parts_of<P>.items);
-  } else if constexpr ((P::features & feature::roots) != 0) {
+  if constexpr ((P::features & feature::infix) != 0) {
+    if (const diagnostic found = check_infix_pattern(parts_of<P>.items); found.kind != pattern_error::none)
+      return found;
+  }
+  if constexpr ((P::features & feature::roots) != 0) {
     return plan_of<P>.problem;
   } else if constexpr ((P::features & feature::structure) != 0) {
     return outline_of<P>.problem;

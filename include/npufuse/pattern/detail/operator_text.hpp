@@ -28,7 +28,7 @@ std::string operator_text(outline_view parts, int at, const Print& print, const 
   const operation_facts& facts = facts_of(op);
   const bool is_prefix = op == operation::neg || op == operation::bit_not || op == operation::logical_not;
   const auto operand = [&](int child) {
-    const std::string text = print(child);
+    std::string text = print(child);
     const part& here = parts[child];
     if (!is_prefix && facts.precedence == 0) return text;
     // An operand with attributes, or with a stated order, has its own brackets.

@@ -132,7 +132,8 @@ class dispatcher {
   [[gnu::cold]] std::string explain_clause(const ready_rule<G>& rule, std::size_t index) {
     const clause& failed = rule.data->clauses[index];
     if (failed.term.parts == nullptr) return detail::quoted(rule.labels[index]);
-    return (failed.label.empty() ? printable(rule.labels[index]) : detail::quoted(failed.label)) + printable(terms.values_in(index));
+    return (failed.label.empty() ? printable(rule.labels[index]) : detail::quoted(failed.label)) +
+           printable(terms.values_in(index));
   }
 
   /// Calls `visit(roots)` with the nodes whose op a rule's root can have, in node order, some at a time.

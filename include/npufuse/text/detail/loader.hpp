@@ -39,7 +39,8 @@ class rule_store {
     made.over = read.over;
     for (int i = 0; i < read.clause_count; ++i) {
       const parser::clause_source& source = read.clauses[i];
-      clause& added = made.clauses.emplace_back(clause{source.name.view(), side(read, own, source.term), source.label.view()});
+      clause& added =
+          made.clauses.emplace_back(clause{source.name.view(), side(read, own, source.term), source.label.view()});
       unescape(added.name);
       unescape(added.label);
     }

@@ -70,13 +70,10 @@ class parser : public pattern_parser {
   }
 
   constexpr bool rule() {
-    if (begin_rule(), priority = clause_count = 0, keeps_any = false, over = infix::integers, !value(0)) return false;
-    is_pattern_unchecked_ = has_infix_;
-    while (in.next != ';')
-      if (in.next == '=' && replacement == 0 && in.after_next() == '>'
-              ? (in.skip(2), replacement = part_count, !value(0))
-              : !clause())
-        return false;
+    begin_rule(), priority = clause_count = 0, keeps_any = false, over = infix::integers;
+    if (!value(0)) return false;
+    for (is_pattern_unchecked_ = has_infix_; in.next != ';';)
+      if (in.next == '=' && replacement == 0 && in.after_next() == '>' ? !right_side() : !clause()) return false;
     all_parts_ += static_cast<std::size_t>(part_count);
     if (all_parts_ > most_text_parts) {
       return in.fail("a text has at most 1048576 parts in all its rules; split it into several");
@@ -84,6 +81,8 @@ class parser : public pattern_parser {
     return in.error.message == nullptr && (!has_computed_ || check_computed()) && (!has_infix_ || check_infix()) &&
            (is_plain_ || check_structure()) && in.skip();
   }
+
+  constexpr bool right_side() { return in.skip(2), replacement = part_count, value(0); }
 
   constexpr int pattern_size() const { return parts[0].size; }
 
@@ -116,7 +115,8 @@ class parser : public pattern_parser {
         return report(pattern_error::set_twice, place);
       if (!in.expect('=', "expected =, as in let n = c1 + c2")) return false;
     }
-    if (clauses[clause_count++] = made, !term(0)) return false;
+    clauses[clause_count++] = made;
+    if (!term(0)) return false;
     if (!is_let && in.next == 'e' && in.at_word("else")) {
       if (in.skip(4), in.next != '"') return in.fail("expected a label, as in if c != 0 else \"c is not zero\"");
       clauses[clause_count - 1].label = in.quoted();

@@ -36,21 +36,20 @@ bool interpreter<G>::apply(const step& s) {
 
 template <host G>
 bool interpreter<G>::load_operands(const step& s, const operator_form& form, bool swapped) {
+  if (facts_of(form.meaning).fewest != s.count) return false;
   auto&& inputs = traits::inputs(*graph_, node_in(s.node));
   for (std::size_t place = 0; place < form.count; ++place) {
     const value input = inputs[swapped && place < 2 ? 1 - place : place];
     const std::int8_t source = form.sources[place];
     if (source < 0) {
       if (!is_form_constant(*graph_, input, source)) return false;
-    } else if (source >= s.count) {
-      return false;
     } else if (form.place_of(source) == place) {
       value_at(s.to + source).set(input);
     } else if (!detail::same_value(*graph_, value_in(s.to + source), input)) {
       return false;
     }
   }
-  return facts_of(form.meaning).fewest == s.count && has_one_shape(s, form);
+  return has_one_shape(s, form);
 }
 
 /// An infix rule holds lane by lane. So where operators broadcast, all operands must have one shape, but for constants
