@@ -17,8 +17,9 @@
 #include "options.hpp"
 #include "z3.hpp"
 
-namespace checker {
 namespace {
+
+using namespace checker;
 
 namespace nf = npufuse;
 namespace proving = nf::detail::proving;
@@ -116,12 +117,11 @@ exit_status run(const options& chosen) {
 }
 
 }  // namespace
-}  // namespace checker
 
 int main(int argc, char** argv) {
   // A closed pipe should give an error from the write, so that the solver is stopped too.
   std::signal(SIGPIPE, SIG_IGN);
-  const auto parsed = checker::parse_options(argc, argv);
-  const auto* const chosen = std::get_if<checker::options>(&parsed);
-  return static_cast<int>(chosen != nullptr ? checker::run(*chosen) : std::get<checker::exit_status>(parsed));
+  const auto parsed = parse_options(argc, argv);
+  const auto* const chosen = std::get_if<options>(&parsed);
+  return static_cast<int>(chosen != nullptr ? run(*chosen) : std::get<exit_status>(parsed));
 }

@@ -94,11 +94,12 @@ TEST_CASE("right tensor rules pass with no model") {
 }
 
 TEST_CASE("wrong tensor rules are refuted, also those that fail only for some shapes or attributes") {
-  expect_lines("refuted",
-               {"Mul(x, Sigmoid(x)) => Mish(x)", "Sub(Add(x, y), y) => x", "Mul(x, splat(1)) => x",
-                "Sqrt(Mul(x, x)) => x", "Log(Softmax(x){axis = _}) => LogSoftmax(x)", "MatMul(x, y) => MatMul(y, x)",
-                "commutative Sub(x, 0) => x", "Transpose(Transpose(x){perm = p}){perm = p} => x",
-                "Mul(Div(x, 2), 2) => x", "Abs(typed(x, int8)) => x", "my::Double(x) => Mul(x, x)"});
+  expect_lines(
+      "refuted",
+      {"Mul(x, Sigmoid(x)) => Mish(x)", "Sub(Add(x, y), y) => x", "Mul(x, splat(1)) => x", "Sqrt(Mul(x, x)) => x",
+       "Log(Softmax(x){axis = _}) => LogSoftmax(x)", "MatMul(x, y) => MatMul(y, x)", "commutative Sub(x, 0) => x",
+       "Transpose(Transpose(x){perm = p}){perm = p} => x", "Mul(Div(x, 2), 2) => x",
+       "Cast(Cast(x){to = _}){to = b} => Cast(x){to = b}", "Abs(typed(x, int8)) => x", "my::Double(x) => Mul(x, x)"});
   CHECK(has(run_rules("R: Sub(Add(x, y), y) => x;").out, "the replacement gives float32["));
 }
 

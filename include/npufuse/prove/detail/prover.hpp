@@ -81,7 +81,8 @@ class prover {
     } else if (!used_.empty()) {
       tested.detail += "; it has more cases than can be proved";
     } else if (tested.outcome == prove::outcome::undecided) {
-      return undecided(rule_.data, "its conditions can never hold, or its pattern never gives a number");
+      return undecided(rule_.data,
+                       "its conditions can never hold, or its pattern never gives a number, at up to 64 bits");
     }
     return tested;
   }
@@ -91,6 +92,8 @@ class prover {
 
   /// The first so many of `types_in_order` must all be proved.
   static constexpr std::size_t narrow_types = 9;
+  /// Enough for four values whose widths are independent.
+  static constexpr std::size_t most_narrow_queries = 4500;
 
   static std::vector<number_type> types_in_order() {
     std::vector<number_type> order;
@@ -125,6 +128,8 @@ class prover {
         const claim stated = claim_of(rule_.cases.all[which], rule_.types[which], chosen, options_.integers);
         if (!stated.obstacle.empty()) return fail(stated.obstacle);
         if (stated.applies == formula::no) continue;
+        if (!deadline_ && proved_queries_.size() > most_narrow_queries)
+          return fail("there are too many mixtures of types");
         if (!holds(stated, which)) return false;
         std::vector<number_type> with_these = used;
         rule_.note_types(which, chosen, allowed, with_these);

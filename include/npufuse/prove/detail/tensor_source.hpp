@@ -86,7 +86,8 @@ class tensor_source {
     if (fallback.is_bool()) return one_in(2);
     if (fallback.as_string() != nullptr) return {};
     if (key == "to" || key == "dtype")
-      return pick({element, element, element_type::float16, element_type::float32, element_type::float64});
+      return pick({element, element, element_type::float16, element_type::float32, element_type::float64,
+                   element_type::float16, element_type::int32});
     if (key == "perm") {
       sizes order(rank);
       std::iota(order.begin(), order.end(), 0);
