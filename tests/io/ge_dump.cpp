@@ -115,7 +115,7 @@ ge_dump sample() {
   return {{ge_data("a:b/x", matrix()),
            ge_const("axes", {-1}),
            {"sum", "ReduceSum", {"a:b/x:0", "axes:0"}, {{"DT_BF16", {-1}}}},
-           {"split", "Split", {"", "sum:0", "", "axes:-1"}, {{"DT_HIFLOAT8", {-2}}, matrix()}, {{"eps", 0.25}}},
+           {"split", "Split", {"", "sum:0", "", "axes:-1"}, {{"DT_UINT1", {-2}}, matrix()}, {{"eps", 0.25}}},
            {"conv", "Conv", {"split:1", "sum:-1"}, {matrix()}, {{"data_format", "NCDHW"}}},
            {"cast", "Cast", {"conv:0"}, {{"DT_FLOAT16", {1, 1, 16, 16}, "FRACTAL_NZ", "ND", ints{2, 8}}}},
            {"out", "NetOutput", {"cast:0"}}},
@@ -131,7 +131,7 @@ TEST_CASE("both GE dumps read as the same graph, and are written back as they we
         R"(%0 "a:b/x:0": bfloat16[?,8] ND = Data() named "a:b/x" {index=0} with side effects
 %1 "axes:0": int32[1] ND = Const() named "axes" {value=int32[1][-1]}
 %2 "sum:0": bfloat16[?] ND = Sum(%0, %1) named "sum" {keepdims=0}
-%3 "split:0": other128[*] ND, %4 "split:1": bfloat16[?,8] ND = Split(_, %2) named "split" {eps=0.25} after %1 with side effects
+%3 "split:0": other129[*] ND, %4 "split:1": bfloat16[?,8] ND = Split(_, %2) named "split" {eps=0.25} after %1 with side effects
 %5 "conv:0": bfloat16[?,8] ND = Conv(%4) named "conv" {data_format="NCDHW"} after %2
 %6 "cast:0": float16[1,1,16,16] FRACTAL_NZ from [2,8] ND = ge::Cast(%5) named "cast" with side effects
 %7 (no results) = NetOutput(%6) named "out" with side effects

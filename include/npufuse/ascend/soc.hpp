@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <cstdint>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -28,6 +29,39 @@ struct soc {
 
   friend constexpr bool operator==(const soc&, const soc&) = default;
 };
+
+/// What CANN's passes ask the platform for, where they do not compare its name.
+enum class ability : std::uint8_t {
+  fixpipe,          ///< the instruction `Intrinsic_fix_pipe_l0c2out` exists
+  bf16_bias_table,  ///< `Intrinsic_data_move_l12bt` takes bfloat16
+  s8s4,             ///< `Intrinsic_mmad` multiplies int8 by int4
+};
+
+}  // namespace npufuse::ascend
+
+namespace npufuse::detail {
+
+/// Whether the chip's short name is one of `families`, which are separated by spaces.
+constexpr bool is_one_of(const ascend::soc& chip, std::string_view families) {
+  for (std::size_t start = 0, end = 0; start < families.size(); start = end + 1) {
+    end = std::min(families.find(' ', start), families.size());
+    if (families.substr(start, end - start) == chip.short_name) return true;
+  }
+  return false;
+}
+
+/// For each `ability`, the families that have it.
+inline constexpr std::string_view socs_with_ability[] = {"Ascend310B Ascend910B Ascend910_93 Ascend950 Ascend350",
+                                                         "Ascend950 Ascend350", ""};
+
+}  // namespace npufuse::detail
+
+namespace npufuse::ascend {
+
+/// False too for a family whose instructions are not published.
+constexpr bool has_ability(const soc& chip, ability wanted) {
+  return npufuse::detail::is_one_of(chip, npufuse::detail::socs_with_ability[static_cast<std::size_t>(wanted)]);
+}
 
 }  // namespace npufuse::ascend
 

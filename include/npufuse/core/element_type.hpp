@@ -9,7 +9,8 @@
 
 namespace npufuse {
 
-/// Numbered as in ONNX. Types without a name here (float8, int4, ...) keep their number, but cannot be computed with.
+/// Numbered as in ONNX. Those after `bfloat16` can be compared and carried, but have no `byte_size`, so a `tensor` does
+/// not read them as numbers. The same holds for a type without a name here, which keeps its number.
 enum class element_type : std::uint8_t {
   unknown = 0,
   float32 = 1,
@@ -26,6 +27,12 @@ enum class element_type : std::uint8_t {
   uint32 = 12,
   uint64 = 13,
   bfloat16 = 16,
+  float8e4m3fn = 17,
+  float8e5m2 = 19,
+  int4 = 22,
+  float4e2m1 = 23,
+  float8e8m0 = 24,
+  hifloat8 = 128,  // Huawei's tapered float. ONNX lacks it, so its number is beyond those that ONNX may give out.
 };
 
 /// As in `float16`; `?` for an unknown type.
@@ -33,17 +40,27 @@ constexpr std::string_view to_string(element_type element) {
   constexpr std::string_view names[] = {"?",      "float32", "uint8",     "int8",       "uint16",  "int16",
                                         "int32",  "int64",   "string",    "bool",       "float16", "float64",
                                         "uint32", "uint64",  "complex64", "complex128", "bfloat16"};
+  if (element == element_type::float8e4m3fn) return "float8e4m3fn";
+  if (element == element_type::float8e5m2) return "float8e5m2";
+  if (element == element_type::int4) return "int4";
+  if (element == element_type::float4e2m1) return "float4e2m1";
+  if (element == element_type::float8e8m0) return "float8e8m0";
+  if (element == element_type::hifloat8) return "hifloat8";
   const auto index = static_cast<std::size_t>(element);
   return index < std::size(names) ? names[index] : "other";
 }
 
-/// One of the four floating-point types that have a name here.
+/// One of the four floating-point types of 16 bits or more.
 constexpr bool is_floating(element_type element) {
   return element == element_type::float32 || element == element_type::float16 || element == element_type::bfloat16 ||
          element == element_type::float64;
 }
 
 namespace detail {
+
+/// The numbers for which `to_string` has a name of its own.
+inline constexpr std::uint8_t named_element_codes[] = {1,  2,  3,  4,  5,  6,  7,  8,  9,  10, 11,
+                                                       12, 13, 14, 15, 16, 17, 19, 22, 23, 24, 128};
 
 /// Calls `visit` with a zero of the C++ type that stores `element`; returns false if there is none.
 template <class Visit>

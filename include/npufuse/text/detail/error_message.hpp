@@ -22,8 +22,8 @@ inline std::string suggestion_for(const parser& failed) {
   for (std::size_t code = 0; found.expected == expected_name::function && code < std::size(operations); ++code) {
     if (is_text_function(static_cast<operation>(code))) known.push_back(operations[code].name);
   }
-  for (int code = 1; found.expected == expected_name::element_type && code <= most_element_code; ++code) {
-    known.push_back(to_string(static_cast<element_type>(code)));
+  for (const auto code : named_element_codes) {
+    if (found.expected == expected_name::element_type) known.push_back(to_string(static_cast<element_type>(code)));
   }
   for (int at = 0; found.expected == expected_name::bound && at < failed.parts[0].size; ++at) {
     const part& here = failed.parts[at];

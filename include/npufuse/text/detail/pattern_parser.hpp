@@ -18,7 +18,6 @@ namespace npufuse::detail {
 inline constexpr int most_parts = 512;  // in both sides of a rule together, and as many op names
 inline constexpr int most_depth = 64;
 inline constexpr int most_index = 1024;
-inline constexpr int most_element_code = static_cast<int>(element_type::bfloat16);
 inline constexpr std::uint64_t most_orders = std::uint64_t{1} << 20U;
 
 /// Where a part was written.
@@ -448,7 +447,7 @@ class pattern_parser {
 
  public:
   static constexpr std::optional<element_type> element_named(std::string_view name) {
-    for (int code = 1; code <= most_element_code; ++code) {
+    for (const std::uint8_t code : named_element_codes) {
       const auto element = static_cast<element_type>(code);
       if (to_string(element) == name) return element;
     }

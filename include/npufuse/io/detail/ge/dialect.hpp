@@ -172,7 +172,16 @@ class ge_context : public text_checker {
                                    "DT_INT16",      "DT_INT32",  "DT_INT64",  "DT_STRING", "DT_BOOL",
                                    "DT_FLOAT16",    "DT_DOUBLE", "DT_UINT32", "DT_UINT64", "DT_COMPLEX64",
                                    "DT_COMPLEX128", "DT_BF16"};
-    names.resize(128);  // the numbers that ONNX has or may give out
+    const auto name = [&](element_type element, const char* dtype) {
+      names[static_cast<std::size_t>(element)] = dtype;
+    };
+    names.resize(static_cast<std::size_t>(element_type::hifloat8) + 1);  // past the numbers that ONNX may give out
+    name(element_type::float8e4m3fn, "DT_FLOAT8_E4M3FN");
+    name(element_type::float8e5m2, "DT_FLOAT8_E5M2");
+    name(element_type::int4, "DT_INT4");
+    name(element_type::float4e2m1, "DT_FLOAT4_E2M1");
+    name(element_type::float8e8m0, "DT_FLOAT8_E8M0");
+    name(element_type::hifloat8, "DT_HIFLOAT8");
     return names;
   }
 
