@@ -98,6 +98,7 @@ struct npufuse::graph_traits<npufuse::ir::graph> {
     for (const named_attribute& entry : changed.attributes) g.set_attribute(n, entry.name, entry.value);
     return true;
   }
+  static bool allows_op(const graph& g, std::string_view op) { return g.allows_op(op); }
   static std::string_view node_name(const graph& g, node n) { return g.name(n); }
   static std::string_view op_name(const graph& g, node n) { return g.op_name(n); }
   static void for_each_attribute(const graph& g, node n, std::invocable<std::string_view> auto visit) {

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include <npufuse/nn/detail/common_ops.hpp>
+#include <npufuse/nn/detail/ge_spelling.hpp>
 #include <npufuse/nn/detail/target.hpp>
 
 namespace npufuse::nn::detail::activations {
@@ -68,8 +69,9 @@ inline constexpr auto fuse_gelu = rules(
     rule<"Gelu">(gelu)
         .when(worth_making, [](const auto& m) {
           return is_worth_making(m, "Gelu", std::vector{m[x]}, {{"approximate", form_of(m)}}); })
-        .to([](const auto& m, auto& b) { return b.op("Gelu", {m[x]}, {{"approximate", form_of(m)}}); }),
-    rule<"GeluByErfc">(gated(by_erfc, 2)).to(op<"Gelu">(x)));
+        .to([](const auto& m, auto& b) { return make_gelu(m.graph(), b, m[x], form_of(m)); }),
+    rule<"GeluByErfc">(gated(by_erfc, 2))
+        .to([](const auto& m, auto& b) { return make_gelu(m.graph(), b, m[x], {}); }));
 // clang-format on
 
 inline constexpr auto steepness = named<"steepness">(scalar());
@@ -81,7 +83,7 @@ attribute alpha_of(const auto& m) { return m.has(steepness) ? attribute(number_o
 // clang-format off
 inline constexpr auto fuse_swish = rule<"Swish">(swish)
     .when(worth_making, [](const auto& m) { return is_worth_making(m, "Swish", std::vector{m[x]}, {{"alpha", alpha_of(m)}}); })
-    .to([](const auto& m, auto& b) { return b.op("Swish", {m[x]}, {{"alpha", alpha_of(m)}}); });
+    .to([](const auto& m, auto& b) { return make_swish(m.graph(), b, m[x], alpha_of(m)); });
 // clang-format on
 
 inline constexpr auto alpha = attr<"alpha">;

@@ -13,6 +13,7 @@
 #include <vector>
 
 #include <npufuse/nn/detail/common_ops.hpp>
+#include <npufuse/nn/detail/ge_spelling.hpp>
 #include <npufuse/nn/detail/target.hpp>
 
 namespace npufuse::nn::detail::norms {
@@ -37,11 +38,14 @@ std::size_t trailing_axes(const G& graph, const value_t<G>& mean, std::optional<
   const node_t<G> node = *traits::producer(graph, mean);
   if (traits::op(graph, node) == traits::find_op(graph, "GlobalAveragePool")) return rank > 2U ? *rank - 2 : 0;
   auto&& inputs = traits::inputs(graph, node);
-  if (inputs.size() < 2 || npufuse::detail::is_absent(graph, inputs[1])) return count_trailing({}, rank);
-  const auto axes = traits::constant_of(graph, inputs[1])->integers();
+  const bool has_axes = inputs.size() > 1 && !npufuse::detail::is_absent(graph, inputs[1]);
+  const auto axes = has_axes ? traits::constant_of(graph, inputs[1])->integers() : integers{};
+  const attribute skips = npufuse::detail::attribute_of(graph, node, std::string_view("noop_with_empty_axes"));
+  if (axes == integers{} && !skips.is_absent() && skips != 0) return 0;
   return axes ? count_trailing(*axes, rank) : 0;
 }
 
+inline constexpr auto Cast = op<"Cast", "ge::Cast">.with(waive_all);
 inline constexpr auto source = var<"source">;
 inline constexpr auto x = named<"x">(maybe(Cast, source));
 /// Exporters cast 16-bit data once for each use.
@@ -55,15 +59,18 @@ inline constexpr auto variance = named<"variance">(any);
 
 inline std::size_t axes_of(const auto& m, const auto& mean) { return trailing_axes(m.graph(), mean, m.type(x).rank()); }
 
-inline constexpr auto Square = either(Pow(link, scalar(2)), Mul(link, link));
-constexpr auto Mean(pattern auto of) { return op<"ReduceMean", "GlobalAveragePool">(of, optional(constant)); }
+inline constexpr auto Square = either(Pow(link, scalar(2)), Mul(link, link), op<"Square">(link));
+constexpr auto Mean(pattern auto of) {
+  return op<"ReduceMean", "GlobalAveragePool">(of, optional(constant)).with(waive<"noop_with_empty_axes">);
+}
 constexpr auto mean_of(pattern auto of) {
   return where(Mean(of), "a mean over the axes of the variance",
                [](const auto& m) { return axes_of(m, m.value()) == axes_of(m, m[variance]); });
 }
 constexpr auto spread_of(pattern auto of) { return Add(named<"variance">(Mean(through(Square, of))), epsilon); }
 inline constexpr auto root = op<"Sqrt">(link);
-inline constexpr auto inverse_root = either(op<"Reciprocal">(root), Div(scalar(1), root), Pow(link, scalar(-0.5)));
+inline constexpr auto inverse_root =
+    either(op<"Reciprocal">(root), Div(scalar(1), root), Pow(link, scalar(-0.5)), op<"Rsqrt">(link));
 
 /// `top / sqrt(spread) * scale`, with the scale anywhere in the product or nowhere.
 constexpr auto normalised(pattern auto top, pattern auto spread) {
@@ -257,6 +264,11 @@ constexpr auto fuse(pattern auto spelling) {
         const element_type wide = m.constant(epsilon)->element();
         const operand<G> data = normal.broadcast(b, b.use(is_narrowed<Kind>(m) ? m[source] : m[x]));
         const element_type stored = is_narrowed<Kind>(m) ? m.type(source).element : wide;
+        if (is_in_ge(m.graph())) {
+          const ge_norm<G> norm{m.graph(), b, {stored, normal.of_weights}, *m.constant(epsilon)->number()};
+          if constexpr (Kind != kind::rms) return norm.layer(data, m.get(scale), m.get(bias));
+          return norm.rms(data, m.get(scale));
+        }
         const operand<G> factor = m.has(scale) ? operand<G>(m.get(scale)) : normal.ones(b, data, stored);
         operand<G> offset;
         if constexpr (Kind != kind::rms) offset = m.get(bias);

@@ -173,7 +173,9 @@ inline evaluated batch_norm(const evaluation& e, batch_norm_form form) {
                            "ReduceLogSum", "ReduceLogSumExp", "ReduceSumSquare"}) {
     const bool is_sum = std::string_view(name) == "ReduceSum";
     op_builder made(name, 1);
-    made.with("noop_with_empty_axes", 0).with("keepdims", 1).promotes("axes", 1, is_sum ? 13 : 18);
+    made.with("noop_with_empty_axes", 0);
+    if (std::string_view(name) == "ReduceMean") made.last().ge_fallback = true;
+    made.with("keepdims", 1).promotes("axes", 1, is_sum ? 13 : 18);
     made.infer(1, infer_reduction).evaluate(evaluate_reduction);
     if (is_sum || std::string_view(name) == "ReduceMean") {
       made.in_ge().ge_signature("x, axes -> y {keep_dims: bool, noop_with_empty_axes: bool}");
