@@ -38,6 +38,11 @@ family family_of(std::string_view pass) {
 
 bool needs_soc(std::string_view pass) { return family_of(pass) == family::cann || family_of(pass) == family::ascend; }
 
+bool ignores_switches(std::string_view pass) {
+  return std::ranges::any_of(npufuse::detail::catalogue_facts(),
+                             [&](const auto& facts) { return facts.name == pass && facts.ignores_switches; });
+}
+
 catalogue::catalogue() : passes_(compiled::infer_types) {
   // CANN's passes come first in their stage, so that they meet the graph as GE's would.
   compiled::add_cann_passes(passes_);
@@ -125,6 +130,7 @@ bool catalogue::is_selected(const std::string& pass, const options& chosen,
   const family kind = family_of(pass);
   if (kind == family::decomposition) return chosen.backend.has_value();
   if (chosen.passes) return std::ranges::find(*chosen.passes, pass) != chosen.passes->end();
+  if (ignores_switches(pass)) return true;
   const bool by_default = kind == family::cann || (kind != family::transfer && !chosen.cann_compatible);
   return (by_default || switches.passes.contains(pass)) && switches.enabled(pass);
 }

@@ -18,6 +18,8 @@ enum class family : std::uint8_t { cann, portable, ascend, transfer, decompositi
 
 family family_of(std::string_view pass);
 bool needs_soc(std::string_view pass);
+/// Whether the pass is built into GE, so that the switch file cannot turn it off.
+bool ignores_switches(std::string_view pass);
 
 /// All the passes, in one pipeline.
 class catalogue {

@@ -119,6 +119,10 @@ nf::result<findings> job::run(nf::io::document& file) const {
     };
   }
   found.run = known.passes().run(file.graph(), target, how);
+  // A pass that ran against the switch file is reported only if it found something.
+  std::erase_if(found.run.passes, [&](const nf::pass_report& pass) {
+    return !chosen.passes && pass.matched == 0 && !switches.enabled(pass.name) && ignores_switches(pass.name);
+  });
   const bool changed = chosen.target || chosen.outputs || !chosen.input_shapes.empty() ||
                        std::ranges::any_of(found.run.passes, [](const auto& pass) { return pass.applied != 0; });
   found.nodes_after = changed ? file.node_count() : found.nodes_before;

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <fstream>
+#include <iterator>
 #include <set>
 #include <string>
 #include <string_view>
@@ -12,6 +13,7 @@
 
 #include <npufuse/ascend/op_support.hpp>
 #include <npufuse/ascend/settings.hpp>
+#include <npufuse/compiled/detail/ascend_passes.hpp>
 #include <npufuse/compiled/ops.hpp>
 #include <npufuse/compiled/passes.hpp>
 
@@ -52,14 +54,6 @@ names quoted_in(const std::string& cell) {
   return found;
 }
 
-names socs_that_run(std::string_view op) {
-  names found;
-  for (const nf::ascend::soc& chip : nf::ascend::known_socs()) {
-    if (nf::ascend::can_run(chip, op)) found.emplace(chip.short_name);
-  }
-  return found;
-}
-
 /// How the table of kernels words what `chip` can do with `op`.
 std::string support_cell(const nf::ascend::soc& chip, const std::string& op) {
   if (!nf::ascend::can_run(chip, op)) return nf::ascend::why_unsupported(chip, op) ? "no" : "not known";
@@ -82,7 +76,8 @@ TEST_CASE("Each family's function adds its passes, by stage and then in the list
   for (const auto& [family, add] : {std::pair{pass_family::cann, &nf::compiled::add_cann_passes},
                                     std::pair{pass_family::ascend, &nf::compiled::add_ascend_passes},
                                     std::pair{pass_family::transfer, &nf::compiled::add_transfer_pass}}) {
-    auto listed = nf::detail::ascend_pass_facts;
+    const auto all = nf::detail::compiled_pass_facts();
+    std::vector listed(all.begin(), all.end());
     std::ranges::stable_sort(listed, {}, &nf::detail::pass_facts::stage);
     std::vector<std::string> expected;
     for (const nf::detail::pass_facts& facts : listed) {
@@ -108,10 +103,10 @@ TEST_CASE("Each op that has a kernel is defined") {
   CHECK(!nf::compiled::can_run({}, "SoftmaxGradExt"));
 }
 
-TEST_CASE("The manual lists each Ascend pass with its stage, its origin and its SoCs") {
-  const auto& listed = nf::detail::ascend_pass_facts;
+TEST_CASE("The manual lists each Ascend pass with its stage, its SoCs, its origin and its length") {
+  const auto listed = nf::detail::compiled_pass_facts();
   const std::vector<row> rows = table_in("ascend.md", "## The passes");
-  REQUIRE(rows[0] == row{"Pass", "Stage", "In CANN", "SoC"});
+  REQUIRE(rows[0] == row{"Pass", "Stage", "SoC", "File", "Lines", "In CANN"});
   CHECK(rows.size() - 1 == listed.size());
   for (const nf::detail::pass_facts& facts : listed) {
     const std::string name(facts.name);
@@ -120,12 +115,23 @@ TEST_CASE("The manual lists each Ascend pass with its stage, its origin and its 
     REQUIRE(found != rows.end());
     const row& cells = *found;
     CHECK(quoted_in(cells.at(1)) == names{std::string(to_string(facts.stage))});
-    CHECK(cells.at(2) == (facts.family == nf::detail::pass_family::cann ? "yes" : "no"));
-    if (facts.support.empty()) {
-      CHECK(cells.at(3) == (facts.family == nf::detail::pass_family::transfer ? "not needed" : "any"));
-    } else {
-      CHECK(quoted_in(cells.at(3)) == socs_that_run(facts.support[0].op));
+    CHECK((cells.at(5) != "no") == (facts.family == nf::detail::pass_family::cann));
+
+    const std::string& socs = cells.at(2);
+    CHECK((socs == "not needed") == (facts.family == nf::detail::pass_family::transfer));
+    for (const nf::ascend::soc& chip : nf::ascend::known_socs()) {
+      const bool runs = facts.support.empty() ? facts.runs_on == nullptr || facts.runs_on(chip)
+                                              : nf::ascend::can_run(chip, facts.support[0].op);
+      const bool is_named = quoted_in(socs).contains(std::string(chip.short_name));
+      CAPTURE(chip.short_name);
+      CHECK(runs == (socs.starts_with("any") || socs == "not needed" ? !is_named : is_named));
     }
+
+    const std::size_t link = cells.at(3).find("(../") + 1;
+    std::ifstream file(NPUFUSE_TEST_DATA "/../" + cells[3].substr(link, cells[3].size() - link - 1));
+    const std::string source(std::istreambuf_iterator<char>(file), {});
+    CHECK(source.find('"' + name + '"') != std::string::npos);
+    CHECK(cells.at(4) == std::to_string(std::ranges::count(source, '\n')));
   }
 }
 

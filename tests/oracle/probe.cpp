@@ -101,6 +101,7 @@ int main() {
   for (const auto& [name, definition] : *ops) {
     defined[name] = {{"evaluates", static_cast<bool>(definition.evaluate)},
                      {"has_body", static_cast<bool>(definition.body)},
+                     {"only_in_ge", !definition.ge_name.empty() && definition.onnx_since == 0 && !definition.body},
                      {"attributes", json::array()}};
     for (const auto& declared : definition.attributes) defined[name]["attributes"].push_back(declared.name);
     for (const auto& operand : definition.promoted) defined[name]["attributes"].push_back(operand.name);

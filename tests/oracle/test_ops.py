@@ -206,7 +206,8 @@ class Case:
         yield from self.saved_faults(found, tally)
 
 
-@pytest.mark.parametrize("op", sorted(DEFINED.keys() | GENERATORS.keys()))
+# The ops that only GE has need no generator: tests/data/ge/op_values.txt has their values.
+@pytest.mark.parametrize("op", sorted({op for op in DEFINED if not DEFINED[op]["only_in_ge"]} | GENERATORS.keys()))
 def test_op(op: str, tmp_path: Path) -> None:
     assert op in DEFINED
     assert op in GENERATORS, "each defined op needs a generator in op_cases/"

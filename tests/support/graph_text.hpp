@@ -4,6 +4,9 @@
 //
 // An operand is a name, `_` for an absent one, a type (a new input; `?` is an unknown dim and `*` an unknown rank), or
 // a type with values (a constant). An attribute is a number, a [list] or a word. The last statement gives the outputs.
+//
+// A type may start with a layout, as in `NHWC:f16[1,4,4,2]`, and the values `..` are made up. Among a node's operands,
+// `->type` declares its first result, and `^name` is a control edge from the node that gives that value.
 #pragma once
 
 #include <cctype>
@@ -70,8 +73,11 @@ class graph_text {
   }
 
  private:
-  static constexpr const char* elements[] = {"any",  "f32", "u8",  "i8",  "u16", "i16", "i32",  "i64", "str",
-                                             "bool", "f16", "f64", "u32", "u64", "c64", "c128", "bf16"};
+  int made_up_ = 0;
+
+  static constexpr const char* elements[] = {"any",  "f32",  "u8",  "i8",  "u16", "i16",  "i32",  "i64",  "str",
+                                             "bool", "f16",  "f64", "u32", "u64", "c64",  "c128", "bf16", "e4m3",
+                                             "",     "e5m2", "",    "",    "i4",  "e2m1", "e8m0"};
 
   static std::vector<std::int64_t> integers(const std::string& text) {
     std::vector<std::int64_t> numbers;
@@ -79,28 +85,41 @@ class graph_text {
     return numbers;
   }
 
-  npufuse::ir::value operand(const std::string& word) {
+  npufuse::tensor_type type_in(const std::string& word) {
     const std::size_t open = word.find('[');
-    if (open == std::string::npos) return word == "_" ? npufuse::ir::value{} : values.at(word);
     const std::size_t close = word.find(']');
-    npufuse::tensor_type type{{}, npufuse::dims{}};
+    const std::size_t first = word.find(':') + 1;  // 0 without a layout
+    const std::string element = word.substr(first, open - first);
+    npufuse::tensor_type type{{}, npufuse::dims{}, word.substr(0, first == 0 ? 0 : first - 1)};
     for (std::size_t i = 0; i < std::size(elements); ++i) {
-      if (word.substr(0, open) == elements[i]) type.element = static_cast<npufuse::element_type>(i);
+      if (element == elements[i]) type.element = static_cast<npufuse::element_type>(i);
     }
+    if (element == "hif8") type.element = npufuse::element_type::hifloat8;
     for (const std::string& extent : split(word.substr(open + 1, close - open - 1), ',')) {
       if (std::isdigit(extent[0]) != 0) type.shape->emplace_back(std::stoll(extent));
       if (std::isalpha(extent[0]) != 0) type.shape->push_back(g.symbolic_dim(extent));
       if (extent == "?") type.shape->emplace_back();
       if (extent == "*") type.shape.reset();
     }
+    return type;
+  }
+
+  npufuse::ir::value operand(const std::string& word) {
+    const std::size_t close = word.find(']');
+    if (close == std::string::npos) return word == "_" ? npufuse::ir::value{} : values.at(word);
+    const npufuse::tensor_type type = type_in(word);
     if (close + 1 == word.size()) return g.add_input({}, type);
     const std::string data = word.substr(close + 2);
     const auto shape = type.static_shape().value();
     if (!is_floating(type.element))
       return g.add_constant(npufuse::tensor::from_integers(type.element, shape, integers(data)));
     std::vector<double> numbers;
-    for (const std::string& number : split(data, ',')) numbers.push_back(std::stod(number));
-    return g.add_constant(npufuse::tensor::from_numbers(type.element, shape, numbers));
+    if (data == "..") numbers.resize(static_cast<std::size_t>(npufuse::element_count(shape).value()));
+    for (double& number : numbers) number = ++made_up_ * 7 % 23 / 8.0 - 1;
+    for (const std::string& number : split(data == ".." ? "" : data, ',')) numbers.push_back(std::stod(number));
+    const npufuse::ir::value made = g.add_constant(npufuse::tensor::from_numbers(type.element, shape, numbers));
+    if (!type.format.empty()) g.set_type(made, type);
+    return made;
   }
 
   npufuse::attribute attribute(const std::string& text) {
@@ -119,6 +138,7 @@ class graph_text {
     std::vector<npufuse::ir::value> inputs;
     std::vector<npufuse::named_attribute> attributes;
     for (std::size_t i = 3; i < words.size(); ++i) {
+      if (words[i].starts_with("->") || words[i][0] == '^') continue;
       const std::size_t equals = words[i].find('=');
       if (equals < words[i].find('[')) {
         attributes.push_back({words[i].substr(0, equals), attribute(words[i].substr(equals + 1))});
@@ -128,6 +148,10 @@ class graph_text {
     }
     const auto names = split(words[0], ',');
     last = g.add_node(words[2], inputs, attributes, names.size());
+    for (const std::string& word : words) {
+      if (word.starts_with("->")) g.set_type(g.outputs(last)[0], type_in(word.substr(2)));
+      if (word[0] == '^') g.add_control_edge(*g.producer(values.at(word.substr(1))), last);
+    }
     for (std::size_t i = 0; i < names.size(); ++i) values[names[i]] = g.outputs(last)[i];
   }
 };

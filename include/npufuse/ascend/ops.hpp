@@ -7,6 +7,12 @@
 
 #include <memory>
 
+#include <npufuse/ascend/detail/ops/ge_arithmetic.hpp>
+#include <npufuse/ascend/detail/ops/ge_norms.hpp>
+#include <npufuse/ascend/detail/ops/ge_products.hpp>
+#include <npufuse/ascend/detail/ops/ge_shapes.hpp>
+#include <npufuse/ascend/detail/ops/ge_windows.hpp>
+#include <npufuse/ascend/detail/ops/ge_writes.hpp>
 #include <npufuse/ascend/detail/pass_list.hpp>
 #include <npufuse/ir/standard_ops.hpp>
 #include <npufuse/nn/ops.hpp>
@@ -15,6 +21,13 @@ namespace npufuse::ascend {
 
 /// Their bodies use the standard ops and those of `nn::define_ops`.
 inline void define_ops(ir::op_set& ops) {
+  namespace op_defs = npufuse::detail::op_defs;
+  op_defs::define_ge_shape_ops(ops);
+  op_defs::define_ge_arithmetic_ops(ops);
+  op_defs::define_ge_norm_ops(ops);
+  op_defs::define_ge_product_ops(ops);
+  op_defs::define_ge_window_ops(ops);
+  op_defs::define_ge_write_ops(ops);
   npufuse::detail::for_each_ascend_pass([&]<npufuse::detail::ascend_pass Pass>(Pass) {
     if constexpr (requires { Pass::define_ops; }) Pass::define_ops(ops);
   });

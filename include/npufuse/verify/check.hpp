@@ -22,6 +22,7 @@
 #include <range/v3/view/enumerate.hpp>
 #include <range/v3/view/zip.hpp>
 
+#include <npufuse/ir/detail/ops/int4.hpp>
 #include <npufuse/verify/detail/comparison.hpp>
 #include <npufuse/verify/detail/repeats.hpp>
 #include <npufuse/verify/detail/shrinking.hpp>
@@ -102,14 +103,14 @@ class numeric_check {
       is_possible = fits(input, drawn) && is_possible;
     graph_evaluator before(subgraphs_.before, limits);
     before.on_result = [&](ir::node, ir::value v, tensor& made) { is_possible = fits(v, made) && is_possible; };
-    const auto expected = before.run(inputs);
+    auto expected = before.run(inputs);
     charge(before);
     if (!expected) return blocked(expected.error().message);
     if (!is_possible) return blocked("no sizes were found that fit the declared shapes");
 
     const std::string lead = std::string("on ").append(name_of(kind)).append(" inputs, ");
     graph_evaluator after(subgraphs_.after, limits);
-    const auto found = after.run(inputs);
+    auto found = after.run(inputs);
     charge(after);
     if (!found && after.met_invalid_op && !subgraphs_.is_guessed)
       return lead + "the replacement is invalid: " + found.error().message;
@@ -118,11 +119,13 @@ class numeric_check {
 
     bool is_empty = true;
     for (const auto& [i, wanted] : ::ranges::views::enumerate(*expected)) {
-      const tensor& got = (*found)[i];
+      tensor& got = (*found)[i];
       if (wanted.type() != got.type()) {
         return lead + "result " + std::to_string(i) + " is " + to_string(got.type()) + " but should be " +
                to_string(wanted.type());
       }
+      (*expected)[i] = op_defs::unpacked(wanted);
+      got = op_defs::unpacked(got);
       if (!wanted.bytes() || !got.bytes()) return blocked("a constant cannot be read as numbers");
       is_empty = is_empty && wanted.size() == 0;
     }

@@ -34,6 +34,13 @@ struct pass_facts {
   bool repeats = false;
   /// The kernels of its ops, starting with the op that decides on which SoCs it runs. Empty if it runs on any.
   std::span<const op_support> support{};
+  /// For a pass with no `support`: the SoCs on which it runs. Null if it runs on any.
+  bool (*runs_on)(const ascend::soc&) = nullptr;
+  /// As in `pass_info`.
+  direction order = direction::forward;
+  bool erases_unread = false;
+  /// Whether GE runs it whatever the switch file says.
+  bool ignores_switches = false;
 };
 
 template <class Pass>
@@ -46,7 +53,9 @@ pass<G, ascend::settings> make_ascend_pass() {
   pass_info info{.name = std::string(facts.name),
                  .stage = facts.stage,
                  .summary = std::string(facts.summary),
-                 .repeats = facts.repeats};
+                 .order = facts.order,
+                 .repeats = facts.repeats,
+                 .erases_unread = facts.erases_unread};
   if constexpr (requires { Pass::rules; }) {
     return make_pass<G, ascend::settings>(std::move(info), Pass::rules);
   } else {

@@ -9,8 +9,14 @@
 
 namespace npufuse::detail {
 
-/// `ascend_pass_facts`.
+/// Those of `cann::catalogue`, then `ascend_pass_facts`.
 std::span<const pass_facts> compiled_pass_facts();
+
+/// The `facts` and `add_to` of `cann::catalogue`.
+std::span<const pass_facts> catalogue_facts();
+void add_catalogue(compiled::pipeline& passes);
+/// `ascend_pass_facts`.
+std::span<const pass_facts> listed_facts();
 
 /// The list is cut into this many runs of passes, and src/ascend_shard_N.cpp compiles run N. To split the work further,
 /// raise the number and add such a file.

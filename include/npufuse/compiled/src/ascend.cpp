@@ -1,6 +1,7 @@
-// Joins the runs of Ascend passes that the shards compile.
+// Joins CANN's catalogue and the runs of Ascend passes that the shards compile.
 #include <cstddef>
 #include <utility>
+#include <vector>
 
 #include <npufuse/compiled/detail/ascend_passes.hpp>
 
@@ -16,8 +17,20 @@ void add_from_shards(pipeline& passes, detail::pass_family family) {
 
 }  // namespace
 
-void add_cann_passes(pipeline& passes) { add_from_shards(passes, detail::pass_family::cann); }
+void add_cann_passes(pipeline& passes) {
+  detail::add_catalogue(passes);
+  add_from_shards(passes, detail::pass_family::cann);
+}
 void add_ascend_passes(pipeline& passes) { add_from_shards(passes, detail::pass_family::ascend); }
 void add_transfer_pass(pipeline& passes) { add_from_shards(passes, detail::pass_family::transfer); }
 
 }  // namespace npufuse::compiled
+
+std::span<const npufuse::detail::pass_facts> npufuse::detail::compiled_pass_facts() {
+  static const std::vector<pass_facts> all = [] {
+    std::vector<pass_facts> both(catalogue_facts().begin(), catalogue_facts().end());
+    both.insert(both.end(), listed_facts().begin(), listed_facts().end());
+    return both;
+  }();
+  return all;
+}

@@ -21,4 +21,4 @@ std::optional<std::string> why_unsupported(const ascend::soc& chip, std::string_
 
 }  // namespace npufuse::compiled
 
-std::span<const npufuse::detail::pass_facts> npufuse::detail::compiled_pass_facts() { return ascend_pass_facts; }
+std::span<const npufuse::detail::pass_facts> npufuse::detail::listed_facts() { return ascend_pass_facts; }
