@@ -60,6 +60,19 @@ nf::ir::graph sample_graph() {
   const nf::ir::node split = g.add_node("Split", {reduced, {}, x}, {}, 2);
   g.add_output(typed(g.add("Cat", {g.add("F", {g.outputs(split)[0]}), g.add("F", {g.outputs(split)[1]})})), "y");
   g.add_output(g.add("G", {twice}), "z");
+
+  const nf::tensor_type row{nf::element_type::int8, nf::dims{4}};
+  const auto whole = [&](int held) { return g.add_constant(nf::tensor::scalar(row.element, held)); };
+  const auto apply = [&](const char* op, nf::ir::value a, nf::ir::value b, nf::element_type made) {
+    const nf::ir::value result = g.add(op, {a, b});
+    return g.set_type(result, {made, row.shape}), result;
+  };
+  nf::ir::value last_whole = g.add_input("i", row);
+  for (const auto& [op, held] : {std::pair{"Add", 3}, {"Add", -128}, {"Mul", 4}, {"Div", -1}, {"BitwiseAnd", 0}}) {
+    last_whole = apply(op, last_whole, whole(held), row.element);
+  }
+  g.add_output(apply("Less", apply("Sub", last_whole, last_whole, row.element), whole(1), nf::element_type::boolean),
+               "b");
   return g;
 }
 

@@ -14,6 +14,7 @@
 namespace npufuse::nn::detail::activations {
 
 using namespace common_ops;
+using infix::abs, infix::operator*, infix::operator-, infix::operator<=;
 
 inline constexpr auto x = var<"x">;
 /// The bodies that ONNX gives its own functions add with Sum.
@@ -94,8 +95,7 @@ inline constexpr auto relu6 = either(op<"Clip">(link, scalar(any_zero), scalar(6
 // clang-format off
 inline constexpr auto fuse_hard_swish = rules(
     rule<"HardSwish">(Mul(x, op<"HardSigmoid">(x).with(alpha, attr<"beta"> == 0.5)))
-        .when("alpha is a sixth", [](const auto& m) {
-          return std::abs(m[alpha].as_float().value_or(0) * 6 - 1) <= five_digits; })
+        .when("alpha is a sixth", abs(alpha * 6 - 1) <= five_digits)
         .when(worth_making, [](const auto& m) { return is_worth_making(m, "HardSwish", std::vector{m[x]}); })
         .to(op<"HardSwish">(x)),
     rule<"ClippedHardSwish">(gated(through(relu6, Add(x, three)), 6))
