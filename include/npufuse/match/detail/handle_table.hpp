@@ -68,6 +68,13 @@ class handle_table {
     count_ = 0;
   }
 
+  /// As `clear`, but keeps room for about as many keys as it had, so that a table in steady use need not grow again.
+  void reuse() {
+    if (entries_.size() > 16 * count_ + 256) return clear();
+    if (count_ != 0) entries_.assign(entries_.size(), {});
+    count_ = 0;
+  }
+
  private:
   struct entry {
     lazy_slot<Key> key;

@@ -8,9 +8,14 @@
 
 namespace npufuse::detail {
 
+/// Takes any root, so that a call on an arena without traits gets as far as the check.
+struct unknown_node {
+  unknown_node(const auto& /*root*/) {}
+};
+
 template <class Arena>
 struct tree_node_for {
-  using type = any_argument;
+  using type = unknown_node;
 };
 template <tree_host Arena>
 struct tree_node_for<Arena> {
@@ -27,19 +32,21 @@ constexpr bool check_tree_host() {
   if constexpr (tree_host<Arena>) {
     using traits = tree_traits<Arena>;
     using view = tree_view<Arena>;
+    constexpr bool compares = compares_values<view> || !requires { &traits::same_value; };
+    constexpr bool creates = tree_host_with_creation<Arena> || !requires { &traits::create; };
+    constexpr bool is_pure =
+        !declares<view, trait_name::has_side_effects> && !declares<view, trait_name::spreads_poison>;
     static_assert(host_with_hash<view>,
                   "npufuse: std::hash does not take the nodes, so tree_traits needs `static std::size_t hash(node)`");
-    static_assert(
-        compares_values<view> || !requires { &traits::same_value; },
-        "npufuse: tree_traits::same_value must be `static bool same_value(const Arena&, node, node)`");
-    static_assert(
-        tree_host_with_creation<Arena> || !requires { &traits::create; },
-        "npufuse: tree_traits::create must be `static std::optional<node> create(Arena&, const "
-        "new_node<node, node>&)`");
-    static_assert(!declares<view, trait_name::has_side_effects> && !declares<view, trait_name::spreads_poison>,
+    static_assert(compares,
+                  "npufuse: tree_traits::same_value must be `static bool same_value(const Arena&, node, node)`");
+    static_assert(creates,
+                  "npufuse: tree_traits::create must be `static std::optional<node> create(Arena&, const "
+                  "new_node<node, node>&)`");
+    static_assert(is_pure,
                   "npufuse: rules drop, copy and keep subtrees freely, so tree_traits cannot have has_side_effects or "
                   "spreads_poison");
-    if constexpr (host_with_hash<view>) return check_editable<view>();
+    if constexpr (host_with_hash<view> && compares && creates && is_pure) return check_editable<view>();
   }
   return false;
 }

@@ -8,6 +8,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include <npufuse/rewrite/detail/attempt.hpp>
@@ -43,13 +44,13 @@ class tree_rewriter {
   std::size_t not_rebuilt() const { return walk_.not_rebuilt; }
 
   node run(const node& root) {
-    tables_.begin(view_, call_, false);
+    knows_all_names_ ? tables_.forget() : look_up_names();
     const std::size_t before = applied_;
     budget_ = before + std::min(options_.budget.value_or(least_budget), ~std::size_t{0} - before);
     earns_budget_ = !options_.budget;
     const auto stays = [&](const node& leaf) { return !is_root(leaf); };
     const auto replace = [&](const node& some) -> std::optional<node> {
-      if (earns_budget_ && !walk_.is_in_replacement()) budget_ += allowance_of(some);
+      if (earns_budget_ && !walk_.is_in_replacement()) budget_ += for_each_node;
       if (applied_ > budget_ || is_at_limit()) return std::nullopt;
       const std::span<const std::uint32_t> rules = tables_.filter->rules_at(some);
       if (rules.empty() || !apply_first(rules, some)) return std::nullopt;
@@ -67,16 +68,28 @@ class tree_rewriter {
 
  private:
   static constexpr std::size_t least_budget = 1000;
+  static constexpr std::size_t for_each_node = 4;
+  static constexpr std::size_t for_each_root = 16;
 
-  bool is_root(const node& some) const { return tables_.names.has_role(some, op_role::root); }
+  [[gnu::always_inline]] bool is_root(const node& some) const { return tables_.names.has_role(some, op_role::root); }
   bool is_at_limit() const { return options_.max_rewrites && applied_ >= *options_.max_rewrites; }
-  std::size_t allowance_of(const node& some) const { return is_root(some) ? 20 : 4; }
 
-  /// The budget grows with the nodes visited. Counting the others takes another walk, so that waits until it runs out.
+  /// An arena may come to have ids for more names between two trees, but it does not change those that it has.
+  void look_up_names() {
+    tables_.begin(view_, call_, false);
+    if (host_with_attribute_keys<view> || !std::exchange(has_run_, true)) return;
+    const auto unknown = graph_traits<view>::find_op(view_, "npufuse.no_such_op");
+    knows_all_names_ =
+        std::none_of(tables_.rules.names.begin() + 1, tables_.rules.names.end(),
+                     [&](std::string_view name) { return graph_traits<view>::find_op(view_, name) == unknown; });
+  }
+
+  /// The budget grows with the nodes visited. Counting all of it takes another walk, so that waits until it runs out.
   [[gnu::cold]] void set_whole_budget(const node& root, std::size_t before) {
     earns_budget_ = false;
     budget_ = before + least_budget;
-    for (const node& some : nodes_of_tree(view_.arena(), root)) budget_ += allowance_of(some);
+    for (const node& some : nodes_of_tree(view_.arena(), root))
+      budget_ += for_each_node + (is_root(some) ? for_each_root : 0);
   }
 
   [[gnu::cold]] void note_unsettled(std::size_t before) {
@@ -128,6 +141,8 @@ class tree_rewriter {
   new_names<view> new_names_;
   std::vector<std::uint32_t> by_priority_;
 
+  bool has_run_ = false;
+  bool knows_all_names_ = false;
   std::size_t applied_ = 0;
   std::size_t budget_ = 0;
   bool earns_budget_ = false;

@@ -7,6 +7,8 @@
 #include <cstddef>
 #include <optional>
 #include <span>
+#include <type_traits>
+#include <utility>
 #include <vector>
 
 #include <npufuse/match/detail/handle_table.hpp>
@@ -30,7 +32,7 @@ class tree_walk {
   /// for which `stays(leaf)` holds are passed over.
   template <std::predicate<const node&> Stays, std::invocable<const node&> Replace>
   node run(const node& root, const Stays& stays, const Replace& replace) {
-    result_of_.clear();
+    result_of_.reuse();
     results_.clear();
     frames_.clear();
     finished_.clear();
@@ -70,7 +72,9 @@ class tree_walk {
   static constexpr std::size_t itself = 1;
   static constexpr std::size_t first_result = 2;
 
-  decltype(auto) operands_of(const node& some) const { return traits::operands(std::as_const(arena_), some); }
+  [[gnu::always_inline]] decltype(auto) operands_of(const node& some) const {
+    return traits::operands(std::as_const(arena_), some);
+  }
 
   template <std::predicate<const node&> Stays>
   [[gnu::always_inline]] void enter(const node some, const Stays& stays) {
@@ -79,6 +83,10 @@ class tree_walk {
       finished_.push_back(some);
     } else if (!push_known(some)) {
       frames_.push_back({some, count});
+      // The second operand is then in the cache by the time that the first is finished.
+      if constexpr (std::is_pointer_v<node>) {
+        if (count > 1) __builtin_prefetch(node(operands_of(some)[1]));
+      }
     }
   }
 
