@@ -78,3 +78,9 @@ python_env() {
   fi
   PATH=$venv/bin:$PATH
 }
+
+# Installs Halide's Python package, which holds its header and library, and prints the CMake option that names it.
+halide_option() {
+  python_env halide "$root/examples/halide/requirements.txt"
+  python -c 'import sysconfig; print("-DNPUFUSE_HALIDE=" + sysconfig.get_path("platlib") + "/halide")'
+}

@@ -27,16 +27,24 @@ target_compile_options(npufuse_unoptimised INTERFACE $<IF:$<BOOL:$<TARGET_PROPER
 # Everything that the tests run, apart from npufuse_compatibility and those that need MLIR or LLVM.
 add_custom_target(npufuse_tests)
 
+# Halide is a host for one example and one benchmark. Its own CMake package needs a later CMake than we do.
+set(NPUFUSE_HALIDE "" CACHE PATH "The folder of the Python package halide, for the example and benchmark that use it")
+if(NPUFUSE_HALIDE AND EXISTS ${NPUFUSE_HALIDE})
+  add_library(npufuse::halide SHARED IMPORTED)
+  set_target_properties(npufuse::halide PROPERTIES IMPORTED_LOCATION ${NPUFUSE_HALIDE}/lib64/libHalide.so
+                                                   INTERFACE_INCLUDE_DIRECTORIES ${NPUFUSE_HALIDE}/include)
+endif()
+
 # Sets `result` to the .cpp files directly in `folder`.
 function(npufuse_sources result folder)
   file(GLOB found CONFIGURE_DEPENDS ${folder}/*.cpp)
   set(${result} ${found} PARENT_SCOPE)
 endfunction()
 
-# Sets `result` to mlir or llvm if the name of `file` holds that word, and otherwise to nothing.
+# Sets `result` to mlir, llvm or halide if the name of `file` holds that word, and otherwise to nothing.
 function(npufuse_host_of result file)
   cmake_path(GET file STEM name)
-  string(REGEX MATCH "mlir|llvm" host ${name})
+  string(REGEX MATCH "mlir|llvm|halide" host ${name})
   set(${result} "${host}" PARENT_SCOPE)
 endfunction()
 
