@@ -1,4 +1,4 @@
-# One program for each file. Those with mlir or llvm in their name need that host.
+# One program for each file. Those with mlir, llvm or halide in their name need that host.
 find_package(benchmark REQUIRED CONFIG)
 
 npufuse_sources(sources .)
@@ -40,3 +40,11 @@ target_link_libraries(bench_write_matchers PRIVATE npufuse::npufuse)
 target_link_libraries(bench_generated_matchers PRIVATE npufuse::npufuse)
 target_link_libraries(bench_many_rules PRIVATE bench_generated_matchers)
 set_target_properties(bench_generated_matchers PROPERTIES EXPORT_COMPILE_COMMANDS OFF)  # nothing to lint
+
+if(TARGET bench_halide)
+  add_executable(bench_write_irmatch generated/write_irmatch.cpp)
+  target_link_libraries(bench_write_irmatch PRIVATE npufuse::npufuse)
+  add_custom_command(OUTPUT irmatch.cpp COMMAND bench_write_irmatch irmatch.cpp DEPENDS bench_write_irmatch)
+  target_sources(bench_halide PRIVATE irmatch.cpp)
+  target_include_directories(bench_halide PRIVATE .)
+endif()

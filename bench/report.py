@@ -249,10 +249,32 @@ def driver(figures: Figures) -> Iterator[Table]:
     )
 
 
+def trees(figures: Figures) -> Iterator[Table]:
+    """The table of docs/trees.md."""
+    contenders = {
+        "irmatch": "IRMatch.h",
+        "simplifier": "`simplifier`, rules with op names",
+        "infix": "`simplifier`, infix rules",
+        "simplify": "`simplify` for each tree, prepared",
+    }
+
+    def cells(workload: str, name: str) -> Row:
+        return against_ours(figures, f"trees/{workload}/{name}", f"trees/{workload}/irmatch", None)
+
+    yield Table(
+        ("Rules run by", "Small, ns", "/ IRMatch.h", "Large, ns", "/ IRMatch.h", "Settled, ns", "/ IRMatch.h"),
+        [
+            (title, *cells("small", name), *cells("large", name), *cells("settled", name))
+            for name, title in contenders.items()
+        ],
+    )
+
+
 SECTIONS = {
     "How fast is one pattern?": one_pattern,
     "What do many rules cost?": many_rules,
     "How fast is rewriting?": rewriting,
+    "How fast are trees simplified?": trees,
     "How do time and memory grow?": growth,
     "How long does it take to compile?": compiling,
     "How fast is the driver?": driver,
