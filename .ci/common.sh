@@ -81,6 +81,7 @@ python_env() {
 
 # Installs Halide's Python package, which holds its header and library, and prints the CMake option that names it.
 halide_option() {
+  set -e # which a command substitution switches off
   python_env halide "$root/examples/halide/requirements.txt"
   python -c 'import sysconfig; print("-DNPUFUSE_HALIDE=" + sysconfig.get_path("platlib") + "/halide")'
 }
