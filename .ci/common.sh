@@ -85,3 +85,30 @@ halide_option() {
   python_env halide "$root/examples/halide/requirements.txt"
   python -c 'import sysconfig; print("-DNPUFUSE_HALIDE=" + sysconfig.get_path("platlib") + "/halide")'
 }
+
+# conda_env NAME ARGUMENT...: keeps build/conda/NAME in step with those packages from conda-forge.
+conda_env() {
+  local prefix=$root/build/conda/$1
+  [[ $(cat "$prefix/wanted.txt" 2>/dev/null) != "$prefix $*" ]] || return 0
+  command -v micromamba >/dev/null || fail "This needs micromamba on the PATH, to install from conda-forge: ${*:2}"
+  say "Installing with micromamba into build/conda/$1: ${*:2}"
+  rm -rf "$prefix"
+  micromamba create --yes --quiet --prefix "$prefix" --override-channels --channel conda-forge "${@:2}" >&2
+  echo "$prefix $*" >"$prefix/wanted.txt"
+}
+
+# unpacked NAME PACKAGE...: unpacks Debian packages into build/unpacked/NAME, for those that cannot be installed beside
+# others, as two versions of MLIR cannot.
+unpacked() {
+  local prefix=$root/build/unpacked/$1 archive
+  [[ $(cat "$prefix/wanted.txt" 2>/dev/null) != "$*" ]] || return 0
+  say "Unpacking into build/unpacked/$1: ${*:2}"
+  rm -rf "$prefix"
+  mkdir -p "$prefix"
+  (cd "$prefix" && apt-get -qq download "${@:2}") || fail "apt could not fetch them. Run apt-get update, then this again."
+  for archive in "$prefix"/*.deb; do
+    dpkg-deb --extract "$archive" "$prefix"
+    rm "$archive"
+  done
+  echo "$*" >"$prefix/wanted.txt"
+}

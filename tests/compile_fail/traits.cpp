@@ -125,7 +125,7 @@ template <> struct npufuse::graph_traits<with<m>> final : base {
 };
 
 template void rewrite<a, b, c, d, e, f, g, h, i, j, k, l, m>();
-#elif CASE == 4  // numbers, drafts and promises
+#elif CASE == 4  // numbers, drafts, promises and writes in place
 // expect: number_type_at and create_number go together
 struct a : base { static npufuse::number_type number_type_at(const bare&, const npufuse::number_place<int>&); };
 // expect: begin_draft, commit_draft and discard_draft go together
@@ -135,6 +135,12 @@ struct c : base { static std::string creation_error(const bare&); };
 // expect: spreads_poison and drop_promises go together
 struct d : base { static bool spreads_poison(const bare&, int, std::size_t); static void drop_promises(bare&, int); };
 
-template void rewrite<a, b, c, d>();
+using written = std::optional<int>;
+// expect: overwrites and storage_of go together
+struct e : base { static written overwrites(const bare&, int); };
+// expect: must meet host_with_new_aliases to be rewritten
+struct f : base { static written overwrites(const bare&, int); static int storage_of(const bare&, int); };
+
+template void rewrite<a, b, c, d, e, f>();
 #endif
 // clang-format on
