@@ -23,7 +23,7 @@ struct pass {
   static constexpr auto rules = rule_on<"AddRmsNormDynamicQuantV2">(socs,
           roots(q1, output<1>(q1), wide, n, output<2>(n), optional(q2), optional(output<1>(q2))))
       .when("x1 and the smooth scales are all float16 or all bfloat16", [](const auto& m) {
-        const tensor_type data = m.type(x1);
+        const tensor_type& data = m.type(x1);
         return is(data, {f16, bf16}) && is(type_or(m, s1, data), {data.element}) &&
                is(type_or(m, s2, data), {data.element}); })
       .when("the Cast gives float32", [](const auto& m) { return is(m.type(wide), {f32}); })

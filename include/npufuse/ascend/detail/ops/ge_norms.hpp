@@ -31,7 +31,7 @@ inline std::optional<dims> row_shape(std::optional<dims> shape) {
 /// The results `y, rstd, x` of the RMS norm of the sum of all inputs before `gamma`.
 inline inferred infer_summed_norm(const op_call& call, std::size_t gamma) {
   const element_type element = call.type(0).element;
-  const inferred sum = broadcast_inputs(call, element, gamma);
+  inferred sum = broadcast_inputs(call, element, gamma);
   if (!sum) return sum;
   const std::optional<dims>& shape = sum->front().shape;
   const auto weights = call.type(gamma).rank();
@@ -183,7 +183,7 @@ inline std::size_t gamma_port(const op_call& call) {
 /// The results are `y1, y2`, then the unquantised ones, then `scale1, scale2`.
 inline inferred infer_quantised_norm(const op_call& call) {
   const std::size_t gamma = gamma_port(call);
-  const inferred norm = infer_summed_norm(call, gamma);
+  inferred norm = infer_summed_norm(call, gamma);
   if (!norm) return norm;
   const tensor_type& data = norm->front();
   for (std::size_t i = gamma; i < call.inputs.size(); ++i) {

@@ -88,7 +88,7 @@ inline inferred infer_conv_2d(const op_call& call) {
   const auto conv = conv_2d_of(call);
   if (!conv) return conv.error();
   if (!conv->filter.shape) return typed(element);
-  const inferred types = convolved(conv->as_call(call), element, conv->x, conv->filter, false);
+  inferred types = convolved(conv->as_call(call), element, conv->x, conv->filter, false);
   if (!types) return types;
   if (!may_be_vector(call, 2, (*conv->filter.shape)[0])) return bad_shapes(call);
   return laid_out(typed(element, reordered(*types->front().shape, "NCHW", conv->layout)), call, 0);
