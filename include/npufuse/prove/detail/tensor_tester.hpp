@@ -46,11 +46,12 @@ class tensor_tester {
   prove::verdict run() {
     if (data_.replacement.parts == nullptr && !data_.has_function) return undecided(data_, "it has no replacement");
     using enum element_type;
-    for (std::size_t draws = 0; draws < 60 * wanted_ && passed_ < wanted_; ++draws) {
+    for (std::size_t draws = 0; draws < 60 * std::max<std::size_t>(wanted_, passed_ == 0 ? 50 : 0) && passed_ < wanted_;
+         ++draws) {
       constexpr element_type usual[] = {float32, float32, float32, float32, float32, int32};
       constexpr element_type others[] = {float32, int32, boolean, float16, uint8, float32};
       // A rule that has applied to nothing so far may be for other types.
-      const bool is_fruitless = passed_ == 0 && draws > 20 * wanted_;
+      const bool is_fruitless = passed_ == 0 && draws > 20 * std::max<std::size_t>(wanted_, 50);
       if (const auto example = try_one((is_fruitless ? others : usual)[draws % 6], is_fruitless))
         return {std::string(data_.name), prove::outcome::refuted, *example};
     }
@@ -84,8 +85,12 @@ class tensor_tester {
 
   /// Gives a counter-example if the graph is one.
   std::optional<std::string> try_one(element_type element, bool takes_any_type) {
-    const std::optional<rule_case> one =
-        make_case(data_, {}, [&](std::size_t options) { return random_.below(options); });
+    // With many optional parts, few mixtures pass a rule's guards. So half the draws mostly take the first option,
+    // which for `maybe` and `chain` is the shortest.
+    const bool is_sparse = random_.below(2) == 0;
+    const std::optional<rule_case> one = make_case(data_, {}, [&](std::size_t options) {
+      return is_sparse && random_.below(4) != 0 ? 0 : random_.below(options);
+    });
     if (!one || !has_meanings(*one)) return std::nullopt;
     tensor_source source(random_, takes_any_type || has_only_standard_ops(*one) ? element : element_type::float32);
     sample_graph sample(*one, ops_, source);
