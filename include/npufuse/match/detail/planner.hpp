@@ -367,7 +367,7 @@ inline constexpr diagnostic problem_of = [] {
     if (const diagnostic found = check_infix_pattern(parts_of<P>.items); found.kind != pattern_error::none)
       return found;
   }
-  if constexpr ((P::features & feature::roots) != 0) {
+  if constexpr ((P::features & feature::roots) != 0) {  // NOLINT(bugprone-branch-clone): it takes both names for one
     return plan_of<P>.problem;
   } else if constexpr ((P::features & feature::structure) != 0) {
     return outline_of<P>.problem;
