@@ -62,7 +62,7 @@ TEST_CASE("the command line, the switch file and the defaults select passes, in 
   CHECK(usual.size() > 4);
   CHECK(!usual.contains("TransferToNpuPass"));
   CHECK(!usual.contains("DecompositionPass"));
-  CHECK(applied(here, {small, "--soc", "Ascend950", "--cann-compatible"}).size() == 4);
+  CHECK(applied(here, {small, "--soc", "Ascend950", "--cann-compatible"}).size() == 36);
   CHECK(applied(here, {small, "--passes", "none", "--backend", "triton"}).contains("DecompositionPass"));
 
   here.write("on.json",

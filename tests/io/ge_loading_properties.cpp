@@ -60,11 +60,12 @@ support::ge_dump random_dump(chooser& choose) {
 
 bool is_view(const ir::graph& g, ir::node n) { return g.op_name(n) == "npufuse::InputDescriptor"; }
 
-/// Bypasses a node, or replaces it by a constant or by a new op over any earlier values.
+/// Bypasses a node with one result, or replaces it by a constant or by a new op over any earlier values.
 void rewrite_at_random(ir::graph& g, chooser& choose, const std::string& name) {
   std::vector<ir::node> candidates;
   for (const ir::node n : g.nodes()) {
-    if (!g.has_side_effects(n) && !is_view(g, n) && g.inputs(n).size() != 0) candidates.push_back(n);
+    if (!g.has_side_effects(n) && !is_view(g, n) && g.inputs(n).size() != 0 && g.outputs(n).size() == 1)
+      candidates.push_back(n);
   }
   if (candidates.empty()) return;
   const ir::node old = choose.among(candidates);

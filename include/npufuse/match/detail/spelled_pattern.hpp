@@ -115,7 +115,7 @@ class spelled_pattern {
     if (in_any_order) for_each_swapped_form(table_, op, kinds, add);
   }
 
-  /// What the automaton may assume of where the first two operands lie.
+  /// Whether the forms keep the first two operands in their places, may exchange them, or may put one elsewhere.
   static operand_order order_of(std::span<const operator_form> forms) {
     operand_order order = operand_order::fixed;
     for (const operator_form& form : forms) {
