@@ -12,6 +12,7 @@
 #include <utility>
 
 #include <npufuse/io/detail/onnx/declared_shapes.hpp>
+#include <npufuse/io/detail/onnx/encoding.hpp>
 #include <npufuse/io/detail/onnx/interface.hpp>
 #include <npufuse/io/detail/onnx/reader.hpp>
 #include <npufuse/io/detail/onnx/writer.hpp>
@@ -115,9 +116,8 @@ class onnx_document final : public io::document {
     if (!file.is_stream() && (!source_.store->files.empty() || draft.model.ByteSizeLong() > max_file_size)) {
       if (auto done = place_data(draft, data); !done) return done;
     }
-    const auto bytes = encode(draft.model);
-    if (!bytes) return file_error(path, bytes.error().message);
-    if (auto done = file.write(*bytes); !done) return done;
+    if (const auto fits = check_size(draft.model); !fits) return file_error(path, fits.error().message);
+    if (auto done = encode_into(file, draft.model); !done) return done;
     // The model comes last, so that it never names data that is not there.
     if (auto done = file.finish(); !done) return done;
     if (auto done = data.commit(); !done) return done;
@@ -127,11 +127,6 @@ class onnx_document final : public io::document {
  private:
   /// ONNX's own default. It keeps shapes and axes in the model, where shape inference needs them.
   static constexpr std::size_t least_external_size = 1024;
-
-  static result<std::string> encode(const ModelProto& model) {
-    if (model.ByteSizeLong() > max_file_size) return error{"the model is larger than protobuf's limit of 2 GiB"};
-    return model.SerializeAsString();
-  }
 
   result<> place_data(model_draft& draft, data_writer& data) const {
     data_relocation relocation(source_.store->files, data);
