@@ -73,8 +73,9 @@ def merged(sources: Sequence[Path]) -> str:
         text = INCLUDE.sub("", text)
         bodies += [f'#line 1 "{source}"\n', text if defines_a_header(source) else in_namespace(text, f"file_{number}")]
         bodies += [f"#undef {macro}\n" for macro in MACRO.findall(text)]
-        if "\nint main() {" in text:
-            calls.append(f'  if (std::string_view(arguments[1]) == "{source.stem}") return file_{number}::main();\n')
+        if "\nint main(" in text:
+            call = f"file_{number}::main({'' if 'int main()' in text else '1, arguments'})"
+            calls.append(f'  if (std::string_view(arguments[1]) == "{source.stem}") return {call};\n')
     if len(calls) == len(sources):
         includes.append("#include <string_view>\n")
         bodies += ["int main(int count, char** arguments) {\n  if (count != 2) return 2;\n", *calls, "  return 2;\n}\n"]

@@ -28,7 +28,7 @@
 namespace npufuse::detail {
 
 /// The bytes that folded constants may still add to a file: 64 KiB and a 32nd of the other constants, less what those
-/// that grew it take. They are known by the name of their rule, so the limit holds over any number of runs.
+/// that grew it take. They are known by the name of their rule, so the limit holds over all the passes on a graph.
 class growth_allowance {
  public:
   static constexpr std::string_view rule = "ConstantExpansion";

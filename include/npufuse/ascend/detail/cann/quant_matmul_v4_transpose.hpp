@@ -7,7 +7,8 @@
 namespace npufuse::detail::cann::quant_matmul_v4_transpose {
 
 inline constexpr auto scale = var<"scale">;
-inline constexpr auto packed = named<"packed">(Op<"Pack">(Op<"ge::Gather">(Op<"ge::Shape">(any), any), each<0>(any)));
+inline constexpr auto packed =
+    named<"packed">(Op<"ge::Pack">(Op<"ge::Gather">(Op<"ge::Shape">(any), any), each<0>(any)));
 inline constexpr auto sizes = named<"sizes">(either(packed, any));
 inline constexpr auto turned = named<"turned">(Op<"ge::Transpose", "TransposeD", "ge::Reshape">(link, optional(sizes)));
 inline constexpr auto y =
@@ -24,7 +25,7 @@ struct pass {
                rank_of(m.type(transposed)) == 2 && is(ge_element(op_at(m, y)["dtype"]), {f16, bf16}); })
       .when("the scale has no Reshape but a simple one", [](const auto& m) {
         return scale_in(m, scale, turned).has_no_other_reshape(false) &&
-               (m.has(packed) || !m.has(sizes) || !is_made_by(m.graph(), *m.get(sizes), {"Pack"})); })
+               (m.has(packed) || !m.has(sizes) || !is_made_by(m.graph(), *m.get(sizes), {"ge::Pack"})); })
       .when("strict: the permutation is [1,0]", strict([](const auto& m) {
         return only_swaps(m.graph(), m[transposed]); }))
       .when("strict: the scale turns with x2", strict([](const auto& m) {

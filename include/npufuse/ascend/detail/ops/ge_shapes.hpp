@@ -192,7 +192,7 @@ inline integers ge_perm_of(const op_call& call) { return list(call, call["perm"]
                  .with({"num_split"}));
   ops.define(ge_op("ge::Concat", "concat_dim, x* -> y {N}", 2, infer_ge_concat, evaluate_ge_concat).with("N", 1));
   ops.define(ge_op("ConcatV2", "x*, concat_dim -> y {N}", 2, infer_ge_concat, evaluate_ge_concat).with("N", 1));
-  ops.define(ge_op("Pack", "x* -> y {axis, N}", 1,
+  ops.define(ge_op("ge::Pack", "x* -> y {axis, N}", 1,
                    [](const op_call& call) {
                      std::optional<dims> shape = call.type(0).shape;
                      const auto axis = shape ? axis_in(integer(call, "axis"), shape->size() + 1) : std::nullopt;
