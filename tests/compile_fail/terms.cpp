@@ -62,6 +62,7 @@ void rewrite(editable& plain, signless& graph, misspelt& faulty) {
 #elif CASE == 3
   // expect: the host must meet host_with_operators
   nf::matches(plain, x + y);
+#elif CASE == 4
   // expect: an entry of graph_traits::operators names no operator
   nf::matches(faulty, x / y);
 #endif

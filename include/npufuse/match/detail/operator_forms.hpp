@@ -78,8 +78,9 @@ inline constexpr auto host_forms = [] {
 template <host G>
 constexpr operator_table operators_of() {
   if constexpr (host_with_operators<G>) {
-    static_assert(std::none_of(host_forms<G>.begin(), host_forms<G>.end(),
-                               [](const operator_form& form) { return form.meaning == operation::none; }),
+    constexpr bool all_known = std::none_of(host_forms<G>.begin(), host_forms<G>.end(),
+                                            [](const operator_form& form) { return form.meaning == operation::none; });
+    static_assert(all_known,
                   "npufuse: an entry of graph_traits::operators names no operator, or its operands are not the "
                   "operator's letters with 0 and 1");
     static_assert(
