@@ -35,9 +35,7 @@ int main() {
   passes.add(nf::make_pass<graph, settings>({"DoubleNegationPass", nf::stage::before_infer_shape}, double_negation));
   const nf::pipeline_report done = passes.run(g, {.soc = *nf::ascend::parse_soc("Ascend950")});
 
-  for (const nf::pass_report& pass : done.passes) {
-    if (pass.applied != 0) std::cout << pass.name << ": " << pass.applied << '\n';
-  }
+  for (const nf::pass_report& pass : done.passes) std::cout << pass.name << ": " << pass.applied << '\n';
   std::cout << to_string(g);
   if (done.failure) std::cerr << done.failure->message << '\n';
   return done.failure ? 1 : 0;

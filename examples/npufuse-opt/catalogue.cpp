@@ -45,7 +45,7 @@ bool ignores_switches(std::string_view pass) {
 
 catalogue::catalogue() : passes_(compiled::infer_types) {
   // CANN's passes come first in their stage, so that they meet the graph as GE's would.
-  compiled::add_cann_passes(passes_);
+  compiled::add_all_cann_passes(passes_);
   compiled::add_cleanup_passes(passes_);
   add_for_onnx(compiled::add_simplification_passes);
   compiled::add_fusion_passes(passes_);

@@ -66,7 +66,7 @@ struct outcome {
   outcome(const std::string& pass, const std::string& graph, const nf::ascend::settings& target) : text(graph) {
     static const nf::compiled::pipeline passes = [] {
       nf::compiled::pipeline made(nf::compiled::infer_types);
-      nf::compiled::add_cann_passes(made);
+      nf::compiled::add_all_cann_passes(made);
       return made;
     }();
     for (const auto& [name, v] : text.values) text.g.set_name(v, name);

@@ -73,7 +73,7 @@ std::string support_cell(const nf::ascend::soc& chip, const std::string& op) {
 
 TEST_CASE("Each family's function adds its passes, by stage and then in the list's order") {
   using nf::detail::pass_family;
-  for (const auto& [family, add] : {std::pair{pass_family::cann, &nf::compiled::add_cann_passes},
+  for (const auto& [family, add] : {std::pair{pass_family::cann, &nf::compiled::add_all_cann_passes},
                                     std::pair{pass_family::ascend, &nf::compiled::add_ascend_passes},
                                     std::pair{pass_family::transfer, &nf::compiled::add_transfer_pass}}) {
     const auto all = nf::detail::compiled_pass_facts();

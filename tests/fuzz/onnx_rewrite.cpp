@@ -22,7 +22,7 @@ npufuse::io::loaded read(std::string_view bytes) {
 
 npufuse::compiled::pipeline all_passes() {
   npufuse::compiled::pipeline passes(npufuse::compiled::infer_types);
-  npufuse::compiled::add_cann_passes(passes);
+  npufuse::compiled::add_all_cann_passes(passes);
   npufuse::compiled::add_cleanup_passes(passes);
   npufuse::compiled::add_fusion_passes(passes);
   npufuse::compiled::add_ascend_passes(passes);

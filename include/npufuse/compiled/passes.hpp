@@ -27,6 +27,8 @@ void add_folding_passes(pipeline& passes);
 void add_fusion_passes(pipeline& passes);
 /// `ascend::add_cann_passes`.
 void add_cann_passes(pipeline& passes);
+/// `ascend::add_all_cann_passes`.
+void add_all_cann_passes(pipeline& passes);
 /// `ascend::add_ascend_passes`.
 void add_ascend_passes(pipeline& passes);
 /// `ascend::add_transfer_pass`.

@@ -20,7 +20,7 @@ namespace npufuse::detail {
 
 /// Which function adds the pass to a pipeline.
 enum class pass_family : std::uint8_t {
-  cann,      ///< `add_cann_passes`: CANN has a pass of this name
+  cann,      ///< `add_all_cann_passes`: CANN has a pass of this name
   ascend,    ///< `add_ascend_passes`: CANN has none
   transfer,  ///< `add_transfer_pass`: it needs no SoC
 };

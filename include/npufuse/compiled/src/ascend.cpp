@@ -17,9 +17,10 @@ void add_from_shards(pipeline& passes, detail::pass_family family) {
 
 }  // namespace
 
-void add_cann_passes(pipeline& passes) {
+void add_cann_passes(pipeline& passes) { add_from_shards(passes, detail::pass_family::cann); }
+void add_all_cann_passes(pipeline& passes) {
   detail::add_catalogue(passes);
-  add_from_shards(passes, detail::pass_family::cann);
+  add_cann_passes(passes);
 }
 void add_ascend_passes(pipeline& passes) { add_from_shards(passes, detail::pass_family::ascend); }
 void add_transfer_pass(pipeline& passes) { add_from_shards(passes, detail::pass_family::transfer); }
