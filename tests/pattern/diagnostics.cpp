@@ -34,6 +34,7 @@ TEST_CASE("mistakes: parts out of place") {
   CHECK(found_in(nf::maybe(either(F(nf::link), F(y)), x)) == missing_link);
   CHECK(found_in(F(each(xs), F(each(xs)))) == stray_list);
   CHECK(found_in(F(each(either(xs, x)))) == uncertain_list);
+  CHECK(found_in(F(each(F(optional(either(xs, x)))))) == uncertain_list);
   CHECK(found_in(nf::commutative<"F">(x, optional(y))) == stray_operand);
   CHECK(found_in(F(each(x), optional(y))) == operand_mix);
   CHECK(found_in(F(roots(F(x), F(x)))) == stray_roots);

@@ -91,6 +91,50 @@ TEST_CASE("only_read_here holds if the match has all the readers of a value") {
   const std::string rule = "R: roots(Exp(x), optional(Log(x))) => roots(E(x), L(x)) if only_read_here(x);";
   CHECK(rewritten(rule, inputs + "e = Exp a; l = Log a; Out e l") == "Out(E(a), L(a))");
   CHECK(rewritten(rule, inputs + "e = Exp a; l = Log a; Out e l a") == "only_read_here(x)");
+
+  constexpr auto but_for_outputs =
+      nf::rule<"R">(nf::op<"Exp">(x)).when(only_read_here(x, "End", "Out")).to(nf::op<"E">(x));
+  CHECK(nf::to_string(but_for_outputs) == R"(R: Exp(x) => E(x) if only_read_here(x, "End", "Out");)");
+  CHECK(rewritten(nf::to_string(but_for_outputs), inputs + "e = Exp a; Out e a") == "Out(E(a), a)");
+  CHECK(rewritten(nf::to_string(but_for_outputs), inputs + "e = Exp a; Log e a") ==
+        R"(only_read_here(x, "End", "Out"))");
+}
+
+TEST_CASE("made_by and not_made_by ask which op gives a value, or each value of a list") {
+  const std::string made = inputs + "e = Exp a; p,q = Parts b; l = Log c;";
+  const std::string one = R"(R: F(x) => G(x) if made_by(x, "Exp", "Parts") else "no";)";
+  CHECK(rewritten(one, made + "F e") == "G(Exp(a))");
+  CHECK(rewritten(one, made + "F q") == "G(Parts.1(b))");
+  CHECK(rewritten(one, made + "F l") == "no");
+  CHECK(rewritten(one, made + "F a") == "no");
+
+  const std::string all = R"(R: F(each<0>(list(xs))) => G(each(xs)) if made_by(xs, "Exp") else "no";)";
+  CHECK(rewritten(all, made + "F e e") == "G(Exp(a), Exp(a))");
+  CHECK(rewritten(all, made + "F e l") == "no");
+  CHECK(rewritten(all, made + "F") == "G()");
+
+  constexpr auto none = nf::rule<"R">(nf::op<"F">(nf::each(inner)))
+                            .when("no", not_made_by(inner, "Exp", "Unheard"))
+                            .to(nf::op<"G">(nf::each(inner)));
+  CHECK(rewritten(nf::to_string(none), made + "F a l") == "G(a, Log(c))");
+  support::graph_text text(made + "F l e");
+  CHECK(support::rewritten_by(none, text) == "no");
+}
+
+TEST_CASE("a list in an optional operand skips the iterations that lack it") {
+  const std::string rule =
+      "R: Join(each(Conv(list(xs), optional(Neg(list(bs)))))) => G(each(xs), each(bs)){n = length(bs)};";
+  const std::string convs = inputs + "n = Neg c; m = Neg d; s = Conv a n; t = Conv b; u = Conv a m; v = Conv b _;";
+  CHECK(rewritten(rule, convs + "Join s t u") == "G(a, b, a, c, d; n=2)");
+  CHECK(rewritten(rule, convs + "Join t v") == "G(b, b; n=0)");
+  CHECK(rewritten(rule, convs + "w = Conv a c; Join t w") == "no match");
+
+  // The search takes back the later iterations, and what they collected.
+  const support::graph_text text(convs + "Join s t u");
+  const auto found = nf::all_matches_at(
+      text.g, text.last, nf::op<"Join">(nf::each(nf::op<"Conv">(nf::any, nf::optional(inner))), nf::each<0>(after)));
+  REQUIRE(found->size() == 3);
+  for (const auto& m : *found) CHECK(m[inner].size() == (m[after].empty() ? 2 : 1));
 }
 
 TEST_CASE("has tells which optional parts matched") {
@@ -117,6 +161,19 @@ TEST_CASE("each_output pairs operand i with result i") {
   CHECK(rewritten(rule, parts + "Join s t") == "Grouped(a, b, c)");
   CHECK(rewritten(rule, parts + "Join t s") == "no match");
   CHECK(rewritten(rule, parts + "u,v = Parts d; w = Conv v c; Join s w") == "no match");
+}
+
+TEST_CASE("any_output takes each result of a node") {
+  const std::string rule = "R: Join(each(list(ps, any_output(p = Parts(x))))) => G(x, each(ps));";
+  const std::string parts = inputs + "p,q = Parts a; u,v = Parts b;";
+  CHECK(rewritten(rule, parts + "Join q p q") == "G(a, Parts.1(a), Parts(a), Parts.1(a))");
+  CHECK(rewritten(rule, parts + "Join p v") == "no match");
+  CHECK(rewritten(rule, parts + "Join a") == "no match");
+
+  constexpr auto inlined = nf::op<"Neg">(nf::any_output(nf::op<"Parts">(x)));
+  CHECK(nf::to_string(inlined) == "Neg(any_output(Parts(x)))");
+  const support::graph_text text(parts + "e = Exp a; r = Neg p; s = Neg v; t = Neg e; Neg a");
+  CHECK(std::ranges::distance(nf::matches(text.g, inlined)) == 2);
 }
 
 TEST_CASE("a new node can take the name and all the attributes of a matched one") {

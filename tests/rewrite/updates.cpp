@@ -1,6 +1,8 @@
 // Updates in place, the nodes that a rewrite leaves unread, and new nodes with results that nothing reads.
 #include "support/catch.hpp"
 
+#include <algorithm>
+#include <array>
 #include <functional>
 #include <string>
 
@@ -168,7 +170,30 @@ TEST_CASE("update: in rule text, the root's other attributes, results and shared
   g = parse("a = Keep p; b = Id q; r = Root a b; out b r");
   CHECK(nf::rewrite(g, *rules).rules[0].declined.contains("an inner value escapes"));
   CHECK(nf::rewrite(g, *rules, {.sharing = nf::sharing::unless_larger}).applied() == 1);
+}
 
-  g = parse("a = Keep p; b = Id q; z = Z p; b ~> z; r = Root a b; out z r");
+TEST_CASE("update: the root takes over the outgoing control edges of the nodes that go") {
+  const auto rules = nf::load_rules("Skip: Root(x, Id(y)) => update(input<1> = y);");
+  REQUIRE(rules);
+  const std::string text = "b = Id q; z = Z p; b ~> z; r = Root p b; out z r";
+  graph g = parse(text);
+  CHECK(nf::rewrite(g, *rules).applied() == 1);
+  CHECK(nf::ir::validate(g));
+  CHECK(std::ranges::equal(g.control_inputs(node_of(g, "Z")), std::array{node_of(g, "Root")}));
+
+  // So many nodes follow the edge that the root moves up instead.
+  std::string many = "b = Id q; z0 = Z p; b ~> z0;";
+  for (int i = 1; i <= 200; ++i) many += "z" + std::to_string(i) + " = Neg z" + std::to_string(i - 1) + ";";
+  g = parse(many + "a = Abs p; r = Root a b; out z200 r");
+  CHECK(nf::rewrite(g, *rules).applied() == 1);
+  CHECK(nf::ir::validate(g));
+
+  g = parse("b = Id q; z = Z p; b ~> z; r = Root z b; out r");
+  CHECK(nf::rewrite(g, *rules).rules[0].declined.contains("fusing would make a cycle"));
+
+  // The same cycle, through what the root's body reads.
+  g = parse(text);
+  graph& body = g.add_body(node_of(g, "Root"), "body");
+  body.add_output(body.add("Neg", {body.capture(g.outputs(node_of(g, "Z"))[0])}));
   CHECK(nf::rewrite(g, *rules).rules[0].declined.contains("no new node can take the control edges"));
 }

@@ -90,6 +90,9 @@ TEST_CASE("text: each mistake in a term has one message, at its place") {
       {"x + y => inverse(o)(x, y)", "18: expected an op variable, as in inverse(o)(x, y)"},
       {"each(x) + y", "1: each() and optional() must be direct operands of an op whose operands keep their order"},
       {"F(each_output(G(x)))", "3: each_output() belongs inside each()"},
+      {"any_output(G(x))",
+       "1: the alternatives of a root must all stand for the same result of their node, and not for any_output()"},
+      {"F(x) if made_by(x, Add)", "9: the names of ops are strings here, as in made_by(x, \"Add\")"},
       {"F(x) => G(x){...x}", "14: ...name stands in a replacement, and takes a named op that every match binds"},
   }));
   CHECK(read(written) == message);

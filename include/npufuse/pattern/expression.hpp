@@ -95,6 +95,8 @@ struct operator_form;
 
 /// The `number` of an `output` whose index counts the iterations of an `each`.
 inline constexpr int iteration_index = -2;
+/// That of an `output` that takes any result.
+inline constexpr int any_index = -3;
 /// In the list of an op variable.
 inline constexpr std::string_view all_comparisons = "comparisons";
 /// The `key` of a variable over operators. No attribute has this name.

@@ -143,7 +143,6 @@ NPUFUSE_UNARY(is_nan, is_nan)  NPUFUSE_UNARY(exact_inverse, exact_inverse)
 NPUFUSE_UNARY(overflows_s, overflows_s)  NPUFUSE_UNARY(overflows_u, overflows_u)
 NPUFUSE_UNARY(width, width)  NPUFUSE_UNARY(type, type)  NPUFUSE_UNARY(rank, rank)  NPUFUSE_UNARY(shape, shape)
 NPUFUSE_UNARY(values, values)  NPUFUSE_UNARY(is_constant, is_constant)  NPUFUSE_UNARY(has, has)
-NPUFUSE_UNARY(only_read_here, only_read_here)
 NPUFUSE_UNARY(known, known)  NPUFUSE_UNARY(known_zero, known_zero)  NPUFUSE_UNARY(never_poison, never_poison)
 NPUFUSE_UNARY(length, length)  NPUFUSE_UNARY(range, range)  NPUFUSE_BINARY(join, join)  NPUFUSE_BINARY(gather, gather)
 
@@ -183,6 +182,24 @@ constexpr auto select(const A& condition, const B& if_true, const C& if_false) {
 template <detail::operation Meaning, pattern... Children>
 constexpr auto ordered(const detail::expression<detail::operation_head<Meaning>, Children...>& op) {
   return detail::expression<detail::ordered_head<Meaning>, Children...>{{}, op.children};
+}
+
+/// In a term: whether each node that reads the value is in the match, or has one of these ops.
+template <pattern Name, std::size_t... Sizes>
+constexpr auto only_read_here(const Name& name, const char (&... ops)[Sizes]) {
+  return detail::operate<detail::operation::only_read_here>(name, ops...);
+}
+/// In a term: whether the value, or each one of a list, is a result of one of these ops.
+template <pattern Name, std::size_t... Sizes>
+  requires(sizeof...(Sizes) > 0)
+constexpr auto made_by(const Name& name, const char (&... ops)[Sizes]) {
+  return detail::operate<detail::operation::made_by>(name, ops...);
+}
+/// In a term: whether the value, or each one of a list, is a result of none of these ops.
+template <pattern Name, std::size_t... Sizes>
+  requires(sizeof...(Sizes) > 0)
+constexpr auto not_made_by(const Name& name, const char (&... ops)[Sizes]) {
+  return detail::operate<detail::operation::not_made_by>(name, ops...);
 }
 
 /// A list of integers, in a term.

@@ -106,6 +106,11 @@ constexpr auto output(auto node) {
   return detail::compose(detail::plain<detail::part_kind::output, "output", Index>{}, node);
 }
 
+/// Any result of the node whose result 0 matches `node`. It cannot be a root.
+constexpr auto any_output(auto node) {
+  return detail::compose(detail::plain<detail::part_kind::output, "any_output", detail::any_index>{}, node);
+}
+
 /// Several patterns that share values, matched together. The first one's node is the match's root; a rule replaces
 /// the value of each. A later one may be `optional`.
 constexpr auto roots(auto first, auto... others) {

@@ -16,7 +16,7 @@ namespace detail {
 
 /// As in `<1>` or `<1, 4>`, after the name of a function; empty if the part has its defaults.
 inline std::string index_text(const part& here) {
-  const bool is_output = here.kind == part_kind::output && here.number != iteration_index;
+  const bool is_output = here.kind == part_kind::output && here.number >= 0;
   const bool is_counted = here.repeats() || here.kind == part_kind::scope;
   if (!is_output && !(is_counted && (here.number != 1 || here.most != 0))) return {};
   std::string text = "<" + std::to_string(here.number);

@@ -11,7 +11,8 @@
 
 namespace npufuse {
 
-/// Collects one value from each iteration of the enclosing `each` or `chain`.
+/// Collects one value from each iteration of the enclosing `each` or `chain`. Inside `optional`, it skips the
+/// iterations that lack the operand.
 template <detail::fixed_string Name>
 inline constexpr detail::expression<detail::binder<detail::part_kind::list, Name>> list{};
 

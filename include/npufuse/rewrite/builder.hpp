@@ -237,7 +237,7 @@ class builder {
   void clear() {
     count_ = 0;
     declined_.reset();
-    is_rejected_ = false;
+    is_rejected_ = is_unchecked_ = false;
     update_.reset();
   }
 
@@ -245,6 +245,7 @@ class builder {
   std::uint32_t count_ = 0;
   std::optional<std::string> declined_;
   bool is_rejected_ = false;
+  bool is_unchecked_ = false;
   std::optional<std::uint32_t> update_;  // its place among the nodes
   std::vector<std::size_t> updated_inputs_;
 };
@@ -253,6 +254,12 @@ struct detail::builder_access {
   template <host G>
   static operand<G> number(builder<G>& into, const new_number& written) {
     return into.new_number(written);
+  }
+  /// For a rule that repeats another compiler's mistake: the new nodes need not be valid, and may overwrite what is
+  /// still needed. Their types are not inferred.
+  template <host G>
+  static void leave_unchecked(builder<G>& into) {
+    into.is_unchecked_ = true;
   }
   template <host G>
   static void reject(builder<G>& into, std::string reason) {

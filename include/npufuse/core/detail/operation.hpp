@@ -86,7 +86,10 @@ enum class operation : std::uint8_t {
   values,
   is_constant,
   has,
+  // Of a name, and any number of names of ops.
   only_read_here,
+  made_by,
+  not_made_by,
   // Facts, which a host may know.
   never_poison,
   known,
@@ -139,7 +142,8 @@ inline constexpr operation_facts operations[] = {
     {"log2", 1, 1}, {"is_pow2", 1, 1}, {"is_mask", 1, 1}, {"is_nan", 1, 1}, {"exact_inverse", 1, 1},
     {"overflows_s", 1, 1}, {"overflows_u", 1, 1},
     {"width", 1, 1}, {"type", 1, 1}, {"rank", 1, 1}, {"shape", 1, 1}, {"values", 1, 1}, {"is_constant", 1, 1},
-    {"has", 1, 1}, {"only_read_here", 1, 1},
+    {"has", 1, 1},
+    {"only_read_here", 1, any_operand_count}, {"made_by", 2, any_operand_count}, {"not_made_by", 2, any_operand_count},
     {"never_poison", 1, 1}, {"known", 1, 1}, {"known_zero", 1, 1},
     {"list_of", 0, any_operand_count}, {"length", 1, 1}, {"range", 1, 1}, {"join"}, {"gather"},
     {"call", 0, any_operand_count}, {"fold", 1, 1},
@@ -158,6 +162,7 @@ constexpr bool is_logical(operation op) { return op >= operation::logical_not &&
 constexpr bool reads_op_variable(operation op) { return op >= operation::variable && op <= operation::swapped; }
 /// Whether its operand is a name, whose value need not be a number.
 constexpr bool inspects_name(operation op) { return op >= operation::width && op <= operation::never_poison; }
+constexpr bool takes_op_names(operation op) { return op >= operation::only_read_here && op <= operation::not_made_by; }
 constexpr bool is_fact(operation op) { return op >= operation::never_poison && op <= operation::known_zero; }
 
 /// `none` if no operator has the name.

@@ -22,7 +22,7 @@ enum class step_kind : std::uint8_t {
                  // that leaves `other` inputs. Its start and length go into two counters, after those of the one before
   present,       // value is not an absent input
   bind,          // the part's name is value, node's attribute or a dim: set if unbound, compared if bound
-  sibling,       // value is result `count` of a node, or the one that its counter gives, and to = its result 0
+  sibling,       // value is result `count` of a node, the one that its counter gives, or any; to = its result 0
   branch,        // try the next step; if that fails, go to target
   jump,          // go to target
   if_bound,      // if the part's name is bound, compare and go to target

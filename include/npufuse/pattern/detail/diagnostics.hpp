@@ -34,6 +34,7 @@ enum class pattern_error : std::uint8_t {
   not_a_term,
   variable_in_term,
   needs_name,
+  needs_op_name,
   needs_type,
   unset,
   set_twice,
@@ -71,7 +72,7 @@ struct concerning {
   static_assert(Kind != pattern_error::stray_list,
                 "npufuse: a list belongs inside exactly one each() or chain() wrapper");
   static_assert(Kind != pattern_error::uncertain_list,
-                "npufuse: a list must be bound every time round, in every alternative");
+                "npufuse: a list must be bound every time round, in every alternative, unless it is in optional()");
   static_assert(Kind != pattern_error::stray_operand,
                 "npufuse: each() and optional() must be direct operands of an op whose operands keep their order");
   static_assert(Kind != pattern_error::operand_mix, "npufuse: an op takes each() or optional(), but not both");
@@ -80,8 +81,9 @@ struct concerning {
                 "npufuse: an attribute is not an operand; pass it to the op's with()");
   static_assert(Kind != pattern_error::stray_extent,
                 "npufuse: the dims of shaped() are numbers, extents or any, and an extent stands nowhere else");
-  static_assert(Kind != pattern_error::mixed_results,
-                "npufuse: the alternatives of a root must all stand for the same result of their node");
+  static_assert(
+      Kind != pattern_error::mixed_results,
+      "npufuse: the alternatives of a root must all stand for the same result of their node, and not for any_output()");
   static_assert(Kind != pattern_error::unbuildable,
                 "npufuse: a replacement is made of single ops, names, output(), roots(), optional(name), each(list) "
                 "and scalar(number); for anything else, pass to() a function");
@@ -96,6 +98,7 @@ struct concerning {
   static_assert(Kind != pattern_error::variable_in_term,
                 "npufuse: a var has no number to compute with; bind a constant with num, or ask known()");
   static_assert(Kind != pattern_error::needs_name, "npufuse: this function takes a name that the pattern binds");
+  static_assert(Kind != pattern_error::needs_op_name, "npufuse: after its first operand, this function takes strings");
   static_assert(Kind != pattern_error::needs_type,
                 "npufuse: the second operand of a new cast is a type, as in zext(a, type(x))");
   static_assert(Kind != pattern_error::unset, "npufuse: this name is read before its let()");

@@ -110,10 +110,19 @@ struct outline {
     }
     if (wraps && !view().certain(at + 1, here.slot)) note(pattern_error::missing_link, at);
     for (int i = 0; here.repeats() && i < slot_count; ++i) {
-      if (slots[i].repeat == at && kind_of(i) == part_kind::list && !view().certain(at + 1, i)) {
+      if (slots[i].repeat == at && kind_of(i) == part_kind::list && !view().certain(holder_of(i), i)) {
         note(pattern_error::uncertain_list, slots[i].part);
       }
     }
+  }
+
+  /// The part whose every match must bind a list: the inside of the nearest `optional` or repetition around it.
+  constexpr int holder_of(int list) const {
+    int at = slots[list].part;
+    while (at != slots[list].repeat &&
+           !(parts[at].kind == part_kind::optional && view().contains(at, slots[list].part)))
+      --at;
+    return at + 1;
   }
 
   constexpr void bind(int at, const surroundings& around) {

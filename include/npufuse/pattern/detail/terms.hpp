@@ -171,8 +171,13 @@ class term_checker {
     const part& first = parts_[here.size > 1 ? at + 1 : at];
     if (inspects_name(op) || (op == length && first.kind == part_kind::list)) {
       const bool is_value = first.kind <= part_kind::named || first.kind == part_kind::number;
-      if (!is_value && !(op == length || (op == has && (first.binds() || first.kind == part_kind::attribute_value))))
+      const bool takes_list = op == length || op == made_by || op == not_made_by;
+      if (!is_value && !(takes_list && first.kind == part_kind::list) &&
+          !(op == has && (first.binds() || first.kind == part_kind::attribute_value)))
         note(pattern_error::needs_name, at);
+      for (int child = at + 1 + first.size; child < at + here.size; child += parts_[child].size) {
+        if (parts_[child].test != test_kind::data) note(pattern_error::needs_op_name, at);
+      }
     } else {
       operands(here, at);
     }

@@ -136,7 +136,9 @@ class case_maker {
       case part_kind::chain:
         return wrapped(at);
       case part_kind::output: {
-        const std::size_t result = here.number == iteration_index ? iteration_ : static_cast<std::size_t>(here.number);
+        const std::size_t result = here.number == iteration_index ? iteration_
+                                   : here.number == any_index     ? choose_(2)
+                                                                  : static_cast<std::size_t>(here.number);
         const piece_id node = value(at + 1);
         return result == 0 ? node : add({.kind = piece_kind::output, .result = result, .operands = {node}});
       }

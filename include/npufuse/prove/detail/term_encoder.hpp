@@ -287,7 +287,7 @@ class term_encoder {
   }
 
   branches inspect(const piece& op) {
-    if (op.meaning == operation::only_read_here) return decided_by(names_.host_knows());
+    if (takes_op_names(op.meaning)) return decided_by(names_.host_knows());
     if (op.meaning != operation::width && op.meaning != operation::is_constant) {
       return cannot_state("a term uses " + std::string(facts_of(op.meaning).name) + ", which is not about numbers");
     }

@@ -133,10 +133,22 @@ class match_terms final : public term_names {
     if constexpr (host_with_constants<G>) return static_cast<bool>(traits::constant_of(*graph_, *value_of(name)));
     return false;
   }
-  std::optional<bool> is_only_read_here([[maybe_unused]] const part& name) const override {
+  std::optional<bool> test_neighbours(operation test, const part& name,
+                                      std::span<const std::string_view> ops) const override {
+    if (test != operation::only_read_here) {
+      const int slot = slot_of(name);
+      const bool is_list = pattern_->code->kind_of(slot) == part_kind::list;
+      const std::size_t count = is_list ? found_->lists[static_cast<std::size_t>(slot)].size() : 1;
+      for (std::size_t i = 0; i < count; ++i) {
+        const std::optional<node_t<G>> source =
+            traits::producer(*graph_, is_list ? found_->lists[static_cast<std::size_t>(slot)][i] : *value_of(name));
+        if ((source && has_op(*source, ops)) != (test == operation::made_by)) return false;
+      }
+      return true;
+    }
     if constexpr (host_with_users<G>) {
       for (const node_t<G> user : traits::users(*graph_, *value_of(name))) {
-        if (!is_matched(user)) return false;
+        if (!is_matched(user) && !has_op(user, ops)) return false;
       }
       return true;
     }
@@ -188,6 +200,13 @@ class match_terms final : public term_names {
     return side < rule_->clauses.size() ? rule_->clauses[side].term : rule_->replacement;
   }
   const node_t<G>& root() const { return *found_->nodes[static_cast<std::size_t>(pattern_->code->slot_count)]; }
+
+  bool has_op(const node_t<G>& some, std::span<const std::string_view> ops) const {
+    for (const std::string_view name : ops) {
+      if (traits::op(*graph_, some) == traits::find_op(*graph_, name)) return true;
+    }
+    return false;
+  }
 
   bool is_matched(const node_t<G>& some) const {
     for (const node_register one : pattern_->code->matched) {

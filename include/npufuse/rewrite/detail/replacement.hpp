@@ -62,7 +62,8 @@ constexpr diagnostic check_replacement(const outline<Capacity>& matched, outline
     } else {
       const bool holds_name = here.kind == part_kind::optional || here.kind == part_kind::each;
       const bool buildable = is_single(here) || here.is_attribute() || here.kind == part_kind::named ||
-                             here.kind == part_kind::output || holds_name || here.kind >= part_kind::update ||
+                             (here.kind == part_kind::output && here.number >= 0) || holds_name ||
+                             here.kind >= part_kind::update ||
                              (here.kind == part_kind::op && made.op_variable(at) >= 0);
       if (!buildable || above == part_kind::optional || above == part_kind::each)
         return {pattern_error::unbuildable, here.name, at};

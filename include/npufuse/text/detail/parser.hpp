@@ -246,7 +246,7 @@ class parser : public pattern_parser {
       case stray_list:
         return in.fail("a list belongs inside exactly one each() or chain() wrapper", at);
       case uncertain_list:
-        return in.fail("a list must be bound in every iteration, in every alternative", at);
+        return in.fail("a list must be bound in every iteration, in every alternative, unless it is in optional()", at);
       case stray_operand:
         return in.fail("each() and optional() must be direct operands of an op whose operands keep their order", at);
       case operand_mix:
@@ -254,7 +254,9 @@ class parser : public pattern_parser {
       case stray_roots:
         return in.fail("roots() must be the outermost part of a pattern", at);
       case mixed_results:
-        return in.fail("the alternatives of a root must all stand for the same result of their node", at);
+        return in.fail(
+            "the alternatives of a root must all stand for the same result of their node, and not for any_output()",
+            at);
       case result_count:
         return in.fail("the replacement needs one result for each root of the pattern, as in roots(a, b)", at);
       case unbuildable:
@@ -271,6 +273,8 @@ class parser : public pattern_parser {
         return in.fail("a term is made of operators, functions, numbers and names, with no op, flag or test", at);
       case variable_in_term:
         return in.fail("a variable has no number to compute with; declare a constant with numbers, or ask known()", at);
+      case needs_op_name:
+        return in.fail("the names of ops are strings here, as in made_by(x, \"Add\")", at);
       case needs_name:
         return in.fail("this function takes a name that the pattern binds", at);
       case needs_type:

@@ -75,6 +75,7 @@ inline constexpr keyword keywords[] = {
     function_keyword("chain", part_kind::chain, 2, 2, 1, true),
     function_keyword("output", part_kind::output, 1, 1, -1, true),
     function_keyword("each_output", part_kind::output, 1, 1, iteration_index),
+    function_keyword("any_output", part_kind::output, 1, 1, any_index),
     function_keyword("roots", part_kind::roots, 1, any_count),
     function_keyword("scoped", part_kind::scope, 1, 1, 1, true),
     function_keyword("shaped", part_kind::shape, 1, 1),

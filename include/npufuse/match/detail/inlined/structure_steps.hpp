@@ -129,7 +129,9 @@ struct stepper<step_kind::sibling, Pc> {
     std::optional<node_t<typename Frame::graph_type>> node = Frame::traits::producer(f.graph, value);
     if (!node) return false;
     auto&& outputs = Frame::traits::outputs(f.graph, *node);
-    if (static_cast<std::size_t>(outputs.size()) <= s.count || !(outputs[s.count] == value)) return false;
+    if constexpr (s.count != any_index) {
+      if (static_cast<std::size_t>(outputs.size()) <= s.count || !(outputs[s.count] == value)) return false;
+    }
     f.r.values[s.to].set(outputs[0]);
     return true;
   }

@@ -132,8 +132,9 @@ bool interpreter<G>::iterate(const step& s, const lazy_slot<value>& input, std::
   const outline_view parts = code().parts;
   for (int slot = 0; slot < code().slot_count; ++slot) {
     const int owner = code().slots[slot].repeat;
+    const bool is_bound = code().flagged[slot] == 0 || flag_at(slot) != 0;
     if (parts.contains(s.part, owner) && owner < parts.inner(s.part)) flag_at(slot) = 0;
-    if (owner != s.part || code().kind_of(slot) != part_kind::list) continue;
+    if (owner != s.part || code().kind_of(slot) != part_kind::list || !is_bound) continue;
     appended_.push_back(static_cast<std::size_t>(slot));
     r_.lists[appended_.back()].push_back(value_in(slot));
   }

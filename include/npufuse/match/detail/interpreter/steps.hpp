@@ -103,8 +103,11 @@ bool interpreter<G>::run_from(const step* next) {
             is_absent(graph, result) ? std::nullopt : std::optional<node>(traits::producer(graph, result));
         if (!source) return miss(s);
         auto&& outputs = traits::outputs(graph, *source);
-        const auto index = s.count >= 0 ? static_cast<unsigned>(s.count) : static_cast<unsigned>(counter_at(s.counter));
-        if (std::cmp_less_equal(outputs.size(), index) || !(outputs[index] == result)) return miss(s);
+        if (s.count != any_index) {
+          const auto index =
+              s.count >= 0 ? static_cast<unsigned>(s.count) : static_cast<unsigned>(counter_at(s.counter));
+          if (std::cmp_less_equal(outputs.size(), index) || !(outputs[index] == result)) return miss(s);
+        }
         value_at(s.to).set(outputs[0]);
         break;
       }

@@ -82,6 +82,7 @@ class term_evaluator {
     if (is_cast(op)) return cast(at, wanted);
     if (op == fold) return evaluate(at + 1, wanted);
     if (op == overflows_s || op == overflows_u) return overflow(at + 1, op == overflows_s);
+    if (takes_op_names(op)) return neighbours(at);
     if (inspects_name(op)) return inspect(op, parts_[at + 1]);
     if (op == known || op == known_zero) return fact(at + 1, op == known_zero, false);
     if (op == call) return run_call(at);
@@ -177,16 +178,24 @@ class term_evaluator {
     return op == operation::none ? term_value{} : arithmetic_.overflow(op, a, b, is_signed);
   }
 
+  term_value neighbours(int at) {
+    if (!names_.is_bound(parts_[at + 1])) return {};
+    std::vector<std::string_view> ops;
+    for (int child = parts_.inner(at); child < parts_.end(at); ++child) {
+      const std::string* const name = side_->value_of(child).expected.as_string();
+      if (name == nullptr) return arithmetic_.undefined("an op's name is no string");
+      ops.emplace_back(*name);
+    }
+    const std::optional<bool> found = names_.test_neighbours(parts_[at].meaning, parts_[at + 1], ops);
+    return found ? term_value::truth(*found) : arithmetic_.undefined("the host does not tell a value's users");
+  }
+
   term_value inspect(operation op, const part& name) {
     using enum operation;
     if (op == has) return term_value::truth(names_.is_bound(name));
     if (!names_.is_bound(name)) return {};
     if (op == is_constant) return term_value::truth(names_.is_constant(name));
     if (op == never_poison) return term_value::truth(names_.is_never_poison(name));
-    if (op == only_read_here) {
-      const std::optional<bool> found = names_.is_only_read_here(name);
-      return found ? term_value::truth(*found) : arithmetic_.undefined("the host does not tell a value's users");
-    }
     if (op == values) return term_value::of(names_.data_of(name));
     if (op == type || op == shape) return {.is = op == type ? form::type : form::shape, .name = &name};
     if (op == rank) {

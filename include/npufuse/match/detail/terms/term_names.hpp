@@ -3,6 +3,7 @@
 
 #include <optional>
 #include <span>
+#include <string_view>
 
 #include <npufuse/core/host_operators.hpp>
 #include <npufuse/match/detail/terms/term_value.hpp>
@@ -23,8 +24,11 @@ class term_names {
   virtual operation operator_of(const part& name) const = 0;
 
   virtual bool is_constant(const part& name) const { return number_of(name).has_value(); }
-  /// Whether all nodes that read the value are in the match.
-  virtual std::optional<bool> is_only_read_here(const part& /*name*/) const { return std::nullopt; }
+  /// `only_read_here`, `made_by` or `not_made_by`, with these names of ops.
+  virtual std::optional<bool> test_neighbours(operation /*test*/, const part& /*name*/,
+                                              std::span<const std::string_view> /*ops*/) const {
+    return std::nullopt;
+  }
   virtual std::optional<dims> shape_of(const part& /*name*/) const { return std::nullopt; }
   /// An attribute, the size of a dim, the length of a list, or the integers of a constant.
   virtual attribute data_of(const part& /*name*/) const { return attribute::unknown(); }

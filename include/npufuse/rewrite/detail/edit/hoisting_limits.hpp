@@ -30,6 +30,12 @@ class hoisting_limits {
   /// only after `has_side_effects_in`.
   bool has_hidden_inputs(const node& some) const { return hidden_[some] != 0; }
 
+  /// The same, which may be asked at any time.
+  bool may_capture(const G& graph, topological_order<G>& order, const node& some) {
+    if (!is_surveyed_) survey(graph, order);
+    return has_hidden_inputs(some);
+  }
+
   /// To be called for a node that was created, or is about to be moved or erased.
   void note_change(const G& graph, const node& some) {
     if (is_surveyed_ && (had_effects_[some] != 0 || has_side_effects(graph, some))) forget();

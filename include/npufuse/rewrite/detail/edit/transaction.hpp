@@ -102,6 +102,9 @@ class transaction {
       if (!matched_.is_removed(place) && (!created().empty() || !search_.displaced().empty())) {
         order_.move_before(graph_, place, created().empty() ? search_.displaced()[0] : created()[0].self);
       }
+      // An updated root that is its own `place` now has the displaced nodes ahead of it.
+      if (is_update() && place == origins_[0] && !search_.goes_first() && !search_.displaced().empty())
+        order_.move_before(graph_, place, search_.displaced()[0]);
       if (!before_.empty() || !after_.empty()) inherit_control_edges();
     }
     for (std::size_t i = 0; i < results_.size(); ++i) {
@@ -343,7 +346,7 @@ class transaction {
       const planned_edit<G> edit{local_ ? origins_[0] : search_.place(),
                                  local_ ? std::span<const node>{} : search_.displaced(), search_.goes_first(),
                                  builder_.staged(), results_};
-      if (overwrites_.passes(edit)) return true;
+      if (overwrites_.passes(edit) || builder_.is_unchecked_) return true;
       if (refused.ranks_below(refusal_kind::overwrite)) refused.label = overwrites_.reason();
       return refuse(refusal_kind::overwrite, [&] { return overwrites_.explanation(); });
     }
@@ -360,8 +363,8 @@ class transaction {
     return false;
   }
 
-  /// False if an updated root would have to take over another node's outgoing edge. It might have to move up for that,
-  /// past what only its bodies read.
+  /// False if an updated root with bodies would have to take over another node's outgoing edge. It might have to move
+  /// up for that, past what only its bodies read.
   bool collect_control_edges() {
     before_.clear();
     after_.clear();
@@ -374,7 +377,7 @@ class transaction {
         if (one.stays) continue;
         for (const node later : traits::control_outputs(graph_, one.self)) {
           if (matched_.is_removed(later)) continue;
-          if (is_update() && !one.is_root) return false;
+          if (is_update() && !one.is_root && hoisting_.may_capture(graph_, order_, origins_[0])) return false;
           after_.push_back(later);
         }
       }
@@ -513,7 +516,7 @@ bool transaction<G>::check_staged(std::span<const operand<G>> results,
   if ((builder_.update_ || rule_updates()) && !complete_update()) return false;
   if (!staging_.begin(builder_.staged(), results_))
     return refuse(refusal_kind::invalid, [] { return "an absent operand"; });
-  if (!mark_kept_nodes() || !check_types() || !check_host()) return false;
+  if (!mark_kept_nodes() || !(builder_.is_unchecked_ || check_types()) || !check_host()) return false;
   if constexpr (host_with_veto<G>) {
     const auto& answer = traits::veto(graph_, propose());  // it may own its text
     if (const std::string_view reason = answer; !reason.empty()) return refuse_with(refusal_kind::veto, reason);
