@@ -1,6 +1,7 @@
 // The driver with all its passes, on whole graphs in GE's spelling.
 #include "support/catch.hpp"
 
+#include <algorithm>
 #include <cstdint>
 #include <map>
 #include <string>
@@ -15,18 +16,18 @@ namespace nf = npufuse;
 using namespace ge_saved_dump;
 using support::ge_port;
 
-/// The driver's output, as GE would load it. Every rewrite must pass `--verify`.
+/// The driver's output, as GE would load it. Every rewrite must pass `--verify`, but for those that are `too_large`.
 struct driven {
   loaded_graph graph;
 
-  driven(const std::string& dump, words options) {
+  driven(const std::string& dump, words options, int too_large = 0) {
     const support::workspace folder;
     folder.write("in", dump);
     options.insert(options.end(), {"in", "-o", "out", "--verify"});
     const support::finished done = folder.run(options);
     INFO(done.out << done.err);
     REQUIRE(done.status == 0);
-    CHECK(done.out.find(" 0 failed, 0 unverified") != std::string::npos);
+    CHECK(done.out.find(" 0 failed, " + std::to_string(too_large) + " unverified") != std::string::npos);
     graph = load_whole(folder.read("out"));
   }
 
@@ -134,13 +135,37 @@ TEST_CASE("a quantised decoder block is fused as each SoC allows") {
 }
 
 TEST_CASE("the near misses of that block stay") {
-  const driven run(sample("llm_near_misses.txt"), {"--soc", "Ascend950"});
-  CHECK(run.ops() ==
-        "Add AddRmsNorm AscendQuantV2 BatchMatMulV3 BiasAdd Cast DynamicQuant MatMulV3 QuantBatchMatmulV3*2 "
-        "Scatter Transpose*2");
+  const std::string soc = GENERATE("Ascend950", "Ascend910B3", "Ascend910_9391");
+  INFO(soc);
+  const driven run(sample("llm_near_misses.txt"), {"--soc", soc});
+  CHECK(run.ops() == "Add AddRmsNorm AscendQuantV2 " +
+                         std::string(soc == "Ascend950" ? "BatchMatMulV3 BiasAdd Cast DynamicQuant MatMulV3"
+                                                        : "BatchMatMulV2 BiasAdd Cast DynamicQuant MatMulV2") +
+                         " QuantBatchMatmulV3*2 Scatter Transpose*2");
   CHECK(run.inputs_of("batch_swap").at(0) == "swap_batch:0");
   CHECK(run.inputs_of("mm_f").at(1) == "wf:0");
   CHECK(run.attribute("mm_f", "transpose_x2") == "b: true");
+}
+
+TEST_CASE("the other made graphs are fused on Ascend950 alone, and cleaned up on each SoC") {
+  const std::string soc = GENERATE("Ascend950", "Ascend910B3", "Ascend910_9391");
+  INFO(soc);
+  const auto count = [&](const char* file, const char* type, int too_large = 0) {
+    const driven run(sample(file), {"--soc", soc, "--level-1-dump"}, too_large);
+    return std::ranges::count_if(run.graph.nodes, [&](const auto& entry) { return entry.second.type == type; });
+  };
+  const int fused = soc == "Ascend950" ? 1 : 0;
+  CHECK(count("softmax_grad_readers.txt", "SoftmaxGradExt") == 2 * fused);
+  CHECK(count("softmax_grad_readers.pbtxt", "SoftmaxGradExt") == 2 * fused);
+  CHECK(count("conv3d_filter_layout.txt", "Conv3DBackpropFilterV2", fused) == fused);
+  CHECK(count("identity_fanout.txt", "Identity") == 3);
+}
+
+TEST_CASE("GE's Mish is ONNX's") {
+  const support::workspace folder;
+  folder.write("mish.rules", "Mish: commutative Mul(x, Tanh(Softplus(x))) => Mish(x);");
+  const driven run(dump_of("s Softplus x; t Tanh s; m Mul t x; y Mish m"), {"--rules", folder.path("mish.rules")});
+  CHECK(run.ops() == "Mish*2");
 }
 
 TEST_CASE("the portable fusions make GE's ops in a dump, with no SoC") {

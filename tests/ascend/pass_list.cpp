@@ -132,6 +132,7 @@ TEST_CASE("The manual lists each Ascend pass with its stage, its SoCs, its origi
     const std::string source(std::istreambuf_iterator<char>(file), {});
     CHECK(source.find('"' + name + '"') != std::string::npos);
     CHECK(cells.at(4) == std::to_string(std::ranges::count(source, '\n')));
+    if (cells[3].find("/cann/") != std::string::npos) CHECK(std::ranges::count(source, '\n') <= 60);
   }
 }
 

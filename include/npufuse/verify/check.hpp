@@ -22,8 +22,10 @@
 #include <range/v3/view/enumerate.hpp>
 #include <range/v3/view/zip.hpp>
 
-#include <npufuse/ir/detail/ops/int4.hpp>
+#include <npufuse/ir/detail/ops/narrow_types.hpp>
+#include <npufuse/match/detail/describe.hpp>
 #include <npufuse/verify/detail/comparison.hpp>
+#include <npufuse/verify/detail/new_writes.hpp>
 #include <npufuse/verify/detail/repeats.hpp>
 #include <npufuse/verify/detail/shrinking.hpp>
 #include <npufuse/verify/verdict.hpp>
@@ -59,7 +61,8 @@ class numeric_check {
     double elements = 0;
     for (const ir::value input : subgraphs_.before.inputs()) {
       const tensor_type& type = subgraphs_.before.type_of(input);
-      if (byte_size(type.element) == 0) return {verify::outcome::unverified, "an input does not hold plain numbers"};
+      if (byte_size(op_defs::unpacked_type(type.element)) == 0)
+        return {verify::outcome::unverified, "an input does not hold plain numbers"};
       elements += static_cast<double>(element_count(*type.static_shape()).value_or(INT64_MAX));
     }
     if (subgraphs_.largest_constant > limits_.max_constant)
@@ -193,6 +196,10 @@ class checker {
 
   verdict operator()(const proposal<ir::graph>& rewrite) {
     namespace checking = detail::checking;
+    if (const std::optional<ir::value> lost = checking::wrongly_overwritten(rewrite)) {
+      return {outcome::failed, checking::describe_rewrite(rewrite) + ": the replacement overwrites " +
+                                   detail::describe_value(rewrite.graph, *lost) + ", which is still needed"};
+    }
     std::optional<verdict> first;
     for (checking::sample_run& run : runs_) {
       checking::subgraph_pair subgraphs = checking::subgraph_pair_maker(rewrite, run).make();

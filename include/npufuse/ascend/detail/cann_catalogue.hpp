@@ -24,6 +24,7 @@
 #include <npufuse/ascend/detail/cann/permute_to_transpose.hpp>
 #include <npufuse/ascend/detail/cann/prelu_grad.hpp>
 #include <npufuse/ascend/detail/cann/quant_matmul_transpose.hpp>
+#include <npufuse/ascend/detail/cann/quant_matmul_transpose_limit.hpp>
 #include <npufuse/ascend/detail/cann/quant_matmul_v4_to_v3.hpp>
 #include <npufuse/ascend/detail/cann/quant_matmul_v4_transpose.hpp>
 #include <npufuse/ascend/detail/cann/quant_scatter.hpp>
@@ -63,7 +64,7 @@ using catalogue = pass_list<
     matmul_bias::pass,
     quant_matmul_v4_to_v3::pass,
     quant_matmul_transpose::pass,
-    quant_matmul_transpose::limit_pass,
+    quant_matmul_transpose_limit::pass,
     weight_quant_transpose::pass,
     weight_quant_transpose::nz_pass,
     quant_matmul_v4_transpose::pass,

@@ -52,6 +52,13 @@ struct strict {
   bool operator()(const auto& m, const settings& target) const { return target.cann_compatible || holds(m); }
 };
 
+/// Lets a replacement be invalid, or overwrite what is still needed, as CANN's is if it `is_wrong`. A strict guard must
+/// rule that out.
+template <host G>
+void repeat_mistake(builder<G>& b, bool is_wrong) {
+  if (is_wrong) builder_access::leave_unchecked(b);
+}
+
 /// How a pass differs from the usual one, as in `pass_facts`.
 struct pass_manner {
   direction order = direction::forward;

@@ -14,6 +14,7 @@
 
 #include <npufuse/core/host_editing.hpp>
 #include <npufuse/core/host_numbers.hpp>
+#include <npufuse/core/host_storage.hpp>
 #include <npufuse/rewrite/builder.hpp>
 
 namespace npufuse::detail::cann {
@@ -32,16 +33,14 @@ bool is_made_by(const G& graph, const value_t<G>& made, names ops) {
          });
 }
 
-/// The number of uses by nodes that compute something. In GE the graph's outputs are uses too, by a NetOutput or End.
-template <host_with_users G>
-int reader_count(const G& graph, const value_t<G>& read) {
-  using traits = graph_traits<G>;
-  int count = 0;
-  for (const node_t<G> user : traits::users(graph, read)) {
-    const auto op = traits::op(graph, user);
-    count += op == traits::find_op(graph, "NetOutput") || op == traits::find_op(graph, "End") ? 0 : 1;
-  }
-  return count;
+/// Whether the value is computed into memory of its own: it is no input, variable, constant, view or in-place result.
+template <host G>
+bool is_temporary(const G& graph, const value_t<G>& data) {
+  const std::optional<node_t<G>> source = graph_traits<G>::producer(graph, data);
+  return source && !is_writer(graph, *source) &&
+         !is_made_by(graph, data,
+                     {"Data", "RefData", "PlaceHolder", "Variable", "Const", "Constant", "ge::Reshape", "ge::Squeeze",
+                      "ge::Unsqueeze", "Bitcast", "Identity", "npufuse::InputDescriptor"});
 }
 
 template <host_with_updates G>
@@ -57,7 +56,12 @@ class matched_op {
     if constexpr (host_with_node_names<G>) return std::string(traits::node_name(graph_, node_));
     return {};
   }
-  std::size_t result_count() const { return static_cast<std::size_t>(traits::outputs(graph_, node_).size()); }
+  std::vector<value_t<G>> results() const {
+    auto&& outputs = traits::outputs(graph_, node_);
+    std::vector<value_t<G>> all;
+    for (std::size_t i = 0; i < static_cast<std::size_t>(outputs.size()); ++i) all.push_back(outputs[i]);
+    return all;
+  }
   bool has(std::size_t index) const {
     return index < static_cast<std::size_t>(traits::inputs(graph_, node_).size()) && !is_absent(graph_, input(index));
   }
@@ -67,6 +71,9 @@ class matched_op {
 
   /// With the default applied.
   attribute operator[](std::string_view name) const { return traits::attribute_of(graph_, node_, name); }
+  bool agrees_with(const matched_op& other, names keys) const {
+    return std::ranges::all_of(keys, [&](std::string_view name) { return (*this)[name] == other[name]; });
+  }
 
   /// For a new node: `own`, then the attributes in `copied` under the same names.
   attribute_list with(names copied, attribute_list own = {}) const {

@@ -22,6 +22,12 @@ inline std::int64_t first_swapped(const tensor_type& type) {
   return is(type, {e8m0}) && rank_of(type) == 3 ? 0 : rank_of(type) - 2;
 }
 
+/// Whether CANN takes a Reshape with this result for a Transpose.
+inline bool seems_swapped(const tensor_type& type) {
+  const std::int64_t first = first_swapped(type);
+  return !type.static_shape() || (first >= 0 && (dim_at(type, first) == 1 || dim_at(type, first + 1) == 1));
+}
+
 /// Whether the Transpose or Reshape that gives `turned` is known to swap those two dims, and to do nothing else.
 template <host_with_updates G>
 bool only_swaps(const G& graph, const value_t<G>& turned) {

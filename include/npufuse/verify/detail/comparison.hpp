@@ -127,8 +127,9 @@ class comparison {
   /// Evaluates again and passes each mismatch's new value to `widen`, which raises its tolerance. Then drops the
   /// mismatches that are within tolerance.
   void reconsider(graph_evaluator& again, std::span<const tensor> inputs, void (*widen)(difference&, double)) {
-    const auto results = again.run(inputs);
+    auto results = again.run(inputs);
     if (!results) return;
+    for (tensor& result : *results) result = op_defs::unpacked(result);
     for (difference& one : open_) {
       const tensor& moved = (*results)[one.result];
       const auto number = moved.shape() == expected_[one.result].shape() ? moved.number_at(one.index) : std::nullopt;

@@ -9,6 +9,7 @@
 #include <string_view>
 #include <vector>
 
+#include <npufuse/ir/detail/ops/narrow_types.hpp>
 #include <npufuse/verify/detail/subgraph_pair.hpp>
 
 namespace npufuse::detail::checking {
@@ -73,13 +74,14 @@ inline std::vector<tensor> draw_inputs(const subgraph_pair& subgraphs, trial kin
     const tensor_type& type = subgraphs.before.type_of(input);
     const auto shape = *type.static_shape();
     const auto level = static_cast<double>(inputs.size() % 8);
-    const bool is_real = is_floating(type.element);
+    const element_type element = op_defs::unpacked_type(type.element);
+    const bool is_real = is_floating(element);
     std::vector<double> numbers(static_cast<std::size_t>(*element_count(shape)));
     for (double& number : numbers) {
       number = is_real ? draw_real(kind, random.roll(), level, subgraphs.has_float16)
-                       : draw_whole(kind, random.roll(), type.element);
+                       : draw_whole(kind, random.roll(), element);
     }
-    inputs.push_back(tensor::from_numbers(type.element, shape, numbers));
+    inputs.push_back(op_defs::packed(tensor::from_numbers(element, shape, numbers), type.element));
   }
   return inputs;
 }

@@ -6,6 +6,8 @@
 
 namespace npufuse::detail::cann::add_rms_norm_quant {
 
+using namespace infix;
+
 inline constexpr soc_set socs{"the SoC is Ascend910B or Ascend950",
                               [](const soc& chip) { return is_one_of(chip, "Ascend910B Ascend950"); }};
 inline constexpr auto s1 = var<"s1">;
@@ -29,8 +31,8 @@ struct pass {
       .when("the Cast gives float32", [](const auto& m) { return is(m.type(wide), {f32}); })
       .when("the quantised type is int8, int4, hifloat8 or float8", [](const auto& m) {
         return is(m.type(q1), {i8, i4, hif8, e5m2, e4m3}) && is(m.type(q1), {ge_element(m[dst_type])}); })
-      .when("only the Cast, the quantisers and graph outputs read the norm", [](const auto& m) {
-        return reader_count(m.graph(), m[n]) == (m.has(q2) ? 3 : 2) && (!m.has(q2) || m.has(s1)); })
+      .when("only the Cast, the quantisers and graph outputs read the norm",
+            only_read_here(n, "NetOutput", "End") && (!has(q2) || has(s1)))
       .when("strict: gamma has rank 1, and the addends one shape", strict([](const auto& m) {
         return rank_of(m.type(gamma)) == 1 && !contradict(m.type(x1), m.type(x2)); }))
       .to([](const auto& m, auto& b) {

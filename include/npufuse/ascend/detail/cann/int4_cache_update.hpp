@@ -38,9 +38,9 @@ struct pass {
         const std::int64_t width = dim_at(m.type(x), 2).size();
         return rank_of(m.type(x)) == 3 && width % 8 == 0 && width <= 14960 && rank_of(m.type(cache)) == 4 &&
                dim_at(m.type(cache), 2) == 1 && dim_at(m.type(cache), 3) == width / 8; })
-      .when("strict: each Scatter updates along axis 1", strict([](const auto& m) {
+      .when("strict: each Scatter updates along axis 1, at one index for each batch", strict([](const auto& m) {
         const auto updates_rows = [](const auto& s) {
-          return s["reduce"] == "update" && names_axis(s["axis"], s.type(0), 1); };
+          return s["reduce"] == "update" && names_axis(s["axis"], s.type(0), 1) && rank_of(s.type(1)) == 1; };
         return updates_rows(op_at(m, s0)) && updates_rows(op_at(m, s1)) && updates_rows(op_at(m, s2)); }))
       .when("strict: the quantiser has its defaults", strict([](const auto& m) {
         const auto quant = op_at(m, q);
@@ -48,7 +48,6 @@ struct pass {
       .when("strict: x is [B,1,H], and the results are [B,S,H] and [1,B,S]", strict([](const auto& m) {
         const dim batch = dim_at(m.type(cache), 0), rows = dim_at(m.type(cache), 1), width = dim_at(m.type(x), 2);
         return may_have_shape(m.type(x), {batch, 1, width}) && dim_at(m.type(x), 1) == 1 &&
-               rank_of(m.type(indices)) == 1 &&
                may_have_shape(m.type(o0), {batch, rows, width}) && dim_at(m.type(o0), 2) == width &&
                may_have_shape(m.type(o1), {1, batch, rows}) && may_have_shape(m.type(o2), {1, batch, rows}); }))
       .to([](const auto& m, auto& b) {

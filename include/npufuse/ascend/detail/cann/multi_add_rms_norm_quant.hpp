@@ -27,8 +27,7 @@ struct pass {
         const tensor_type row{m.type(x2).element, m.type(gamma).shape};
         return is(row, {f16, bf16}) && is(m.type(x1), {row.element}) && row.rank() == 1 &&
                !contradict(type_or(m, s1), row) && !contradict(type_or(m, s2), row) && (!m.has(q2) || m.has(s1)); })
-      .when("the sum nests on the left only", [](const auto& m) {
-        return std::ranges::none_of(m[addends], [&](auto one) { return is_made_by(m.graph(), one, {"Add"}); }); })
+      .when("the sum nests on the left only", infix::not_made_by(addends, "Add"))
       .when("strict: the quantisers give int8", strict([](const auto& m) {
         return is(m.type(q1), {i8}) && is(type_or(m, q2, {i8}), {i8}); }))
       .when("strict: no Add broadcasts", strict([](const auto& m) {

@@ -29,6 +29,7 @@ struct pass {
       .when("strict: the list is a whole permutation", strict([](const auto& m) {
         return is_permutation(list_in(m), rank_of(m.type(x))); }))
       .to([](const auto& m, auto& b, const settings& target) {
+        repeat_mistake(b, !is_permutation(list_in(m), rank_of(m.type(x))));
         if (is_one_of(*target.soc, "Ascend310B Ascend310P Ascend910 Ascend910B Ascend910_93"))
           return b.op("TransposeD", {m[x]}, {{"perm", list_in(m)}});
         return b.op("ge::Transpose", {m[x], int64_list(b, list_in(m))}); });

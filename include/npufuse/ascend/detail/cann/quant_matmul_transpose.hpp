@@ -6,8 +6,6 @@
 
 namespace npufuse::detail::cann::quant_matmul_transpose {
 
-inline constexpr soc_set without_table{"the SoC lacks a bfloat16 bias table",
-                                       [](const soc& chip) { return !has_ability(chip, ability::bf16_bias_table); }};
 inline constexpr auto cast = named<"cast">(Op<"Bitcast">(link));
 inline constexpr auto scale_cast = named<"scale cast">(Op<"Bitcast">(link));
 inline constexpr auto stored = var<"stored">;
@@ -18,27 +16,19 @@ inline constexpr auto Product = Op<"QuantBatchMatmulV3">;
 inline constexpr auto y = named<"y">(either(Product(data, any, any, optional(any), optional(any), optional(scale)),
                                             Product(x1, data, scale, optional(any), optional(any), optional(any))));
 
-/// Whether CANN takes a Reshape with this result for a Transpose.
-inline bool seems_swapped(const tensor_type& type) {
-  const std::int64_t first = first_swapped(type);
-  return !type.static_shape() || (first >= 0 && (dim_at(type, first) == 1 || dim_at(type, first + 1) == 1));
-}
-
-inline bool is_within_limit(const tensor_type& type, bool is_x2, bool is_limit_pass, const soc& chip) {
-  const std::int64_t outer = dim_at(type, -2).size();
-  if (is_limit_pass) return outer > 0 && outer <= 65535 && dim_at(type, -1).size() > 65535;
-  return outer <= 65535 || has_ability(chip, ability::bf16_bias_table) || (is_x2 && type.format == "FRACTAL_NZ");
+inline bool has_few_rows(const tensor_type& type, bool is_x2, const soc& chip) {
+  return dim_at(type, -2).size() <= 65535 || has_ability(chip, ability::bf16_bias_table) ||
+         (is_x2 && type.format == "FRACTAL_NZ");
 }
 
 // clang-format off
-constexpr auto bypass(const soc_set& socs, bool is_limit_pass) {
+constexpr auto bypass(const soc_set& socs, decltype(&has_few_rows) takes) {
   return rule_on<"QuantBatchMatmulV3Transpose">(socs, y)
       .when("the operands are quantised matrices, and the result's type is CANN's", [](const auto& m) {
-        const auto fits = [](const tensor_type& t) {
-          return is(t, {i8, i4, e4m3, e5m2, hif8, e2m1}) && rank_of(t) >= 2; };
+        const auto fits = [](const auto& t) { return is(t, {i8, i4, e4m3, e5m2, hif8, e2m1}) && rank_of(t) >= 2; };
         return fits(op_at(m, y).type(0)) && fits(op_at(m, y).type(1)) && is(m.type(y), {i8, f16, bf16, i32, f32}); })
-      .when("the SoC can read the operand transposed", [is_limit_pass](const auto& m, const settings& target) {
-        return is_within_limit(m.type(data), m.has(x1), is_limit_pass, *target.soc) &&
+      .when("the SoC can read the operand transposed", [takes](const auto& m, const settings& target) {
+        return takes(m.type(data), m.has(x1), *target.soc) &&
                !((m.has(cast) || m.has(scale_cast)) && has_ability(*target.soc, ability::s8s4)); })
       .when("a Reshape of the scale acts as a Transpose", [](const auto& m) {
         return !m.has(turned) || op_at(m, turned).op() != "ge::Reshape" || seems_swapped(type_or(m, turned)); })
@@ -54,23 +44,16 @@ constexpr auto bypass(const soc_set& socs, bool is_limit_pass) {
       .to([]<class G>(const auto& m, builder<G>& b) {
         const auto recast = [&](const auto& old, operand<G> v) {
           return m.has(old) ? b.op("Bitcast", {v}, op_at(m, old).with({"type", "keep_dim"})) : v; };
-        const bool is_x2 = m.has(x1);
-        std::vector<std::pair<std::size_t, operand<G>>> inputs{{is_x2 ? 1 : 0, recast(cast, m[source])}};
-        if (m.has(turned)) inputs.emplace_back(is_x2 ? 2 : 5, recast(scale_cast, m.get(stored)));
-        const char* const flag = is_x2 ? "transpose_x2" : "transpose_x1";
+        std::vector<std::pair<std::size_t, operand<G>>> inputs{{m.has(x1) ? 1 : 0, recast(cast, m[source])}};
+        if (m.has(turned)) inputs.emplace_back(m.has(x1) ? 2 : 5, recast(scale_cast, m.get(stored)));
+        const char* const flag = m.has(x1) ? "transpose_x2" : "transpose_x1";
         return b.update(inputs, {{flag, inverted(op_at(m, y)[flag])}}); });
 }
 
 struct pass {
   static constexpr pass_facts facts = cann_pass("QuantBatchMatmulV3TransposeFusionPass", stage::compatible_inherited,
       any_soc, "Folds Transposes into the flags of QuantBatchMatmulV3");
-  static constexpr auto rules = bypass(any_soc, false);
-};
-
-struct limit_pass {
-  static constexpr pass_facts facts = cann_pass("QuantBatchMatmulV3TransposeLimitFusionPass",
-      stage::compatible_inherited, without_table, "Folds into QuantBatchMatmulV3 the Transposes with very long rows");
-  static constexpr auto rules = bypass(without_table, true);
+  static constexpr auto rules = bypass(any_soc, has_few_rows);
 };
 // clang-format on
 

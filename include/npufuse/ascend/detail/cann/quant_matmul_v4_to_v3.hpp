@@ -14,7 +14,7 @@ inline constexpr auto x1_offset = var<"x1_offset">;
 inline constexpr auto y_offset = var<"y_offset">;
 inline constexpr auto x2_table = var<"x2_table">;
 inline constexpr auto y = named<"y">(
-    Op<"QuantBatchMatmulV4">(x1, x2, optional(bias), optional(x1_scale), x2_scale, optional(y_scale),
+    Op<"QuantBatchMatmulV4">(x1, x2, optional(bias), optional(x1_scale), optional(x2_scale), optional(y_scale),
                              optional(x1_offset), optional(x2_offset), optional(y_offset), optional(x2_table)));
 
 inline bool has_block_scales(const tensor_type& data, const tensor_type& scale) {
@@ -29,14 +29,17 @@ struct pass {
   static constexpr auto rules = rule_on<"QuantBatchMatmulV4ToV3">(any_soc, y)
       .when("it is not one of the two forms that only V4 has", [](const auto& m) {
         return !(is(m.type(x1), {e4m3}) && is(m.type(x2), {e2m1, f32}) && is(m.type(y), {f16, bf16})) &&
-               !(has_block_scales(m.type(x1), type_or(m, x1_scale)) && has_block_scales(m.type(x2), m.type(x2_scale)) &&
-                 is(m.type(y), {bf16})); })
+               !(has_block_scales(m.type(x1), type_or(m, x1_scale)) &&
+                 has_block_scales(m.type(x2), type_or(m, x2_scale)) && is(m.type(y), {bf16})); })
+      .when("strict: there is an x2_scale, which V3 needs", strict([](const auto& m) { return m.has(x2_scale); }))
       .when("strict: V3 has all the operands and attributes that are set", strict([](const auto& m) {
         return !m.has(y_scale) && !m.has(x1_offset) && !m.has(y_offset) && !m.has(x2_table) &&
                op_at(m, y)["compute_type"] == -1; }))
       .to([](const auto& m, auto& b) {
         const auto old = op_at(m, y);
-        return b.op("QuantBatchMatmulV3", {m[x1], m[x2], m[x2_scale], m.get(x2_offset), m.get(bias), m.get(x1_scale)},
+        repeat_mistake(b, !m.has(x2_scale));
+        return b.op("QuantBatchMatmulV3",
+                    {m[x1], m[x2], m.get(x2_scale), m.get(x2_offset), m.get(bias), m.get(x1_scale)},
                     old.tuned({"dtype", "transpose_x1", "transpose_x2"},
                               {{"group_size", old["group_size"] == -1 ? attribute(0) : old["group_size"]}}))
             .like(m[y]); });

@@ -6,6 +6,8 @@
 
 namespace npufuse::detail::cann::quant_matmul_v4_transpose {
 
+using namespace infix;
+
 inline constexpr auto scale = var<"scale">;
 inline constexpr auto packed =
     named<"packed">(Op<"ge::Pack">(Op<"ge::Gather">(Op<"ge::Shape">(any), any), each<0>(any)));
@@ -24,8 +26,9 @@ struct pass {
         return is(m.type(x1), {e4m3}) && is(m.type(transposed), {e2m1, f32}) && rank_of(m.type(x1)) == 2 &&
                rank_of(m.type(transposed)) == 2 && is(ge_element(op_at(m, y)["dtype"]), {f16, bf16}); })
       .when("the scale has no Reshape but a simple one", [](const auto& m) {
-        return scale_in(m, scale, turned).has_no_other_reshape(false) &&
-               (m.has(packed) || !m.has(sizes) || !is_made_by(m.graph(), *m.get(sizes), {"ge::Pack"})); })
+        return scale_in(m, scale, turned).has_no_other_reshape(false); })
+      .when("a Pack for its shape starts with a dim of some shape",
+            has(packed) || !has(sizes) || not_made_by(sizes, "ge::Pack"))
       .when("strict: the permutation is [1,0]", strict([](const auto& m) {
         return only_swaps(m.graph(), m[transposed]); }))
       .when("strict: the scale turns with x2", strict([](const auto& m) {

@@ -16,17 +16,10 @@ inline constexpr auto query_copy = named<"query copy">(op<"TensorMove">(used(lin
 inline constexpr auto key_copy = named<"key copy">(op<"TensorMove">(used(link, 1)));
 inline constexpr auto old =
     named<"old">(Op<"ApplyRotaryPosEmb">(maybe(query_copy, query), maybe(key_copy, key), cosines, sines));
-inline constexpr auto made =
-    named<"made">(op<"ApplyRotaryPosEmb">(query, key, cosines, sines).with(attributes_of(old)));
 
-/// Whether the value is computed into memory of its own.
-template <host G>
-bool is_temporary(const G& graph, const value_t<G>& data) {
-  const auto maker = graph_traits<G>::producer(graph, data);
-  return maker && !is_writer(graph, *maker) &&
-         !is_made_by(graph, data,
-                     {"Data", "RefData", "PlaceHolder", "Variable", "Const", "Constant", "ge::Reshape", "ge::Squeeze",
-                      "ge::Unsqueeze", "Bitcast", "Identity", "npufuse::InputDescriptor"});
+bool copies_only_temporaries(const auto& m) {
+  return (!m.has(query_copy) || is_temporary(m.graph(), m[query])) &&
+         (!m.has(key_copy) || is_temporary(m.graph(), m[key]));
 }
 
 // clang-format off
@@ -36,9 +29,11 @@ struct pass {
   static constexpr auto rules = rule_on<"ApplyRotaryPosEmbTensorMove">(any_soc, roots(old, output<1>(old)))
       .when(has(query_copy) || has(key_copy))
       .when("strict: the original is computed into memory of its own", strict([](const auto& m) {
-        return (!m.has(query_copy) || is_temporary(m.graph(), m[query])) &&
-               (!m.has(key_copy) || is_temporary(m.graph(), m[key])); }))
-      .to(roots(made, output<1>(made)));
+        return copies_only_temporaries(m); }))
+      .to([](const auto& m, auto& b) {
+        repeat_mistake(b, !copies_only_temporaries(m));
+        const auto made = b.op("ApplyRotaryPosEmb", {m[query], m[key], m[cosines], m[sines]}, op_at(m, old).with_all());
+        return std::array{made.named(op_at(m, old).name()), made.output(1)}; });
 };
 // clang-format on
 

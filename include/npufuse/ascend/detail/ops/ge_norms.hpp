@@ -88,8 +88,22 @@ inline evaluated evaluate_ge_layer_norm(const evaluation& e) {
   return e.give_all({&y, &mean, &variance});
 }
 
-/// The largest number of int4 or int8. The least is one below its negative.
-inline double largest_quantum(element_type element) { return element == element_type::int4 ? 7 : 127; }
+/// The largest number of int4, int8 or a float8.
+inline double largest_quantum(element_type element) {
+  if (const narrow_float* const format = narrow_float_of(element)) return format->number_of(format->largest_code);
+  return element == element_type::int4 ? 7 : 127;
+}
+
+/// `t`, saturated, and for an integer type rounded as `mode` says. A float is rounded when it is stored.
+inline double quantum_of(double t, element_type element, std::string_view mode = "rint") {
+  const double most = largest_quantum(element);
+  if (narrow_float_of(element) != nullptr) return std::clamp(t, -most, most);
+  const double whole = mode == "floor"   ? std::floor(t)
+                       : mode == "ceil"  ? std::ceil(t)
+                       : mode == "trunc" ? std::trunc(t)
+                                         : std::nearbyint(t);
+  return std::clamp(whole, -most - 1, most);
+}
 
 struct quantised_rows {
   numbers y;
@@ -114,7 +128,7 @@ inline quantised_rows quantise_rows(const evaluation& e, numbers values, std::si
     made.offset[r] = is_symmetric ? 0 : most - high[r] / made.scale[r];
   }
   for (std::size_t i = 0; i < made.y.size(); ++i)
-    made.y[i] = std::clamp(std::nearbyint(made.y[i] / made.scale[row[i]] + made.offset[row[i]]), -most - 1, most);
+    made.y[i] = quantum_of(made.y[i] / made.scale[row[i]] + made.offset[row[i]], element);
   return made;
 }
 
@@ -129,21 +143,10 @@ inline inferred infer_dynamic_quant(const op_call& call) {
 inline evaluated evaluate_dynamic_quant(const evaluation& e) {
   if (e.call.has(2) || real(e.call, "dst_type_max") != 0) return cannot_evaluate(e.call);
   const bool is_symmetric = e.call.definition.name == "DynamicQuant" || flag(e.call, "is_symmetrical");
-  const quantised_rows made = quantise_rows(e, e.reals(0), 1, ge_element(e.call["dst_type"]), is_symmetric);
+  const element_type element = ge_element(e.call["dst_type"]);
+  if (!is_symmetric && narrow_float_of(element) != nullptr) return cannot_evaluate(e.call);
+  const quantised_rows made = quantise_rows(e, e.reals(0), 1, element, is_symmetric);
   return e.give_all({&made.y, &made.scale, &made.offset});
-}
-
-/// The input `index` for each element of `shape`, if it has one element or one for each place along `axis`.
-inline std::optional<numbers> along_axis(const evaluation& e, std::size_t index, const integers& shape,
-                                         std::int64_t axis) {
-  numbers values(count_of(shape));
-  if (!e.call.has(index)) return values;
-  const numbers own = e.reals(index);
-  const auto at = axis_in(axis, shape.size());
-  if (!at || (own.size() != 1 && std::ssize(own) != shape[*at])) return std::nullopt;
-  const std::size_t stride = to_index(strides_of(shape)[*at]);
-  for (std::size_t i = 0; i < values.size(); ++i) values[i] = own[i / stride % own.size()];
-  return values;
 }
 
 /// The input `data` times the next input raised to `power`, plus the one after, as `element`.
@@ -153,16 +156,10 @@ inline result<numbers> quantise_with_scales(const evaluation& e, std::size_t dat
   const auto zeros = along_axis(e, data + 2, e.input(data).shape(), axis);
   if (!scales || !zeros) return bad_shapes(e.call);
   const std::string_view mode = text(e.call, "round_mode");
-  const double most = largest_quantum(element);
+  if (narrow_float_of(element) != nullptr && mode != "round" && mode != "rint") return cannot_evaluate(e.call);
   numbers y = e.reals(data);
-  for (std::size_t i = 0; i < y.size(); ++i) {
-    const double t = y[i] * std::pow((*scales)[i], power) + (*zeros)[i];
-    const double whole = mode == "floor"   ? std::floor(t)
-                         : mode == "ceil"  ? std::ceil(t)
-                         : mode == "trunc" ? std::trunc(t)
-                                           : std::nearbyint(t);
-    y[i] = std::clamp(whole, -most - 1, most);
-  }
+  for (std::size_t i = 0; i < y.size(); ++i)
+    y[i] = quantum_of(y[i] * std::pow((*scales)[i], power) + (*zeros)[i], element, mode);
   return y;
 }
 

@@ -17,7 +17,7 @@
 
 #include <npufuse/ascend/detail/ge_types.hpp>
 #include <npufuse/ascend/detail/type_tests.hpp>
-#include <npufuse/ir/detail/ops/int4.hpp>
+#include <npufuse/ir/detail/ops/narrow_types.hpp>
 #include <npufuse/ir/detail/ops/op_builder.hpp>
 
 namespace npufuse::detail::op_defs {
@@ -39,7 +39,7 @@ inline inferred infer_ge_op(const op_call& call, std::size_t required, op_builde
   return types;
 }
 
-/// `function` sees the layouts, all the results that the op declares, no empty input, and int4 data as int8.
+/// `function` sees the layouts, all the results that the op declares, no empty input, and data in its `unpacked_type`.
 inline evaluated evaluate_ge_op(const op_call& call, std::size_t declared, op_builder::evaluate_function function) {
   std::vector<tensor> values(call.inputs.size());
   std::vector<tensor_type> exact(values.size());
@@ -61,7 +61,7 @@ inline evaluated evaluate_ge_op(const op_call& call, std::size_t declared, op_bu
   evaluation ready{whole, {}};
   for (const tensor_type& type : *types) {
     auto shape = type.static_shape();
-    const element_type element = type.element == element_type::int4 ? element_type::int8 : type.element;
+    const element_type element = unpacked_type(type.element);
     if (!shape || byte_size(element) == 0) return invalid(call, "this form cannot be evaluated");
     if (!is_small_enough(*shape)) return invalid(call, "a result is too large to evaluate");
     ready.results.emplace_back(element, std::move(*shape));
@@ -69,8 +69,8 @@ inline evaluated evaluate_ge_op(const op_call& call, std::size_t declared, op_bu
   evaluated made = function(ready);
   if (made) made->resize(call.results);
   for (std::size_t i = 0; made && i < made->size(); ++i) {
-    tensor& one = (*made)[i];
-    if ((*types)[i].element == element_type::int4 && one.element() == element_type::int8) one = packed(one);
+    const element_type element = (*types)[i].element;
+    if (unpacked_type(element) != element) (*made)[i] = packed((*made)[i], element);
   }
   return made;
 }
@@ -105,6 +105,31 @@ inline inferred laid_out(inferred types, const op_call& call, std::size_t model)
 /// Whether the input is absent, or may have one element for each of `length`.
 inline bool may_be_vector(const op_call& call, std::size_t input, dim length) {
   return !call.has(input) || !contradict({{}, call.type(input).shape}, {{}, dims{length}});
+}
+
+/// The input `index` for each element of `shape`, if it has one element or one for each place along `axis`. All 0 if it
+/// is absent.
+inline std::optional<numbers> along_axis(const evaluation& e, std::size_t index, const integers& shape,
+                                         std::int64_t axis) {
+  numbers values(count_of(shape));
+  if (!e.call.has(index)) return values;
+  const numbers own = e.reals(index);
+  const auto at = axis_in(axis, shape.size());
+  if (!at || (own.size() != 1 && std::ssize(own) != shape[*at])) return std::nullopt;
+  const std::size_t stride = to_index(strides_of(shape)[*at]);
+  for (std::size_t i = 0; i < values.size(); ++i) values[i] = own[i / stride % own.size()];
+  return values;
+}
+
+/// Subtracts the zero points of a product or convolution: the attribute `offset_x` from `data`, and input 3,
+/// `offset_w`, from `weights`, along their axis of outputs. False if that input does not fit.
+inline bool subtract_zero_points(const evaluation& e, numbers& data, numbers& weights, const integers& weight_shape,
+                                 std::int64_t axis) {
+  const auto zeros = along_axis(e, 3, weight_shape, axis);
+  const auto offset = static_cast<double>(integer(e.call, "offset_x"));
+  for (double& x : data) x -= offset;
+  for (std::size_t i = 0; zeros && i < weights.size(); ++i) weights[i] -= (*zeros)[i];
+  return zeros.has_value();
 }
 
 /// The values as `element` holds them.

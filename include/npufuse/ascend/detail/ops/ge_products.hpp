@@ -80,8 +80,13 @@ inline inferred infer_ge_matmul(const op_call& call) {
   return infer_product(call, declared_or(call, usual), 2);
 }
 inline evaluated evaluate_ge_matmul(const evaluation& e) {
-  if (e.call.has(3) || integer(e.call, "offset_x") != 0 || !all_fit(e, {2})) return cannot_evaluate(e.call);
-  numbers y = multiply(e, e.reals(0), e.reals(1));
+  numbers left = e.reals(0);
+  numbers right = e.reals(1);
+  integers stored = e.input(1).shape();
+  if (stored.size() == 1) stored.push_back(1);
+  if (!all_fit(e, {2}) || !subtract_zero_points(e, left, right, stored, is_stored_transposed(e.call, 1) ? -2 : -1))
+    return cannot_evaluate(e.call);
+  numbers y = multiply(e, left, right);
   const numbers bias = per_element(e, 2, 0);
   for (std::size_t i = 0; i < y.size(); ++i) y[i] += bias[i];
   return e.give(y);
@@ -123,6 +128,18 @@ inline std::optional<offsets> block_places(const integers& data, integers scales
   return places;
 }
 
+/// Block scales of e8m0 may have a third dim, which divides each block further along the summed axis, `depth`. Makes a
+/// matrix of them.
+inline void merge_into_depth(numbers& scales, integers& shape, std::size_t depth) {
+  if (depth == 0) {
+    const numbers stored = std::exchange(scales, {});
+    for (const std::size_t at : walk({shape[0], shape[2], shape[1]}, {shape[1] * shape[2], 1, shape[2]}))
+      scales.push_back(stored[at]);
+  }
+  shape[depth] *= shape[2];
+  shape.pop_back();
+}
+
 /// Where a quantised product has its further operands.
 struct quantised_ports {
   std::size_t scales[2];  // of x1 and x2
@@ -140,7 +157,7 @@ inline evaluated evaluate_quantised_product(const evaluation& e) {
   const op_call& call = e.call;
   const quantised_ports ports = ports_of_quantised(call);
   const bool has_v4_extras = ports.offset == 7 && (call.has(5) || call.has(6) || call.has(8) || call.has(9) ||
-                                                   !call.has(4) || integer(call, "compute_type") != -1);
+                                                   integer(call, "compute_type") != -1);
   if (has_v4_extras || e.shape().size() < 2 || !all_fit(e, {ports.offset, ports.bias})) return cannot_evaluate(call);
   numbers sides[] = {e.reals(0), e.reals(1)};
   numbers factors(e.size(), 1);
@@ -153,7 +170,10 @@ inline evaluated evaluate_quantised_product(const evaluation& e) {
                              [](std::int64_t bits) { return std::bit_cast<float>(static_cast<std::uint32_t>(bits)); });
     }
     const bool has_blocks = e.input(port).shape().size() > 1;
-    const auto places = has_blocks ? block_places(e.input(side).shape(), e.input(port).shape())
+    integers layout = e.input(port).shape();
+    if (call.type(port).element == element_type::float8e8m0 && layout.size() == 3)
+      merge_into_depth(scales, layout, is_stored_transposed(call, side) == (side == 0) ? 0 : 1);
+    const auto places = has_blocks ? block_places(e.input(side).shape(), layout)
                                    : block_places(e.shape(), side == 0 ? integers{std::ssize(scales), 1}
                                                                        : integers{std::ssize(scales)});
     if (!places) return bad_shapes(call);

@@ -36,7 +36,7 @@ inline inferred infer_bitcast(const op_call& call) {
   return typed(element, shape);
 }
 inline evaluated evaluate_bitcast(const evaluation& e) {
-  const tensor stored = e.call.type(0).element == element_type::int4 ? packed(e.input(0)) : e.input(0);
+  const tensor stored = packed(e.input(0), e.call.type(0).element);
   return std::vector{tensor(ge_element(e.call["type"]), e.shape(), stored.storage())};
 }
 

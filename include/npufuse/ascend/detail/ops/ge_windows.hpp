@@ -94,7 +94,6 @@ inline inferred infer_conv_2d(const op_call& call) {
   return laid_out(typed(element, reordered(*types->front().shape, "NCHW", conv->layout)), call, 0);
 }
 inline evaluated evaluate_conv_2d(const evaluation& e) {
-  if (e.call.has(3) || integer(e.call, "offset_x") != 0) return cannot_evaluate(e.call);
   const onnx_window form = *conv_2d_of(e.call);
   const auto read = [&](std::size_t input, const tensor_type& type, std::string_view layout) {
     const numbers stored = e.reals(input);
@@ -107,6 +106,7 @@ inline evaluated evaluate_conv_2d(const evaluation& e) {
   const tensor_type result{{}, reordered(*e.results[0].type().shape, form.layout, "NCHW")};
   convolution conv{
       read(0, form.x, form.layout), read(1, form.filter, layout_of(e.call.type(1))), {*result.static_shape(), {}}};
+  if (!subtract_zero_points(e, conv.x.values, conv.w.values, conv.w.shape, 0)) return cannot_evaluate(e.call);
   conv.solve(form.as_call(e.call), conv.y);
   const numbers bias = e.reals(2, {conv.y.shape[1]});
   const offsets places = places_in(e.shape(), form.layout);

@@ -1,8 +1,10 @@
 // The definition of GE's Transpose, which takes its permutation as an input.
 #pragma once
 
+#include <utility>
+
+#include <npufuse/ascend/detail/ops/ge_op.hpp>
 #include <npufuse/ir/detail/ops/movement.hpp>
-#include <npufuse/ir/detail/ops/op_builder.hpp>
 
 namespace npufuse::detail::op_defs {
 
@@ -12,11 +14,17 @@ inline inferred infer_ge_transpose(const op_call& call) {
 }
 
 [[gnu::cold]] inline void define_ge_transpose(ir::op_set& ops) {
-  ops.define(op_builder("ge::Transpose")
-                 .in_ge("Transpose")
-                 .ge_signature("x, perm -> y")
-                 .infer(2, infer_ge_transpose)
-                 .evaluate([](const evaluation& e) { return transposed(e, e.wholes(1)); }));
+  constexpr op_builder::evaluate_function move = [](const evaluation& e) { return transposed(e, e.wholes(1)); };
+  ir::op_definition made = op_builder("ge::Transpose")
+                               .in_ge("Transpose")
+                               .ge_signature("x, perm -> y")
+                               .infer(2, infer_ge_transpose)
+                               .evaluate(move);
+  // `evaluate_ge_op` reads narrow types, but takes no empty tensor.
+  made.evaluate = [plain = made.evaluate](const op_call& call) {
+    return byte_size(call.type(0).element) == 0 ? evaluate_ge_op(call, 1, move) : plain(call);
+  };
+  ops.define(std::move(made));
 }
 
 }  // namespace npufuse::detail::op_defs
