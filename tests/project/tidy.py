@@ -1,6 +1,6 @@
-"""Usage: tidy.py BUILD_DIRECTORY JOBS [FILE...]
+"""Usage: tidy.py BUILD_DIRECTORY[,...] JOBS [FILE...]
 
-Runs clang-tidy on every source file that the build compiles, or on those named. Most of its time goes to the headers,
+Runs clang-tidy on every source file that the builds compile, or on those named. Most of its time goes to the headers,
 so the files are first merged into a few (see merge.py). Findings are reported at their places in the original files.
 """
 
@@ -18,6 +18,7 @@ from merge import ROOT, can_join, merged
 # A file is in the first batch whose pattern its path holds. Each batch has much of the library to itself.
 BATCHES = (
     "mlir|llvm",
+    "halide|ggml",
     "^include/|^examples/|^tests/(ascend|compatibility|driver|fuzz|io|ir|kernels|nn|oracle|prove|verify)/",
     "",
 )
@@ -72,8 +73,9 @@ def is_clean(batch: list[Path], flags: dict[Path, list[Flag]], build: Path) -> b
     return run.returncode == 0
 
 
-def main(build: Path, jobs: int, named: list[Path]) -> int:
-    flags = flags_by_source(build)
+def main(builds: list[Path], jobs: int, named: list[Path]) -> int:
+    build = builds[0]
+    flags = {source: own for one in builds for source, own in flags_by_source(one).items()}
     sources = named or list(flags)
     (build / "merged").mkdir(exist_ok=True)
     with ThreadPoolExecutor(jobs) as pool:
@@ -82,4 +84,5 @@ def main(build: Path, jobs: int, named: list[Path]) -> int:
 
 
 if __name__ == "__main__":
-    sys.exit(main(Path(sys.argv[1]).resolve(), int(sys.argv[2]), [Path(n).resolve() for n in sys.argv[3:]]))
+    folders = [Path(name).resolve() for name in sys.argv[1].split(",")]
+    sys.exit(main(folders, int(sys.argv[2]), [Path(n).resolve() for n in sys.argv[3:]]))
