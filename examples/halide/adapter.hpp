@@ -102,13 +102,29 @@ struct npufuse::tree_traits<halide_ir::arena> {
     constexpr std::string_view names[] = {"Add", "Sub", "Mod", "Mul", "Div", "Min", "Max",    "EQ",   "NE",   "LT",
                                           "LE",  "GT",  "GE",  "And", "Or",  "Not", "Select", "Load", "Ramp", "Call"};
     for (std::size_t i = 0; i < std::size(names); ++i) {
-      if (names[i] == name) return static_cast<op_id>(static_cast<std::size_t>(op_id::Add) + i);
+      if (name.ends_with(names[i].back()) && name == names[i])
+        return static_cast<op_id>(static_cast<std::size_t>(op_id::Add) + i);
     }
     return op_id::LetStmt;  // which no expression is
   }
   static op_id op(const arena& /*a*/, node n) { return n->node_type; }
   static halide_ir::operand_list operands(const arena& /*a*/, node n) { return {n}; }
-  static bool same_value(const arena& /*a*/, node x, node y) { return halide_ir::graph_equal(*x, *y); }
+  /// `graph_equal` is safe where subtrees are shared, but slow to start.
+  static bool same_value(const arena& a, node x, node y) {
+    return operands(a, x).is_leaf() ? halide_ir::equal(*x, *y) : halide_ir::graph_equal(*x, *y);
+  }
+
+  // These two only save time.
+  static bool is_shared(const arena& /*a*/, node n) { return n->ref_count.atomic_get() > 1; }
+  static std::size_t leaf_hash(const arena& /*a*/, node n) {
+    using namespace halide_ir;
+    if (n->node_type == op_id::IntImm) return static_cast<std::size_t>(static_cast<const IntImm*>(n)->value);
+    if (n->node_type == op_id::UIntImm) return static_cast<const UIntImm*>(n)->value;
+    if (n->node_type != op_id::Variable) return 0;
+    // Halide's names, such as t12 and f.s0.x, differ mostly at the end.
+    const std::string& name = static_cast<const Variable*>(n)->name;
+    return name.empty() ? 0 : name.size() << 8U | static_cast<unsigned char>(name.back());
+  }
 
   /// Since there is a `create`, this only rebuilds.
   static std::optional<node> make(arena& a, op_id op, std::span<const node> in, node like) {

@@ -24,12 +24,16 @@ struct arena {
     std::size_t op;
     std::vector<id> operands;
     std::vector<npufuse::named_attribute> attributes;
+    std::size_t readers = 0;
   };
 
   /// An op's id is its place here, so it has none until a node has that op. A number's op is its digits.
   std::vector<std::string> ops;
   std::vector<item> items;
   bool compares_structure = true;
+  bool tells_sharing = true;
+  /// `make` and `create` put the operand with the later op first in an Add.
+  bool sorts_operands = false;
   /// No further node can have this op.
   std::string refused_op;
 
@@ -41,8 +45,14 @@ struct arena {
 
   id add(std::string_view op, std::vector<id> operands = {}, std::vector<npufuse::named_attribute> attributes = {}) {
     if (find(op) >= ops.size()) ops.emplace_back(op);
+    for (const id operand : operands) ++items[operand].readers;
     items.push_back({find(op), std::move(operands), std::move(attributes)});
     return static_cast<id>(items.size() - 1);
+  }
+
+  std::vector<id> sorted(std::string_view op, std::span<const id> operands) const {
+    if (sorts_operands && op == "Add" && op_of(operands[0]) < op_of(operands[1])) return {operands[1], operands[0]};
+    return {operands.begin(), operands.end()};
   }
 
   /// Reads `Add(x,Neg(2))`, with a new node for each word.
@@ -91,14 +101,17 @@ struct npufuse::tree_traits<trees::arena> {
   static const std::vector<node>& operands(const arena& a, node n) { return a.items[n].operands; }
   static std::optional<node> make(arena& a, op_id op, std::span<const node> operands, node like) {
     if (a.ops[op] == a.refused_op) return std::nullopt;
-    return a.add(a.ops[op], {operands.begin(), operands.end()}, a.items[like].attributes);
+    return a.add(a.ops[op], a.sorted(a.ops[op], operands), a.items[like].attributes);
   }
   static bool same_value(const arena& a, node left, node right) { return a.same(left, right); }
+  static bool is_shared(const arena& a, node n) { return !a.tells_sharing || a.items[n].readers > 1; }
+  /// A poor one, so that unequal trees often have one hash.
+  static std::size_t leaf_hash(const arena& a, node n) { return a.op_of(n).size(); }
   static std::string describe(const arena& a, node n) { return a.text(n); }
 
   static std::optional<node> create(arena& a, const new_node<node, node>& made) {
     if (made.op == a.refused_op) return std::nullopt;
-    return a.add(made.op, {made.inputs.begin(), made.inputs.end()}, {made.attributes.begin(), made.attributes.end()});
+    return a.add(made.op, a.sorted(made.op, made.inputs), {made.attributes.begin(), made.attributes.end()});
   }
   static std::string_view op_name(const arena& a, node n) { return a.op_of(n); }
   static attribute attribute_of(const arena& a, node n, std::string_view name) {

@@ -114,6 +114,41 @@ struct generator {
   }
 };
 
+/// Rule text with more than ops and variables. Its replacements need not be smaller.
+struct rule_writer {
+  generator& make;
+  bool is_infix;
+  std::vector<std::string> bound{};
+
+  std::string pattern(std::size_t ops, bool binds = true) {
+    if (ops == 0) {
+      const std::string name = "v" + std::to_string(make.below(3));
+      return make.below(8) == 0 ? "_" : binds ? bound.emplace_back(name) : name;
+    }
+    const std::size_t left = make.below(ops);
+    const std::size_t kind = make.below(is_infix ? 12 : 17);
+    if (kind < 2) return "Neg(" + pattern(ops - 1, binds) + ")";
+    if (kind == 12) return "either(Neg(" + pattern(left, false) + "), Min(_, " + pattern(ops - 1 - left, false) + "))";
+    if (kind == 13) return "Neg(maybe(Neg(link), " + pattern(ops - 1, binds) + "))";
+    const std::string first = pattern(left, binds);
+    const std::string second = pattern(ops - 1 - left, binds);
+    if (kind == 14) return "[Min, Sub](" + first + ", " + second + ")";
+    if (kind == 15) return "any_op(" + first + ", " + second + ")";
+    return binary(kind, first, second);
+  }
+
+  std::string replacement(std::size_t ops) {
+    if (ops == 0) return bound.empty() ? "Leaf()" : bound[make.below(bound.size())];
+    const std::string first = replacement(ops - 1);
+    return binary(make.below(12), first, replacement(0));
+  }
+
+  std::string binary(std::size_t kind, const std::string& first, const std::string& second) const {
+    if (is_infix && kind < 10) return "(" + first + (kind < 7 ? " + " : " - ") + second + ")";
+    return (kind < 7 ? "Add(" : kind < 10 ? "Sub(" : "Min(") + first + ", " + second + ")";
+  }
+};
+
 std::string text_of(const arena& a, const std::vector<rule>& rules) {
   std::string text = "commutative Add;";
   for (const rule& one : rules) text += "R: " + a.text(one.pattern) + " => " + a.text(one.replacement) + ";\n";
@@ -128,6 +163,7 @@ TEST_CASE("trees: simplify agrees with a naive rewriter on random trees and DAGs
   std::size_t rewrites = 0;
   for (unsigned seed = 0; seed < 40; ++seed) {
     arena a;
+    a.tells_sharing = seed % 4 < 2;
     generator make{a, std::mt19937(seed)};
     std::vector<rule> rules(seed % 2 == 0 ? 6 : 24);
     for (rule& one : rules) one = make.shrinking_rule();
@@ -152,5 +188,44 @@ TEST_CASE("trees: simplify agrees with a naive rewriter on random trees and DAGs
     }
   }
   CHECK(compared > 600);
+  CHECK(rewrites > 1000);
+}
+
+// Once `make` has refused a node, the rest of that tree is left to the automaton and the interpreter.
+TEST_CASE("trees: variants and direct rules give the trees and reports that the interpreter gives") {
+  std::size_t rewrites = 0;
+  for (unsigned seed = 0; seed < 24; ++seed) {
+    arena a;
+    a.sorts_operands = seed % 2 == 0;
+    a.compares_structure = seed % 5 != 0;
+    generator make{a, std::mt19937(seed)};
+    const bool is_large = seed % 12 == 11;  // more variants for one op than a group of bits holds
+    std::string text = "commutative Add; Drop: Old(x) => x;\n";
+    for (int i = 0; i < (is_large ? 400 : 16); ++i) {
+      rule_writer writer{make, seed % 3 == 2};
+      text += "R: " + writer.pattern((is_large ? 4 : 2) + make.below(4));
+      text += " => " + writer.replacement(make.below(3));
+      text += make.below(6) == 0 ? " priority(1);\n" : make.below(8) == 0 ? " if width(v0) == 8;\n" : ";\n";
+      if (!nf::load_rules(text.substr(text.rfind("R: ")))) text.erase(text.rfind("R: "));
+    }
+    const auto rules = nf::prepare(a, trees::load(text));
+    a.refused_op = "Stuck";
+    for (int round = 0; round < 30; ++round) {
+      const id root = make.subject(round % 2 == 1);
+      CAPTURE(seed, round, a.text(root), text);
+      const auto run = [&](std::string_view before) {
+        return nf::simplify(a, a.add("All", {a.parse(before), root, a.add("p")}), rules, {.max_rewrites = 8});
+      };
+      const auto quick = run("Abs(Old(p))");
+      const auto slow = run("Stuck(Old(p))");
+      REQUIRE(slow.not_rebuilt == 1);
+      REQUIRE(a.text(a.items[quick.root].operands[1]) == a.text(a.items[slow.root].operands[1]));
+      for (std::size_t i = 0; i < quick.report.rules.size(); ++i) {
+        REQUIRE(quick.report.rules[i].applied == slow.report.rules[i].applied);
+        REQUIRE(quick.report.rules[i].matched == slow.report.rules[i].matched);
+      }
+      rewrites += quick.report.applied() - 1;
+    }
+  }
   CHECK(rewrites > 1000);
 }

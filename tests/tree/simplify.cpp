@@ -54,6 +54,17 @@ TEST_CASE("trees: what did not change is not rebuilt, and a shared subtree is re
   CHECK(a.text(at) == "Add(Add(p,Neg(q)),r)");
 }
 
+TEST_CASE("trees: what a replacement reuses is not visited again, though it had one reader") {
+  for (const std::string lift : {"Lift: Abs(Neg(x)) => Pair(x, x);", "Lift: Abs(chain(Neg(link), x)) => x;"}) {
+    arena a;
+    const auto done = nf::simplify(a, a.parse("Abs(Neg(Wide(p,Exp(Exp(Exp(Log(p)))),Sub(q,q))))"),
+                                   load(lift + "Never: Log(x) => x if width(x) == 8; Same: Sub(x, x) => x;"));
+    CHECK(done.report.rules[0].applied == 1);
+    CHECK(done.report.rules[1].matched == 1);
+    CHECK(a.text(done.root).find("Wide(p,Exp(Exp(Exp(Log(p)))),q)") != std::string::npos);
+  }
+}
+
 TEST_CASE("trees: a tree may be a million deep") {
   constexpr std::size_t depth = 1'000'000;
   arena a;

@@ -1,12 +1,12 @@
 // How a host's immutable trees become rewritable: one specialisation, written from outside.
 //
 //   template <> struct npufuse::tree_traits<MyArena> {
-//     using node = ...; using op_id = ...;                          // cheap; == and hash of a node mean the same
-//     object static op_id find_op(const MyArena&, std::string_view name);  // for an unknown name, an id that no node
-//     has static op_id op(const MyArena&, node); static auto operands(const MyArena&, node);                   //
-//     anything with size() and [], giving nodes static std::optional<node> make(MyArena&, op_id, std::span<const node>
-//     operands, node like); static bool same_value(const MyArena&, node, node);           // optional: structural
-//     equality
+//     using node = ...; using op_id = ...;                          // cheap; equal nodes are one object
+//     static op_id find_op(const MyArena&, std::string_view name);  // for an unknown name, an id that no node has
+//     static op_id op(const MyArena&, node);
+//     static auto operands(const MyArena&, node);                   // anything with size() and [], giving nodes
+//     static std::optional<node> make(MyArena&, op_id, std::span<const node> operands, node like);
+//     static bool same_value(const MyArena&, node, node);           // optional: structural equality
 //   };
 //
 // The members of `graph_traits` for attributes, numbers, types and operators are optional here too, under the same
@@ -14,6 +14,7 @@
 #pragma once
 
 #include <concepts>
+#include <cstddef>
 #include <optional>
 #include <span>
 #include <string_view>
@@ -49,5 +50,19 @@ concept tree_host_with_creation =
     tree_host<Arena> && requires(Arena& arena, const new_node<tree_node_t<Arena>, tree_node_t<Arena>>& made) {
       { tree_traits<Arena>::create(arena, made) } -> std::convertible_to<std::optional<tree_node_t<Arena>>>;
     };
+
+/// `is_shared` may be false only for a node that at most one operand refers to, and that `make` and `create` will never
+/// return again. `simplify` then need not remember it. A reference count can tell this, unless equal nodes are merged.
+template <class Arena>
+concept tree_host_with_sharing = tree_host<Arena> && requires(const Arena& arena, tree_node_t<Arena> node) {
+  { tree_traits<Arena>::is_shared(arena, node) } -> std::convertible_to<bool>;
+};
+
+/// `leaf_hash` takes a node with no operands. By having it, a host says that `same_value` holds only for nodes with one
+/// op whose operands are the same in turn, and for leaves with one hash. Most unequal trees then need no comparing.
+template <class Arena>
+concept tree_host_with_leaf_hash = tree_host<Arena> && requires(const Arena& arena, tree_node_t<Arena> leaf) {
+  { tree_traits<Arena>::leaf_hash(arena, leaf) } -> std::convertible_to<std::size_t>;
+};
 
 }  // namespace npufuse

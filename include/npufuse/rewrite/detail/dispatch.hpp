@@ -79,6 +79,8 @@ class dispatcher {
   const std::unique_ptr<rule_filter<G>> filter;
   interpreter<G> matcher;
   match_terms<G> terms;
+  /// Further tables that `simplify` keeps with these.
+  std::shared_ptr<void> tree_tables;
 
   /// `is_whole` says that all of the graph will be searched, and `same_ids` that its op ids are those of the last.
   void begin(const G& graph, const call_context<G>& call, bool is_whole, bool same_ids = false) {

@@ -34,6 +34,8 @@ constexpr bool check_tree_host() {
     using view = tree_view<Arena>;
     constexpr bool compares = compares_values<view> || !requires { &traits::same_value; };
     constexpr bool creates = tree_host_with_creation<Arena> || !requires { &traits::create; };
+    constexpr bool hints = (tree_host_with_sharing<Arena> || !requires { &traits::is_shared; }) &&
+                           (tree_host_with_leaf_hash<Arena> || !requires { &traits::leaf_hash; });
     constexpr bool is_pure =
         !declares<view, trait_name::has_side_effects> && !declares<view, trait_name::spreads_poison>;
     static_assert(host_with_hash<view>,
@@ -43,10 +45,13 @@ constexpr bool check_tree_host() {
     static_assert(creates,
                   "npufuse: tree_traits::create must be `static std::optional<node> create(Arena&, const "
                   "new_node<node, node>&)`");
+    static_assert(hints,
+                  "npufuse: tree_traits::is_shared must be `static bool is_shared(const Arena&, node)`, and leaf_hash "
+                  "`static std::size_t leaf_hash(const Arena&, node)`");
     static_assert(is_pure,
                   "npufuse: rules drop, copy and keep subtrees freely, so tree_traits cannot have has_side_effects or "
                   "spreads_poison");
-    if constexpr (host_with_hash<view> && compares && creates && is_pure) return check_editable<view>();
+    if constexpr (host_with_hash<view> && compares && creates && hints && is_pure) return check_editable<view>();
   }
   return false;
 }

@@ -17,6 +17,30 @@
 
 namespace npufuse::detail {
 
+/// The parts that meet a node's first two operands, or 0, if the node has this one of the part's ops.
+inline std::array<int, 2> first_operands(outline_view parts, int op, int alternative) {
+  const int count = parts.operand_count(op);
+  std::array<int, 2> found{};
+  if (const operator_form* const forms = parts[op].forms; forms != nullptr) {
+    for (std::size_t place = 0; place < 2 && place < forms[alternative].count; ++place) {
+      const std::int8_t source = forms[alternative].sources[place];
+      if (source >= 0 && source < count) found[place] = parts.child(op, source);
+    }
+    return found;
+  }
+  if (parts[op].order != operand_order::fixed && count > 2) return found;
+  for (int i = 0, child = op + 1; i < std::min(count, 2); ++i, child = parts.end(child)) {
+    if (parts[child].kind == part_kind::each) break;
+    found[static_cast<std::size_t>(i)] = child;
+  }
+  return found;
+}
+
+/// Whether those two may be exchanged.
+inline bool may_exchange(const part& op, int alternative, std::array<int, 2> operands) {
+  return op.forms != nullptr ? op.forms[alternative].commutes : op.order != operand_order::fixed && operands[1] != 0;
+}
+
 class skeleton_builder {
  public:
   /// `is_rare` has an entry for each op's number, and 0 is the number of the ops that no rule names.
@@ -114,31 +138,12 @@ class skeleton_builder {
     return parts_[at].kind == part_kind::attribute_test || (parts_[at].forms != nullptr && !parts_[at].key.empty());
   }
 
-  /// The parts that meet a node's first two operands, or 0, if the node has this one of the part's ops.
-  std::array<int, 2> operands_of(int op, int alternative) const {
-    const int count = parts_.operand_count(op);
-    std::array<int, 2> found{};
-    if (const operator_form* const forms = parts_[op].forms; forms != nullptr) {
-      for (std::size_t place = 0; place < 2 && place < forms[alternative].count; ++place) {
-        const std::int8_t source = forms[alternative].sources[place];
-        if (source >= 0 && source < count) found[place] = parts_.child(op, source);
-      }
-      return found;
-    }
-    if (parts_[op].order != operand_order::fixed && count > 2) return found;
-    for (int i = 0, child = op + 1; i < std::min(count, 2); ++i, child = parts_.end(child)) {
-      if (parts_[child].kind == part_kind::each) break;
-      found[static_cast<std::size_t>(i)] = child;
-    }
-    return found;
-  }
-
   /// A part below the root that every match has, and whose op is rare; 0 if there is none.
   int find_rare_op(int at) {
     at = parts_.core(at);
     if (parts_[at].op_count != 1 || facts(at).depth >= skeletons::most_levels) return 0;
     if (facts(at).depth > 0 && is_rare_[ops_[facts(at).first_op]] != 0) return at;
-    for (const int operand : operands_of(at, 0)) {
+    for (const int operand : first_operands(parts_, at, 0)) {
       if (const int found = operand == 0 ? 0 : find_rare_op(operand); found != 0) return found;
     }
     return 0;
@@ -192,9 +197,8 @@ class skeleton_builder {
     const int alternative = choose(here.op_count);
     shape made{ops_[facts(at).first_op + alternative]};
     require_attributes(at, alternative, position);
-    std::array<int, 2> operands = operands_of(at, alternative);
-    if (here.forms != nullptr ? here.forms[alternative].commutes
-                              : here.order != operand_order::fixed && operands[1] != 0) {
+    std::array<int, 2> operands = first_operands(parts_, at, alternative);
+    if (may_exchange(here, alternative, operands)) {
       // Which operand is which matters only to comparisons and requirements.
       const auto has_place = [](const part_facts& one) { return one.has_requirement || one.name >= 0; };
       const int end = parts_.child(at, parts_.operand_count(at));
