@@ -11,7 +11,6 @@ import pytest
 from onnx import numpy_helper
 from onnx.backend.test.loader import load_model_tests
 from oracle import assert_close, assert_settled, random_feeds, rewrite, session
-from small_models import drive
 
 FOLDERS = {
     "python": Path(onnx.__file__).parent / "backend" / "test" / "data",
@@ -51,9 +50,7 @@ def check(source: Path, target: Path, feed_for: Callable[[onnx.GraphProto], dict
     if not rewrite(source, target):
         assert onnx.load(target) == model
         return
-    # Each run has its own allowance for growth, so a second one folds more if the first used it up.
-    if "limit on the file's growth" not in drive(source, "--explain", "ConstantFoldingPass").stdout:
-        assert_settled(target)
+    assert_settled(target)
     onnx.checker.check_model(target, full_check=True)
     feed = feed_for(model.graph)
     try:

@@ -6,7 +6,7 @@ import numpy as np
 import onnx
 import pytest
 from onnx import helper, numpy_helper
-from oracle import assert_equivalent, op_counts, random_feeds, rewrite
+from oracle import assert_equivalent, assert_settled, op_counts, random_feeds, rewrite
 from small_models import Rewritten, drive, noise, save
 
 DIMS = """dims = Shape(x)  n = Gather(dims, zero)  s = Gather(dims, one)  ns = Mul(n, s)"""
@@ -113,6 +113,21 @@ def test_all_folds_together_grow_the_file_little(tmp_path: Path) -> None:
     assert "limit on the file's growth" in done.stdout
     assert "found     20000" in done.stdout
     assert "Only the nearest 10" in done.stdout
+    assert_settled(tmp_path / "out.onnx")
+
+
+def test_a_second_run_folds_no_more_in_a_body_that_has_no_initializers(tmp_path: Path) -> None:
+    lines = [f"c{i} = ConstantOfShape<value=float[1] {{{i + 1}}}>(size)  x{i + 1} = Max(x{i}, c{i})" for i in range(6)]
+    branches = f"then_branch = a () => (float[?] x6) {{ {' '.join(lines)} }}"
+    branches += ", else_branch = b () => (float[?] e) { e = Neg(x0) }"
+    text = f"g (float[1] x0, bool p, int64[1] size) => (float[?] y) {{ y = If<{branches}>(p) }}"
+    model = onnx.load(save(tmp_path / "in.onnx", 9, text, size=[5000]))
+    model.ir_version = 3
+    onnx.save(model, tmp_path / "in.onnx")
+    rewrite(tmp_path / "in.onnx", tmp_path / "out.onnx")
+    counts = op_counts(tmp_path / "out.onnx")
+    assert (counts["Constant"], counts["ConstantOfShape"]) == (3, 3)
+    assert_settled(tmp_path / "out.onnx")
 
 
 def test_quantised_weights_stay_quantised(tmp_path: Path) -> None:

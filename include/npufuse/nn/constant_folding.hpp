@@ -28,11 +28,9 @@
 namespace npufuse::detail {
 
 /// The bytes that folded constants may still add to a file: 64 KiB and a 32nd of the other constants, less what those
-/// that grew it take. They are known by the name of their rule, so the limit holds over all the passes on a graph.
+/// that grew it take. They are known by the name of their rule, so the limit holds over all passes and runs.
 class growth_allowance {
  public:
-  static constexpr std::string_view rule = "ConstantExpansion";
-
   explicit growth_allowance(const ir::graph& g) { count(g); }
 
   static double bytes_of(const tensor& constant) {
@@ -47,7 +45,7 @@ class growth_allowance {
     for (const ir::node n : g.nodes()) {
       for (const auto& body : g.bodies(n)) count(*body);
       const tensor* const constant = g.outputs(n).size() == 1 ? g.constant_of({n.id}) : nullptr;
-      if (constant != nullptr) left += g.made_by(n) == rule ? -bytes_of(*constant) : bytes_of(*constant) / 32;
+      if (constant != nullptr) left += g.made_by(n) == expansion_rule ? -bytes_of(*constant) : bytes_of(*constant) / 32;
     }
   }
 };
@@ -104,7 +102,7 @@ class constant_folder {
       auto reader = g_.users(input).begin();
       if (++reader != g_.users(input).end()) continue;
       bytes.all += growth_allowance::bytes_of(*fixed);
-      if (g_.made_by({input.id}) == growth_allowance::rule) bytes.grown += growth_allowance::bytes_of(*fixed);
+      if (g_.made_by({input.id}) == expansion_rule) bytes.grown += growth_allowance::bytes_of(*fixed);
     }
     return bytes;
   }
@@ -248,7 +246,7 @@ class constant_folder {
     run_.allowance.left += freed.grown - (has_grown ? bytes : 0);
     const ir::value made = g_.add_constant(std::move(folded), n);
     g_.set_name(made, g_.name(old));
-    g_.record_rewrite(*g_.producer(made), has_grown ? growth_allowance::rule : "ConstantFolding", std::span(&n, 1));
+    g_.record_rewrite(*g_.producer(made), has_grown ? expansion_rule : "ConstantFolding", std::span(&n, 1));
     g_.replace(old, made);
     erase_with_constants(g_, n);
     ++tally_.made;

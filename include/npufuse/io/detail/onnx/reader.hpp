@@ -17,6 +17,7 @@
 
 #include <npufuse/io/detail/onnx/node_form.hpp>
 #include <npufuse/io/detail/onnx/node_reader.hpp>
+#include <npufuse/ir/detail/notes.hpp>
 
 namespace npufuse::detail::onnx_io {
 
@@ -110,6 +111,11 @@ class scope_reader {
     graph_.set_type(v, refined(graph_.type_of(v), read_type(type, graph_)));
   }
 
+  void note_expansion(ir::node n, std::string_view doc_string) {
+    if (doc_string == expansion_rule && graph_.constant_of({n.id}) != nullptr)
+      graph_.record_rewrite(n, expansion_rule, {});
+  }
+
   result<> read_sources() {
     // Before IR version 4 every initializer is listed as an input, and none can be overridden.
     name_set only_listed;
@@ -136,6 +142,7 @@ class scope_reader {
                                    ? graph_.add_input({}, constant.type())
                                    : nodes_.add_constant(graph_, std::move(constant), node_record::initializer);
         graph_.set_name(made, stored.name());
+        note_expansion({made.id}, stored.doc_string());
         if (auto done = define(stored.name(), {made}, "initializer"); !done) return done;
       }
       record_.initializers.push_back({&stored, local(stored.name())});
@@ -204,6 +211,7 @@ class scope_reader {
     }
     const auto made = nodes_.add(graph_, node, inputs_);
     if (!made) return at(node, made.error());
+    note_expansion(*made, node.doc_string());
     result<> done;
     for_each_body(node, [&](const AttributeProto& entry, const GraphProto& body) {
       if (!done) return;

@@ -20,6 +20,7 @@
 #include <npufuse/io/detail/onnx/names.hpp>
 #include <npufuse/io/detail/onnx/node_form.hpp>
 #include <npufuse/io/document.hpp>
+#include <npufuse/ir/detail/notes.hpp>
 
 namespace npufuse::detail::onnx_io {
 
@@ -221,6 +222,7 @@ class scope_writer {
     TensorProto& out = *draft_.new_initializers.emplace_back(out_.add_initializer());
     auto done = write_tensor(*constant, *source_.store, out);
     out.mutable_name()->assign(names_[v]);
+    if (graph_.made_by({v.id}) == expansion_rule) out.mutable_doc_string()->assign(expansion_rule);
     return done;
   }
 
@@ -309,6 +311,7 @@ class scope_writer {
       if (auto done = respell(n, record, out); !done) return done;
       // A constant is data: a note of its origin would outweigh the nodes that folding it removed.
       if (record.message == nullptr && out.op_type() != "Constant") labels_.label(n, out);
+      if (graph_.made_by(n) == expansion_rule) out.mutable_doc_string()->assign(expansion_rule);
     }
     return write_bodies(n, record, out);
   }
