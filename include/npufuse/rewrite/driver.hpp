@@ -21,8 +21,8 @@ namespace detail {
 /// Rewrites the whole graph, or only at `root`.
 template <host_with_editing G>
 report run_rules(G& graph, const rule_list<G>& rules, const call_context<G>& call, const rewrite_options<G>& options,
-                 const std::optional<node_t<G>>& root = std::nullopt) {
-  run_state<G> shared{rules, call, options};
+                 const std::optional<node_t<G>>& root = std::nullopt, const editing_code<G>& editing = whole_editing_code<G>()) {
+  run_state<G> shared{rules, call, options, editing};
   report& outcome = shared.outcome;
   outcome.rules.resize(rules.index.rules.size());
   for (std::size_t i = 0; i < outcome.rules.size(); ++i) outcome.rules[i].name = rules.index.rules[i]->name;
@@ -42,13 +42,29 @@ report run_rules(G& graph, const rule_list<G>& rules, const call_context<G>& cal
   return std::move(outcome);
 }
 
+template <host_with_editing G, rule_source Rules>
+editing_code<G> editing_code_for() {
+  if constexpr (lone_rule<Rules>) {
+    using P = typename Rules::pattern_type;
+    using Made = typename Rules::replacement_type;
+    editing_code<G> code;
+    if constexpr ((features_of<Made> & (feature::reads_numbers | feature::reads_constants)) != 0)
+      code.stage_involved = &replacement_stager<G>::stage_involved;
+    if constexpr (host_with_control_edges<G> || !pattern<Made> || outline_of<P>.view().root_count() > 1)
+      code.search_for_place = &transaction<G>::search_for_place;
+    return code;
+  } else {
+    return whole_editing_code<G>();
+  }
+}
+
 template <class Graph, rule_source Rules, class Options, class Context, class... Root>
 report rewrite_checked(Graph& graph, const Rules& source, const Options& options, const Context& context,
                        const Root&... root) {
   static_assert(!std::is_const_v<Graph>, "npufuse: a const graph cannot be rewritten");
   if constexpr (!std::is_const_v<Graph> && check_editable<std::remove_const_t<Graph>>()) {
     const auto run = [&](const rule_list<Graph>& rules, const call_context<Graph>& call) {
-      return run_rules<Graph>(graph, rules, call, options, root...);
+      return run_rules<Graph>(graph, rules, call, options, {root...}, editing_code_for<Graph, Rules>());
     };
     return with_rules<Graph, rule_use::rewrite>(source, context, run);
   } else {

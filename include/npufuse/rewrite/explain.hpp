@@ -27,7 +27,7 @@ void explain_at(const G& graph, dispatcher<G>& tables, attempt<G>& trial, std::s
   tables.matcher.tracer = &at;
   const auto applies = [&](bool explaining) {
     trial.work.refused = {};
-    trial.work.explaining = explaining;
+    trial.work.describe = explaining ? &describer_of<G> : nullptr;
     return trial.run(index, root) && trial.work.can_commit();
   };
   if (applies(false)) return;

@@ -94,8 +94,7 @@ auto with_rules(const Source& source, const Context& context, const Run& run) {
   if constexpr (is_prepared_for<Source, G>) {
     return source_access::run<Use>(source, context, run);
   } else if constexpr (lone_rule<Source>) {
-    rule_list<G> list(lone_strategy<G>(source.expr));
-    list.add_planned(source);
+    const rule_list<G> list(source);
     return run(list, call_context<G>{lambdas_of<G, Context, Use>(source, 1), &context});
   } else {
     rule_list<G> list(set_strategy<G>());

@@ -10,17 +10,30 @@
 
 namespace npufuse::detail {
 
+/// The parts of a rewrite that not every rule needs. These are pointers, so that a file with only a lone rule compiles
+/// just those that the rule can reach.
+template <host_with_editing G>
+struct editing_code {
+  typename replacement_stager<G>::involved_parts stage_involved = nullptr;
+  typename transaction<G>::place_search search_for_place = nullptr;
+};
+
+template <host_with_editing G>
+editing_code<G> whole_editing_code() {
+  return {&replacement_stager<G>::stage_involved, &transaction<G>::search_for_place};
+}
+
 template <host_with_editing G>
 class attempt {
  public:
   using check_function = std::function<result<>(const proposal<G>&)>;
 
   /// It refers to all that it is given.
-  attempt(G& graph, dispatcher<G>& tables, const check_function& check)
-      : work(graph),
+  attempt(G& graph, dispatcher<G>& tables, const check_function& check, const editing_code<G>& code = whole_editing_code<G>())
+      : work(graph, code.search_for_place),
         tables_(tables),
         check_(check),
-        stager_(graph, tables.matcher.found(), tables.terms, work.stage()) {}
+        stager_(graph, tables, work.stage(), code.stage_involved) {}
 
   /// After `run`, holds the rewrite that is ready to commit, or else the refusal, if a binding got so far.
   transaction<G> work;
@@ -42,7 +55,7 @@ class attempt {
  private:
   bool approve(const ready_rule<G>& rule) {
     if (const std::size_t passed = tables_.clauses_passed(rule); passed != rule.clause_count) {
-      if (work.explaining && work.refused.ranks_below(refusal_kind::guard, passed))
+      if (work.describe != nullptr && work.refused.ranks_below(refusal_kind::guard, passed))
         work.refused.found = tables_.explain_clause(rule, passed);
       work.refuse_by_guard(passed, rule.labels[passed]);
       return false;

@@ -17,12 +17,14 @@
 
 namespace npufuse::detail {
 
-/// How a set's rules are filtered and planned. These are pointers, so that a file with only a lone rule compiles
-/// neither the automaton nor the planner.
+/// The parts of the engine that a set's rules are matched with. These are pointers, so that a file with only a lone
+/// rule compiles no automaton, planner or terms, and only the steps that the rule has.
 template <host G>
 struct rule_strategy {
   std::unique_ptr<rule_filter<G>> (*make_filter)(const rule_strategy&, const rule_index&, const name_table<G>&);
   std::shared_ptr<const program> (*plan)(const part*) = nullptr;
+  std::unique_ptr<clause_terms<G>> (*make_terms)() = nullptr;
+  involved_steps<G> involved = nullptr;
   const void* lone_pattern = nullptr;
   std::size_t most_table_bytes = 0;
 };
@@ -71,16 +73,19 @@ class dispatcher {
       : rules(index),
         names(index),
         filter(strategy.make_filter(strategy, index, names)),
+        terms(strategy.make_terms != nullptr ? strategy.make_terms() : nullptr),
         plan_(strategy.plan),
+        involved_(strategy.involved),
         ready_(index.rules.size()) {}
 
   const rule_index& rules;
   name_table<G> names;
   const std::unique_ptr<rule_filter<G>> filter;
   interpreter<G> matcher;
-  match_terms<G> terms;
   /// Further tables that `simplify` keeps with these.
   std::shared_ptr<void> tree_tables;
+  /// Null for a lone rule.
+  const std::unique_ptr<clause_terms<G>> terms;
 
   /// `is_whole` says that all of the graph will be searched, and `same_ids` that its op ids are those of the last.
   void begin(const G& graph, const call_context<G>& call, bool is_whole, bool same_ids = false) {
@@ -110,7 +115,7 @@ class dispatcher {
       names.release();
       filter->release();
       matcher = {};
-      terms.evaluator.computed.clear();
+      if (evaluator_ != nullptr) evaluator_->computed.clear();
       for (const std::unique_ptr<ready_rule<G>>& rule : ready_) {
         if (!rule) continue;
         rule->ops.clear();
@@ -128,14 +133,14 @@ class dispatcher {
   std::size_t clauses_passed(const ready_rule<G>& rule) {
     return rule.clause_count == 0 && !rule.makes_infix ? 0 : run_clauses(rule);
   }
-  lambda_arguments<G> for_lambdas() { return {*graph_, matcher.found(), call_.context, terms.evaluator}; }
+  lambda_arguments<G> for_lambdas() { return {*graph_, matcher.found(), call_.context, evaluator_}; }
 
   /// What an explanation says of the clause that has just failed.
   [[gnu::cold]] std::string explain_clause(const ready_rule<G>& rule, std::size_t index) {
     const clause& failed = rule.data->clauses[index];
     if (failed.term.parts == nullptr) return detail::quoted(rule.labels[index]);
     return (failed.label.empty() ? printable(rule.labels[index]) : detail::quoted(failed.label)) +
-           printable(terms.values_in(index));
+           printable(terms->values_in(index));
   }
 
   /// Calls `visit(roots)` with the nodes whose op a rule's root can have, in node order, some at a time.
@@ -153,16 +158,10 @@ class dispatcher {
 
  private:
   std::size_t run_clauses(const ready_rule<G>& rule) {
-    terms.begin(*graph_, *rule.data, rule.lambdas, rule.pattern, matcher.found());
+    if (terms) evaluator_ = &terms->begin(*graph_, *rule.data, rule.lambdas, rule.pattern, matcher.found());
     for (std::size_t index = 0; index < rule.clause_count; ++index) {
-      const clause& next = rule.data->clauses[index];
-      if (next.term.parts == nullptr) {
-        if (!rule.lambdas.clause(rule.lambdas.rule, index, for_lambdas())) return index;
-        continue;
-      }
-      term_value made = terms.compute(index);
-      if (next.name.empty() ? made.as_truth() != true : !made) return index;
-      if (!next.name.empty()) terms.evaluator.computed.push_back({next.name, std::move(made)});
+      const bool is_lambda = rule.data->clauses[index].term.parts == nullptr;
+      if (!(is_lambda ? rule.lambdas.clause(rule.lambdas.rule, index, for_lambdas()) : terms->passes(index))) return index;
     }
     return rule.clause_count;
   }
@@ -189,6 +188,7 @@ class dispatcher {
     if (data.code == nullptr) rule->planned = plan_(data.pattern.parts);
     const program& code = data.code != nullptr ? *data.code : *rule->planned;
     rule->pattern.code = &code;
+    rule->pattern.involved = involved_;
     if (rule->tree.make_from(code)) rule->pattern.tree = &rule->tree;
     rule->pattern.values = data.pattern.values.data();
     for (const std::string_view name : code.op_names) rule->op_names.push_back(rules.number_of(name));
@@ -204,12 +204,14 @@ class dispatcher {
       std::string& label = rule->labels.emplace_back(one.name.empty() ? one.label : "let ");
       label += one.name;
       if (one.term.parts == nullptr || !one.label.empty()) continue;
-      if constexpr (can_compute_terms<G>) label.append(one.name.empty() ? "" : " = ").append(printer(one.term)(0));
+      label.append(one.name.empty() ? "" : " = ").append(terms->text_of(one.term));
     }
     return rule;
   }
 
   std::shared_ptr<const program> (*plan_)(const part*);
+  involved_steps<G> involved_;
+  term_evaluator* evaluator_ = nullptr;  // of `terms`, once they have begun
   std::vector<std::unique_ptr<ready_rule<G>>> ready_;
   const G* graph_ = nullptr;
   call_context<G> call_{};

@@ -31,8 +31,25 @@ bool is_supported(const rule_data& rule) {
          std::all_of(rule.clauses.begin(), rule.clauses.end(), is_computable);
 }
 
+/// What the dispatcher asks of `match_terms`. It is an interface so that a file whose rules have no terms compiles none
+/// of their code.
 template <host G>
-class match_terms final : public term_names {
+class clause_terms {
+ public:
+  virtual ~clause_terms() = default;
+
+  /// Starts on a match. It refers to all that it is given.
+  virtual term_evaluator& begin(const G& graph, const rule_data& rule, const rule_code<G>& lambdas,
+                                const bound_pattern<G>& pattern, const bindings<G>& found) = 0;
+  /// Runs a clause that is a term. False if a condition does not hold, or a `let` is undefined.
+  virtual bool passes(std::size_t index) = 0;
+  /// As in `, with c1 = 12`: the values of the names in a clause that has failed, and why it is undefined if it is.
+  virtual std::string values_in(std::size_t side) = 0;
+  virtual std::string text_of(const pattern_data& term) const = 0;
+};
+
+template <host G>
+class match_terms final : public clause_terms<G>, public term_names {
   using traits = graph_traits<G>;
   using value = value_t<G>;
 
@@ -42,15 +59,28 @@ class match_terms final : public term_names {
   match_terms() = default;
   match_terms(const match_terms&) = delete;
 
-  /// Starts on a match. It refers to all that it is given.
-  void begin(const G& graph, const rule_data& rule, const rule_code<G>& lambdas, const bound_pattern<G>& pattern,
-             const bindings<G>& found) {
+  term_evaluator& begin(const G& graph, const rule_data& rule, const rule_code<G>& lambdas, const bound_pattern<G>& pattern,
+             const bindings<G>& found) override {
     graph_ = &graph;
     rule_ = &rule;
     lambdas_ = &lambdas;
     pattern_ = &pattern;
     found_ = &found;
     evaluator.computed.clear();
+    return evaluator;
+  }
+
+  bool passes(std::size_t index) override {
+    const std::string_view name = rule_->clauses[index].name;
+    term_value made = compute(index);
+    if (name.empty() ? made.as_truth() != true : !made) return false;
+    if (!name.empty()) evaluator.computed.push_back({name, std::move(made)});
+    return true;
+  }
+
+  std::string text_of([[maybe_unused]] const pattern_data& term) const override {
+    if constexpr (can_compute_terms<G>) return printer(term)(0);
+    return {};
   }
 
   /// The term at part `at` of a clause, or of the replacement if `side` is the number of clauses.
@@ -60,8 +90,7 @@ class match_terms final : public term_names {
     return {};
   }
 
-  /// As in `, with c1 = 12`: the values of the names in a clause that has failed, and why it is undefined if it is.
-  [[gnu::cold]] std::string values_in(std::size_t side) {
+  [[gnu::cold]] std::string values_in(std::size_t side) override {
     const outline_view parts = side_at(side).view();
     std::string text;
     for (int at = 0; at < parts.end(0); ++at) {

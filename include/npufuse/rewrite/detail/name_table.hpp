@@ -24,7 +24,7 @@ class name_table {
   using op_id = op_id_t<G>;
 
  public:
-  explicit name_table(const rule_index& rules)
+  [[gnu::cold]] explicit name_table(const rule_index& rules)
       : rules_(rules), merged_into_(rules.names.size()), roles_(rules.names.size()), asked_at_(rules.names.size()) {
     std::iota(merged_into_.begin(), merged_into_.end(), 0U);
     find_roles();

@@ -26,13 +26,13 @@ auto replacement_stager<G>::own_type(int at) -> typing {
     if (operators_broadcast<G> && here.kind == part_kind::number) found.like.reset();
     return found;
   }
-  if (here.meaning == operation::type) return typing_of(*terms_.value_of(parts_[at + 1]));
+  if (here.meaning == operation::type) return typing_of(*terms().value_of(parts_[at + 1]));
   if (is_cast(here.meaning))
-    return parts_.operand_count(at) == 2 && terms_.is_bound(parts_[parts_.inner(at) + 1]) ? own_type(parts_.inner(at))
+    return parts_.operand_count(at) == 2 && terms().is_bound(parts_[parts_.inner(at) + 1]) ? own_type(parts_.inner(at))
                                                                                           : typing{};
   const operation op = here.meaning == operation::none
                            ? operation::none
-                           : terms_.evaluator.operator_at(parts_, at, number_kind::signless);
+                           : terms().evaluator.operator_at(parts_, at, number_kind::signless);
   if (!is_operator(op)) return {};
   typing found = operand_type(at, op);
   if (!is_comparison(op) || !found.type) return found;
@@ -58,12 +58,12 @@ auto replacement_stager<G>::operand_type(int at, operation op) -> typing {
 template <host G>
 operand<G> replacement_stager<G>::stage_operator(int at, const typing& place) {
   const bool casts = is_cast(parts_[at].meaning);
-  operation op = terms_.evaluator.operator_at(parts_, at, number_kind::signless);
+  operation op = terms().evaluator.operator_at(parts_, at, number_kind::signless);
   typing shared = casts ? own_type(at + 1) : operand_type(at, op);
   const bool is_like_operands = !is_cast(op) && !is_comparison(op);
   const bool has_only_numbers = !shared.like;
   if (is_like_operands && !shared.like && (place.like || !shared.type)) shared = place;
-  if (shared.type) op = terms_.evaluator.operator_at(parts_, at, shared.type->kind);
+  if (shared.type) op = terms().evaluator.operator_at(parts_, at, shared.type->kind);
   const int count = casts ? 1 : parts_.operand_count(at);
   if (op == operation::none || facts_of(op).fewest != count)
     return builder_.decline("an op variable holds no operator for this place");
@@ -123,15 +123,15 @@ operand<G> replacement_stager<G>::stage_same_op(int at, const typing& place) {
   push_operands(at);
   const std::size_t first_attribute = attributes_.size();
   if constexpr (host_with_defaults<G>) {
-    traits::for_each_non_default(graph_, terms_.node_of(name),
-                                 [&](std::string_view key) { copy_attribute(at, terms_.node_of(name), key); });
+    traits::for_each_non_default(graph_, terms().node_of(name),
+                                 [&](std::string_view key) { copy_attribute(at, terms().node_of(name), key); });
   }
-  const auto [op, index] = terms_.op_of(name);
+  const auto [op, index] = terms().op_of(name);
   if (index < 0) return builder_.decline("an op variable holds no op of its list");
   const operand<G> made = finish_op(at, op->ops[index], first_input, first_attribute);
   // A cast's operand does not tell the type of its result.
   const bool has_model = !place.fills && !host_with_inference<G> && parts_.operand_count(at) == 1;
-  return has_model ? made.like(traits::outputs(graph_, terms_.node_of(name))[0]) : made;
+  return has_model ? made.like(traits::outputs(graph_, terms().node_of(name))[0]) : made;
 }
 
 /// The old constant serves if it is the same in every lane, and as large as its place needs.
@@ -146,9 +146,9 @@ operand<G> replacement_stager<G>::stage_matched_number(int at, const typing& pla
 
 template <host G>
 operand<G> replacement_stager<G>::stage_term(int at, const typing& place) {
-  const term_value made = terms_.compute(rule_->data->clauses.size(), at, place.type);
-  if (!made) return builder_.decline(terms_.evaluator.problem());
-  return stage_value(made.is == term_value::form::shape ? term_value::of(terms_.evaluator.as_attribute(made)) : made,
+  const term_value made = terms().compute(rule_->data->clauses.size(), at, place.type);
+  if (!made) return builder_.decline(terms().evaluator.problem());
+  return stage_value(made.is == term_value::form::shape ? term_value::of(terms().evaluator.as_attribute(made)) : made,
                      place);
 }
 

@@ -4,7 +4,6 @@
 // postponed rewrites are made in topological order instead, which moves each user once.
 #pragma once
 
-#include <algorithm>
 #include <cstddef>
 #include <utility>
 #include <vector>
@@ -39,7 +38,7 @@ class postponed_roots {
   std::vector<node> take(transaction<G>& work, const retry_list<G>& retries, std::size_t listed_at) {
     std::vector<node> all = std::exchange(roots_, {});
     std::erase_if(all, [&](const node& root) { return retries.erased_since(root, listed_at); });
-    std::sort(all.begin(), all.end(), [&](const node& a, const node& b) { return work.precedes(a, b); });
+    work.sort(all);
     all.insert(all.end(), delayed_.begin(), delayed_.end());
     delayed_.clear();
     reserved_.clear();

@@ -22,8 +22,20 @@ class replacement_stager {
   using traits = graph_traits<G>;
 
  public:
-  replacement_stager(const G& graph, const bindings<G>& found, match_terms<G>& terms, builder<G>& into)
-      : graph_(graph), found_(found), terms_(terms), builder_(into) {}
+  /// What a part's type is known to be, or what its place demands.
+  struct typing {
+    std::optional<value_t<G>> like{};
+    std::optional<number_type> type{};
+    /// Nothing but a number here gives the result its shape.
+    bool fills = false;
+    /// It is an operand of an operator.
+    bool is_operand = false;
+  };
+  /// `&replacement_stager::stage_involved`, or null if each replacement has only ops, matched values and attributes.
+  using involved_parts = operand<G> (replacement_stager::*)(int, const typing&);
+
+  replacement_stager(const G& graph, const dispatcher<G>& tables, builder<G>& into, involved_parts involved)
+      : graph_(graph), found_(tables.matcher.found()), terms_(tables.terms.get()), builder_(into), involved_(involved) {}
 
   /// Appends one operand for each root.
   void stage(const ready_rule<G>& rule, reused_list<operand<G>>& results) {
@@ -43,16 +55,26 @@ class replacement_stager {
     }
   }
 
+  /// Stages a number, an operator, a term or an update, or computes an attribute that a term gives.
+  operand<G> stage_involved(int at, [[maybe_unused]] const typing& place) {
+    const part& here = parts_[at];
+    if (here.kind == part_kind::attribute_term) return compute_attribute(at), operand<G>();
+    if (here.kind == part_kind::test && (here.features() & feature::infix) == 0) return stage_number(at);
+    if (here.kind == part_kind::update) return stage_update(at);
+    if (here.kind == part_kind::op && here.meaning == operation::none) return stage_same_op(at, place);
+    if constexpr (can_compute_terms<G>) {
+      if (here.kind == part_kind::number) return stage_matched_number(at, place);
+      if (here.test == test_kind::literal)
+        return stage_value(term_value::of(rule_->data->replacement.value_of(at).splat.expected), place);
+      if (starts_term(here)) return stage_term(at, place);
+    }
+    if constexpr (host_with_operators<G>) return stage_operator(at, place);
+    return builder_.decline(here.kind == part_kind::op && !starts_term(here) ? needs_operators
+                                                                             : "the host cannot make a constant");
+  }
+
  private:
-  /// What a part's type is known to be, or what its place demands.
-  struct typing {
-    std::optional<value_t<G>> like{};
-    std::optional<number_type> type{};
-    /// Nothing but a number here gives the result its shape.
-    bool fills = false;
-    /// It is an operand of an operator.
-    bool is_operand = false;
-  };
+  match_terms<G>& terms() const { return static_cast<match_terms<G>&>(*terms_); }
 
   // In operator_staging.hpp.
   typing own_type(int at);
@@ -74,30 +96,15 @@ class replacement_stager {
 
   int slot_of(int at) const { return rule_->replacement_slots[static_cast<std::size_t>(at)]; }
 
-  operand<G> stage_infix(int at, [[maybe_unused]] const typing& place) {
-    const part& here = parts_[at];
-    if (here.kind == part_kind::update) return stage_update(at);
-    if (here.kind == part_kind::op && here.meaning == operation::none) return stage_same_op(at, place);
-    if constexpr (can_compute_terms<G>) {
-      if (here.kind == part_kind::number) return stage_matched_number(at, place);
-      if (here.test == test_kind::literal)
-        return stage_value(term_value::of(rule_->data->replacement.value_of(at).splat.expected), place);
-      if (starts_term(here)) return stage_term(at, place);
-    }
-    if constexpr (host_with_operators<G>) return stage_operator(at, place);
-    return builder_.decline(here.kind == part_kind::op && !starts_term(here) ? needs_operators
-                                                                             : "the host cannot make a constant");
-  }
-
   operand<G> stage_part(int at, const typing& place = {}) {
     const part& here = parts_[at];
     if (rule_->makes_infix &&
         ((here.features() & feature::infix) != 0 || (here.kind == part_kind::op && parts_.op_variable(at) >= 0)))
-      return stage_infix(at, place);
+      return (this->*involved_)(at, place);
     if (here.kind == part_kind::op) return stage_op(at);
     if (here.kind == part_kind::optional) return is_bound(slot_of(at + 1)) ? stage_part(at + 1) : operand<G>();
     if (here.kind == part_kind::output) return result_of(stage_part(at + 1), static_cast<std::size_t>(here.number));
-    if (here.kind == part_kind::test) return stage_number(at);
+    if (here.kind == part_kind::test) return (this->*involved_)(at, place);
     if (slot_of(at) >= 0) return *found_.values[static_cast<std::size_t>(slot_of(at))];
     for (const auto& [name, staged] : named_) {
       if (name == here.name) return staged;
@@ -213,15 +220,20 @@ class replacement_stager {
     if (parts_[at].kind == part_kind::attribute_test) {
       made.value = rule_->data->replacement.value_of(at).expected;
     } else if (parts_[at].kind == part_kind::attribute_term) {
-      const term_value computed = terms_.compute(rule_->data->clauses.size(), at + 1);
-      made.value = terms_.evaluator.as_attribute(computed);
-      if (made.value.is_unknown())
-        builder_.decline(computed ? "a term gives no value for an attribute" : terms_.evaluator.problem());
+      (this->*involved_)(at, {});
     } else {
       const program& code = *rule_->pattern.code;
       const node_t<G>& holder = *found_.nodes[static_cast<std::size_t>(slot_of(at))];
       made.value = detail::attribute_of(graph_, holder, code.parts[code.slots[slot_of(at)].part].key);
     }
+  }
+
+  /// Sets the value of the latest attribute.
+  void compute_attribute(int at) {
+    const term_value computed = terms().compute(rule_->data->clauses.size(), at + 1);
+    attributes_.back().value = terms().evaluator.as_attribute(computed);
+    if (attributes_.back().value.is_unknown())
+      builder_.decline(computed ? "a term gives no value for an attribute" : terms().evaluator.problem());
   }
 
   operand<G> stage_number([[maybe_unused]] int at) {
@@ -248,8 +260,9 @@ class replacement_stager {
 
   const G& graph_;
   const bindings<G>& found_;
-  match_terms<G>& terms_;
+  clause_terms<G>* terms_;
   builder<G>& builder_;
+  involved_parts involved_;
   const ready_rule<G>* rule_ = nullptr;
   outline_view parts_{};
   std::size_t listed_ = 0;  // the operands that have come from lists

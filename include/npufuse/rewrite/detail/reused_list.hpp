@@ -1,23 +1,30 @@
-// A list that is emptied and filled again for each rewrite. It is not a plain std::vector because g++ stops inlining
-// `push_back` once matchers have made a file large, and a rewrite appends some thirty items.
+// A list that is emptied and filled again for each rewrite. It is not a std::vector because g++ stops inlining
+// `push_back` once matchers have made a file large, and a rewrite appends some thirty items. A vector of each type of
+// item also takes long to compile.
 #pragma once
 
 #include <concepts>
 #include <cstddef>
+#include <memory>
 #include <span>
-#include <vector>
+#include <utility>
 
 namespace npufuse::detail {
 
 template <std::copy_constructible T>
 class reused_list {
  public:
+  reused_list() = default;
+  reused_list(const reused_list&) = delete;
+  reused_list& operator=(const reused_list&) = delete;
+  ~reused_list() { release(); }
+
   void clear() { size_ = 0; }
   /// `size` must not be above the present one.
   void shorten(std::size_t size) { size_ = size; }
 
   [[gnu::always_inline]] T& push_back(T item) {
-    if (size_ == room_) [[unlikely]]
+    if (size_ == made_) [[unlikely]]
       grow(item);
     return items_[size_++] = item;
   }
@@ -26,20 +33,34 @@ class reused_list {
   bool empty() const { return size_ == 0; }
   T& operator[](std::size_t index) { return items_[index]; }
   const T& operator[](std::size_t index) const { return items_[index]; }
-  T* begin() { return items_.data(); }
-  T* end() { return items_.data() + size_; }
-  const T* begin() const { return items_.data(); }
-  const T* end() const { return items_.data() + size_; }
-  std::span<const T> all() const { return {items_.data(), size_}; }
+  T* begin() { return items_; }
+  T* end() { return items_ + size_; }
+  const T* begin() const { return items_; }
+  const T* end() const { return items_ + size_; }
+  std::span<const T> all() const { return {items_, size_}; }
 
  private:
-  [[gnu::noinline]] void grow(T filler) {
-    items_.push_back(filler);
-    ++room_;
+  [[gnu::noinline]] void grow(T item) {
+    if (made_ == room_) {
+      const std::size_t room = 2 * room_ + 4;
+      T* const items = std::allocator<T>().allocate(room);
+      for (std::size_t i = 0; i < made_; ++i) ::new (items + i) T(std::move(items_[i]));
+      release();
+      items_ = items;
+      room_ = room;
+    }
+    ::new (items_ + made_) T(std::move(item));
+    ++made_;
   }
 
-  std::vector<T> items_;
+  void release() {
+    for (std::size_t i = 0; i < made_; ++i) items_[i].~T();
+    if (room_ != 0) std::allocator<T>().deallocate(items_, room_);
+  }
+
+  T* items_ = nullptr;
   std::size_t size_ = 0;
+  std::size_t made_ = 0;  // the items that have been constructed; they stay so when the list is emptied
   std::size_t room_ = 0;
 };
 

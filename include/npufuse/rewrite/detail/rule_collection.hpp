@@ -1,9 +1,8 @@
 // Flattens a rule set, whatever it was joined from, into one list of data.
 #pragma once
 
-#include <deque>
+#include <forward_list>
 #include <memory>
-#include <optional>
 #include <string_view>
 #include <utility>
 #include <vector>
@@ -29,7 +28,7 @@ class rule_collection {
   /// Keeps the rules as they were written.
   rule_collection() = default;
   /// Spells their operators for a host.
-  explicit rule_collection(operator_table operators) : operators_(operators) {}
+  explicit rule_collection(operator_table operators) : operators_(operators), spell_(&rule_collection::spell) {}
   rule_collection(const rule_collection&) = delete;
 
   template <rule_source Source>
@@ -62,29 +61,33 @@ class rule_collection {
   template <rule_source Rule>
   void add_planned(const Rule& rule) {
     add(rule);
-    own_.back().code = &static_program<typename Rule::pattern_type>;
+    own_.front().code = &static_program<typename Rule::pattern_type>;
   }
 
-  /// Adds a copy of one rule's data. What that refers to must outlive the collection.
   template <pattern Body>
   static void add_clause(rule_data& rule, const labelled_clause<Body>& written) {
     [[maybe_unused]] pattern_data& term = start_clause(rule, {}, parts_of<Body>.items, written.label.view());
     if constexpr (holds_values<Body>) store_values(written.body, values_for(term));
   }
 
-  rule_data& add_own(const rule_data& written) {
-    rule_data& rule = own_.emplace_back(written);
-    if (operators_ && has_operators(rule.pattern.parts)) {
-      const auto spelled = std::make_shared<const spelled_pattern>(rule.pattern.parts, *operators_, rule.over);
-      rule.pattern.parts = spelled->parts();
-      rule.problem = spelled->problem();
-      held_.push_back(spelled);
-    }
+  /// Adds a copy of one rule's data. What that refers to must outlive the collection.
+  rule_data& add_own(rule_data written) {
+    rule_data& rule = own_.emplace_front(std::move(written));
+    if (needs_spelling(rule)) (this->*spell_)(rule);
     index.add(rule);
     return rule;
   }
 
  private:
+  bool needs_spelling(const rule_data& rule) const { return spell_ != nullptr && has_operators(rule.pattern.parts); }
+
+  void spell(rule_data& rule) {
+    const auto spelled = std::make_shared<const spelled_pattern>(rule.pattern.parts, operators_, rule.over);
+    rule.pattern.parts = spelled->parts();
+    rule.problem = spelled->problem();
+    held_.push_back(spelled);
+  }
+
   [[gnu::noinline]] rule_data& start_rule(std::string_view name, int priority, const bool* keeps, const part* pattern,
                                           const part* replacement, number_kinds over) {
     rule_data made{.name = name,
@@ -94,7 +97,7 @@ class rule_collection {
                    .keeps = keeps,
                    .over = over};
     made.updates = replacement != nullptr && replacement->kind == part_kind::update;
-    return add_own(made);
+    return add_own(std::move(made));
   }
 
   [[gnu::noinline]] static part_value* values_for(pattern_data& side) {
@@ -118,13 +121,14 @@ class rule_collection {
 
   void add_parsed(parsed_rules parsed) {
     for (const rule_data& rule : *parsed) {
-      operators_&& has_operators(rule.pattern.parts) ? void(add_own(rule)) : index.add(rule);
+      needs_spelling(rule) ? void(add_own(rule)) : index.add(rule);
     }
     held_.push_back(std::move(parsed));
   }
 
-  std::deque<rule_data> own_;
-  std::optional<operator_table> operators_;
+  std::forward_list<rule_data> own_;  // the newest first
+  operator_table operators_;
+  void (rule_collection::*spell_)(rule_data&) = nullptr;  // a pointer, so that it is compiled only where it is set
   std::vector<std::shared_ptr<const void>> held_;  // loaded text, and spelt patterns
 };
 

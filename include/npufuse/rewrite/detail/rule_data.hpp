@@ -58,7 +58,8 @@ struct lambda_arguments {
   const G& graph;
   const bindings<G>& found;
   const void* context;
-  term_evaluator& terms;
+  /// Null for a lone rule, which has no terms.
+  term_evaluator* terms;
 };
 
 /// A `call` that is being computed: its part, and the values of its operands.

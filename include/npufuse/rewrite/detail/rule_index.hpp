@@ -31,7 +31,7 @@ class rule_index {
   bool has_priorities = false;
 
   /// The rule must outlive the index.
-  [[gnu::noinline]] void add(const rule_data& rule) {
+  [[gnu::cold]] void add(const rule_data& rule) {
     rules.push_back(&rule);
     first_ops_.push_back(ops_.size());
     has_priorities = has_priorities || rule.priority != 0;

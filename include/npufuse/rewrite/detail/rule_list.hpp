@@ -27,16 +27,21 @@ rule_strategy<G> set_strategy(std::size_t most_table_bytes = default_table_bytes
                 const auto planned = std::make_shared<const planned_pattern<G>>(parts);
                 return std::shared_ptr<const program>(planned, &planned->code);
               },
+          .make_terms = []() -> std::unique_ptr<clause_terms<G>> { return std::make_unique<match_terms<G>>(); },
+          .involved = &interpreter<G>::run_involved,
           .most_table_bytes = most_table_bytes};
 }
 
 /// Runs a lone rule on its inlined matcher. The pattern must outlive the strategy.
 template <host G, pattern P>
 rule_strategy<G> lone_strategy(const P& expr) {
+  involved_steps<G> involved = nullptr;
+  if constexpr (!has_only_plain_steps(static_program<P>)) involved = &interpreter<G>::run_involved;
   return {.make_filter = [](const rule_strategy<G>& strategy, const rule_index& /*rules*/,
                             const name_table<G>& names) -> std::unique_ptr<rule_filter<G>> {
             return std::make_unique<inlined_filter<G, P>>(*static_cast<const P*>(strategy.lone_pattern), names);
           },
+          .involved = involved,
           .lone_pattern = &expr};
 }
 
@@ -46,6 +51,11 @@ template <host G>
 class rule_list : public rule_collection {
  public:
   explicit rule_list(const rule_strategy<G>& strategy) : rule_collection(operators_of<G>()), strategy_(strategy) {}
+  /// The rule must outlive the list.
+  template <lone_rule Rule>
+  explicit rule_list(const Rule& rule) : strategy_(lone_strategy<G>(rule.expr)) {
+    add_planned(rule);
+  }
 
   class lease {
    public:

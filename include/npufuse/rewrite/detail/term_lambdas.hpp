@@ -88,7 +88,7 @@ std::optional<Match> extended(Match found, const Clause& /*clause*/, const lambd
 template <class Context, class Match, fixed_string Name, class Body, host G>
   requires(!Name.view().empty())
 auto extended(Match found, const term_clause<Name, Body>& clause, const lambda_arguments<G>& with) {
-  const computed_value& set = *with.terms.find(Name.view());
+  const computed_value& set = *with.terms->find(Name.view());
   const auto value = [&] {
     if constexpr (pattern<Body>) {
       return from_term_value<Body>(set.value);

@@ -25,6 +25,7 @@ struct run_state {
   const rule_list<G>& rules;
   call_context<G> call;
   const rewrite_options<G>& options;
+  editing_code<G> editing = whole_editing_code<G>();
   report outcome{};
   std::size_t applied = 0;
   std::size_t budget = options.budget.value_or(1000);
@@ -46,7 +47,7 @@ class worklist {
         outer_(outer),
         knows_names_(bodies_share_op_ids<G> && outer != nullptr && outer->body_lease_),
         tables_(borrow_tables()),
-        attempt_(graph, tables_, shared.options.check),
+        attempt_(graph, tables_, shared.options.check, shared.editing),
         retries_(graph) {
     attempt_.work.options = &shared.options;
     tables_.begin(graph, shared.call, is_whole, knows_names_);

@@ -44,6 +44,13 @@ template <host G>
 using guard_function = bool (*)(const void* expr, int part, const G& graph, const bindings<G>& found,
                                 const lazy_slot<value_t<G>>& here, const void* context);
 
+template <host G>
+class interpreter;
+
+/// `&interpreter<G>::run_involved`, or null for a program that has only plain steps.
+template <host G>
+using involved_steps = bool (interpreter<G>::*)(const step&);
+
 /// A program with what it needs to run on one graph.
 template <host G>
 struct bound_pattern {
@@ -53,6 +60,7 @@ struct bound_pattern {
   const attribute_key_t<G>* keys = nullptr;  // one for each of its `keys`
   guard_function<G> guard = nullptr;
   const void* expr = nullptr;
+  involved_steps<G> involved = nullptr;
   const tree_plan* tree = nullptr;  // a quicker form of the program, if it has one
 };
 

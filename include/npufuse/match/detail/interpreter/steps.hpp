@@ -1,4 +1,4 @@
-// The interpreter's main loop, and its steps that make no choice. A step that only checks goes on in the loop; one that
+// The interpreter's main loop, and its plain steps. A step that only checks goes on in the loop; one that
 // has something to undo, or another option to try, calls the loop for the steps after it.
 #pragma once
 
@@ -7,13 +7,28 @@
 #include <optional>
 #include <utility>
 
-#include <npufuse/match/detail/interpreter/further_roots.hpp>
-#include <npufuse/match/detail/interpreter/operand_orders.hpp>
-#include <npufuse/match/detail/interpreter/operators.hpp>
-#include <npufuse/match/detail/interpreter/repetition.hpp>
+#include <npufuse/match/detail/interpreter/involved_steps.hpp>
 #include <npufuse/match/detail/interpreter/trees.hpp>
 
 namespace npufuse::detail {
+
+/// Whether a name of this kind takes any value, and is equal only to the same one.
+constexpr bool binds_value(part_kind kind) {
+  const bool holds_node = kind >= part_kind::attribute && kind <= part_kind::op_variable;
+  return !holds_node && kind != part_kind::extent && kind != part_kind::number;
+}
+
+/// Whether the main loop does all of a program's steps itself.
+constexpr bool has_only_plain_steps(const program& code) {
+  using enum step_kind;
+  for (const step& s : code.steps) {
+    for (const step_kind involved : {apply, pick, regroup, cut, repeat, test, further_root}) {
+      if (s.kind == involved) return false;
+    }
+    if (s.kind == bind && !binds_value(code.parts[s.part].kind)) return false;
+  }
+  return true;
+}
 
 template <host G>
 bool interpreter<G>::run(const bound_pattern<G>& pattern, const node& root, function_ref<bool> accept,
@@ -82,21 +97,19 @@ bool interpreter<G>::run_from(const step* next) {
       }
       case step_kind::swap:
         return swap(s);
-      case step_kind::apply:
-        return apply(s);
-      case step_kind::pick:
-        return pick(s);
-      case step_kind::regroup:
-        return regroup(s);
       case step_kind::present:
         if (is_absent(graph, value_in(s.value))) return miss(s);
         break;
-      case step_kind::bind: {
-        const bool is_bound = s.state == binding::bound || (s.state == binding::possible && flag_at(s.to) != 0);
-        if (!(is_bound ? equals_name(s) : set_name(s))) return miss(s);
-        if (!is_bound && code().flagged[s.to] != 0) return run_flagged(s.to, next);
+      case step_kind::bind:
+        if (!binds_value(code().parts[s.part].kind)) return (this->*pattern_->involved)(s);
+        if (is_bound(s)) {
+          if (!detail::same_value(graph, value_in(s.to), value_in(s.value))) return miss(s);
+          break;
+        }
+        if (is_absent(graph, value_in(s.value))) return miss(s);
+        value_at(s.to) = value_at(s.value);
+        if (code().flagged[s.to] != 0) return run_flagged(s.to, next);
         break;
-      }
       case step_kind::sibling: {
         const value& result = value_in(s.value);
         const std::optional<node> source =
@@ -133,17 +146,9 @@ bool interpreter<G>::run_from(const step* next) {
         }
         break;
       }
-      case step_kind::cut:
-        return cut(s);
-      case step_kind::repeat:
-        return repeat(s);
       case step_kind::yield:
         latest_step_ = std::max(latest_step_, &s);
         return counter_at(s.counter)-- == 0;
-      case step_kind::test:
-        if (passes_test(s)) break;
-        unsettled_ = unsettled_ || code().parts[s.part].reads_users;
-        return miss(s);
       case step_kind::rank:
         if constexpr (host_with_types<G>) {
           const value& shaped = value_in(s.value);
@@ -158,8 +163,14 @@ bool interpreter<G>::run_from(const step* next) {
         if (pattern_->guard(pattern_->expr, s.part, graph, r_, value_at(s.value), context_)) break;
         unsettled_ = true;
         return miss(s);
+      case step_kind::apply:
+      case step_kind::pick:
+      case step_kind::regroup:
+      case step_kind::cut:
+      case step_kind::repeat:
+      case step_kind::test:
       case step_kind::further_root:
-        return further_root(s);
+        return (this->*pattern_->involved)(s);
       case step_kind::accept:
         latest_step_ = &s;
         return (*accept_)();
@@ -236,88 +247,6 @@ template <host G>
 bool interpreter<G>::can_regroup([[maybe_unused]] const node& some) const {
   if constexpr (host_with_regrouping<G>) return traits::can_regroup(*graph_, some);
   return true;
-}
-
-/// An attribute's slot holds the node that has it, so that nothing is copied.
-template <host G>
-inline bool interpreter<G>::set_name(const step& s) {
-  const part_kind kind = code().parts[s.part].kind;
-  if (kind >= part_kind::attribute && kind <= part_kind::op_variable) {
-    node_at(s.to) = node_at(s.node);
-  } else if (kind == part_kind::extent) {
-    if constexpr (host_with_types<G>) {
-      const auto& type = traits::type_of(*graph_, value_in(s.value));
-      r_.dims[static_cast<std::size_t>(s.to)] = (*type.shape)[static_cast<std::size_t>(s.count)];
-    }
-  } else {
-    if (is_absent(*graph_, value_in(s.value))) return false;
-    if (kind == part_kind::number && !number_in(*graph_, value_in(s.value), code().parts[s.part].takes_poison))
-      return false;
-    value_at(s.to) = value_at(s.value);
-  }
-  return true;
-}
-
-template <host G>
-inline bool interpreter<G>::equals_name(const step& s) const {
-  const part& name = code().parts[s.part];
-  if (name.kind == part_kind::attribute) {
-    const auto& key = pattern_->keys[name.index];
-    return detail::attribute_of(*graph_, node_in(s.node), key) == detail::attribute_of(*graph_, node_in(s.to), key);
-  }
-  if (name.kind == part_kind::op_variable) return have_same_op(node_in(s.node), node_in(s.to));
-  if (name.kind == part_kind::number) {
-    const std::optional<number> found = number_in(*graph_, value_in(s.value), name.takes_poison);
-    return found && found == number_in(*graph_, value_in(s.to), true);
-  }
-  if constexpr (host_with_types<G>) {
-    if (name.kind == part_kind::extent) {
-      const auto& type = traits::type_of(*graph_, value_in(s.value));
-      return provably_equal(r_.dims[static_cast<std::size_t>(s.to)], (*type.shape)[static_cast<std::size_t>(s.count)]);
-    }
-  }
-  return detail::same_value(*graph_, value_in(s.to), value_in(s.value));
-}
-
-/// A test that the host cannot answer fails; callers do not run such a pattern.
-template <host G>
-bool interpreter<G>::passes_test(const step& s) const {
-  const G& graph = *graph_;
-  const part& test = code().parts[s.part];
-  [[maybe_unused]] const auto held = [&]() -> const part_value& { return pattern_->values[s.part]; };
-  if (test.kind == part_kind::attribute_test) {
-    return detail::attribute_of(graph, node_in(s.node), pattern_->keys[test.index]) == held().expected;
-  }
-  const value& tested = value_in(s.value);
-  if (is_absent(graph, tested)) return false;
-  if constexpr (host_with_constants<G>) {
-    if (test.test == test_kind::constant) return constant_test{}.accepts(graph, tested);
-  }
-  if constexpr ((unreadable_features<G> & feature::reads_numbers) == 0) {
-    if (test.test == test_kind::literal || test.kind == part_kind::number) return passes_number_test(s);
-    if (test.test == test_kind::splat) return held().splat.accepts(graph, tested);
-    if (test.test == test_kind::scalar) {
-      const scalar_test& scalar = held().scalar;
-      if (s.to < 0 && s.node >= 0) {
-        return scalar.accepts(graph, tested, value_in(s.other), traits::inputs(graph, node_in(s.node)));
-      }
-      if (s.to < 0) return scalar.accepts(graph, tested, tested, slot_range<value>{});
-      const slot_range<value> beside{&r_.values[static_cast<std::size_t>(s.to)], static_cast<std::size_t>(s.count)};
-      return scalar.accepts(graph, tested, value_in(s.other), beside);
-    }
-  }
-  if constexpr (host_with_users<G>) {
-    if (test.test == test_kind::used) return use_test{static_cast<std::size_t>(held().count)}.accepts(graph, tested);
-  }
-  if constexpr (host_with_types<G>) {
-    const tensor_type& type = traits::type_of(graph, tested);
-    if (test.test == test_kind::ranked) return type.rank() == static_cast<std::size_t>(held().count);
-    if (test.kind == part_kind::size)
-      return provably_equal((*type.shape)[static_cast<std::size_t>(s.count)], held().count);
-    if (test.test == test_kind::typed)
-      return std::count(held().elements.begin(), held().elements.end(), type.element) != 0;
-  }
-  return false;
 }
 
 }  // namespace npufuse::detail

@@ -197,7 +197,7 @@ class cycle_search {
     for (const entry& one : reached_) {
       if (is_backward_ || one.from != none) displaced_.push_back(one.self);
     }
-    std::sort(displaced_.begin(), displaced_.end(), [&](const node& a, const node& b) { return precedes(a, b); });
+    order_.sort(graph_, displaced_);
   }
 
   const G& graph_;

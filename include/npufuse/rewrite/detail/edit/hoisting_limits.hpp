@@ -60,8 +60,7 @@ class hoisting_limits {
       effects_.push_back(some);
       had_effects_.set(some, 1);
     }
-    std::sort(effects_.begin(), effects_.end(),
-              [&](const node& a, const node& b) { return order.precedes(graph, a, b); });
+    order.sort(graph, effects_);
   }
 
   /// For each node, how many different results of other nodes list it as a user.

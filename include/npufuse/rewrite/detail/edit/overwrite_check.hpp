@@ -10,7 +10,7 @@
 #include <string_view>
 #include <vector>
 
-#include <npufuse/match/detail/describe.hpp>
+#include <npufuse/rewrite/detail/edit/refusal.hpp>
 #include <npufuse/rewrite/detail/edit/staged_storage.hpp>
 #include <npufuse/rewrite/detail/edit/storage_uses.hpp>
 
@@ -76,9 +76,9 @@ class overwrite_check<G> {
 
   /// After `passes` has failed: the hazard; and that with the node or value at fault.
   std::string_view reason() const { return reason_; }
-  std::string explanation() const {
-    if (culprit_) return std::string(reason_) + ": see " + describe_node(graph_, *culprit_);
-    return std::string(reason_) + (storage_ ? ": see " + describe_value(graph_, *storage_) : "");
+  std::string explanation(const describer<G>& describe) const {
+    if (culprit_) return std::string(reason_) + ": see " + describe.node(graph_, *culprit_);
+    return std::string(reason_) + (storage_ ? ": see " + describe.value(graph_, *storage_) : "");
   }
 
   /// While the rewrite that passed is committed: each new node, and what takes over from each replaced value.

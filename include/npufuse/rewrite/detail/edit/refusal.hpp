@@ -47,6 +47,16 @@ constexpr refusal_text text_of(refusal_kind kind) {
   return texts[static_cast<std::size_t>(kind)];
 }
 
+/// Puts a host's handles into words. These are pointers, so that only a file that explains compiles them.
+template <host G>
+struct describer {
+  std::string (*node)(const G&, const node_t<G>&);
+  std::string (*value)(const G&, const value_t<G>&);
+  std::string (*attribute)(const G&, const node_t<G>&, std::string_view key);
+};
+template <host G>
+inline constexpr describer<G> describer_of{&describe_node<G>, &describe_value<G>, &describe_attribute<G>};
+
 /// Why the binding that got furthest at one root was not applied.
 struct refusal {
   refusal_kind kind = refusal_kind::none;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <cstddef>
-#include <deque>
+#include <forward_list>
 #include <optional>
 #include <span>
 #include <string_view>
@@ -51,8 +51,8 @@ class staging {
       for (staged_node<G>& one : staged_) {
         if (!one.needed || one.constant) continue;
         infos_.clear();
-        if (!held_types_.empty()) held_types_.clear();
-        if (!held_constants_.empty()) held_constants_.clear();
+        held_types_.clear();
+        held_constants_.clear();
         for (const operand<G>& input : one.inputs) infos_.push_back({type_of(input), constant_of(input)});
         auto types = traits::infer(graph_, one.op, infos_.all(), one.attributes, one.results.size());
         if (!types) return types.error();
@@ -82,7 +82,7 @@ class staging {
       return &traits::type_of(graph_, *model);
     } else {
       if constexpr (!host_with_inference<G>) held_types_.clear();
-      return &held_types_.emplace_back(traits::type_of(graph_, *model));
+      return &held_types_.emplace_front(traits::type_of(graph_, *model));
     }
   }
 
@@ -149,7 +149,7 @@ class staging {
       if (!one.existing() || is_absent(graph_, *one.existing())) return nullptr;
       auto contents = traits::constant_of(graph_, *one.existing());
       if constexpr (std::is_pointer_v<decltype(contents)>) return contents;
-      if (contents) return &held_constants_.emplace_back(*contents);
+      if (contents) return &held_constants_.emplace_front(*contents);
     }
     return nullptr;
   }
@@ -287,8 +287,8 @@ class staging {
 
   tensor_type unknown_;
   reused_list<operand_info> infos_;
-  std::deque<tensor_type> held_types_;  // keeps alive what a host returns by value
-  std::deque<tensor> held_constants_;
+  std::forward_list<tensor_type> held_types_;  // keeps alive what a host returns by value
+  std::forward_list<tensor> held_constants_;
 
   reused_list<value> inputs_;
   reused_list<new_result<value>> wanted_;

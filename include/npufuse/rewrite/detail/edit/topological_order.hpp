@@ -2,9 +2,11 @@
 // that is built the first time a cycle search needs it.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <vector>
 
 #include <npufuse/core/detail/node_order.hpp>
@@ -89,6 +91,13 @@ class topological_order {
     }
   }
 
+  /// A heap sort, which is a fifth of the code of `std::sort`.
+  [[gnu::noinline]] void sort(const G& graph, std::span<node_t<G>> nodes) {
+    const auto is_earlier = [&](const node_t<G>& a, const node_t<G>& b) __attribute__((noinline)) { return precedes(graph, a, b); };
+    std::make_heap(nodes.begin(), nodes.end(), is_earlier);
+    std::sort_heap(nodes.begin(), nodes.end(), is_earlier);
+  }
+
   void move_before([[maybe_unused]] G& graph, const node_t<G>& node, const node_t<G>& place) {
     if constexpr (host_with_order<G>) traits::move_before(graph, node, place);
     erased(node);
@@ -113,15 +122,15 @@ class topological_order {
     order_.insert_before(count_, before);
   }
 
-  void number(const G& graph) {
-    if constexpr (!host_with_order<G>) sort(graph);
+  [[gnu::cold]] void number(const G& graph) {
+    if constexpr (!host_with_order<G>) number_by_edges(graph);
     for (const node_t<G> node : traits::nodes(graph)) {
       if (id(node) == 0) add(node, 0);
     }
   }
 
   /// Kahn's algorithm. It stays close to the host's node order, so that cycle searches cover few nodes.
-  void sort(const G& graph) {
+  [[gnu::cold]] void number_by_edges(const G& graph) {
     handle_table<G> waiting;  // for each node, 1 + its incoming edges from nodes not yet ordered
     for (const node_t<G> node : traits::nodes(graph)) {
       for_each_successor(graph, node, [&](const node_t<G>& later) {

@@ -34,13 +34,16 @@ class transaction {
   static_assert(check_editable<G>());  // for passes and adapters, which do not go through `rewrite`
 
  public:
-  [[gnu::cold]] explicit transaction(G& graph)
-      : graph_(graph), matched_(graph), staging_(graph), search_(graph, order_, hoisting_, matched_) {}
+  /// `&transaction::search_for_place`, or null if every rewrite will be local.
+  using place_search = bool (transaction::*)();
+
+  [[gnu::cold]] transaction(G& graph, place_search search)
+      : graph_(graph), search_for_place_(search), matched_(graph), staging_(graph), search_(graph, order_, hoisting_, matched_) {}
 
   /// The refusal of the binding that passed the most checks. The caller clears it between roots.
   refusal refused;
-  /// Whether refusals are put into words.
-  bool explaining = false;
+  /// If set, refusals are put into words.
+  const describer<G>* describe = nullptr;
   /// Whether `check_staged` may postpone a rewrite that forwards a value with many users; see postponed_roots.hpp.
   bool may_postpone = false;
   /// Read for sharing, costs and unread nodes. The caller sets it before the first match.
@@ -56,7 +59,8 @@ class transaction {
   }
   /// After edits inside nested bodies, which can change what a node here reads.
   void forget_paths() { search_.forget(); }
-  bool precedes(const node& a, const node& b) { return order_.precedes(graph_, a, b); }
+  /// Into topological order.
+  void sort(std::span<node> nodes) { order_.sort(graph_, nodes); }
 
   void refuse_by_guard(std::size_t guards_passed, std::string_view label) {
     if (!refused.ranks_below(refusal_kind::guard, guards_passed)) return;
@@ -124,13 +128,33 @@ class transaction {
 
   auto created() const { return staging_.created(); }
 
+  /// The check for a rewrite that is not local.
+  bool search_for_place() {
+    needs_.clear();
+    for (const node& earlier : before_) needs_.push_back(earlier);
+    for (const value& read : staging_.reads()) {
+      if (const std::optional<node> source = traits::producer(graph_, read)) needs_.push_back(*source);
+    }
+    const search_result found = search_.run(needs_.all(), describe != nullptr);
+    if (found == search_result::cycle) {
+      return refuse(refusal_kind::cycle, [&] {
+        std::string text;
+        for (const node& step : search_.path())
+          text.append(text.empty() ? "" : " -> ").append(describe->node(graph_, step));
+        return text + " -> the replacement";
+      });
+    }
+    return found == search_result::placed ||
+           refuse(refusal_kind::reorders, [&] { return describe->node(graph_, search_.immovable()); });
+  }
+
  private:
   /// Always false.
   template <std::invocable Found = std::string(*)()>
   [[gnu::cold, gnu::noinline]] bool refuse(refusal_kind kind, Found found = [] { return std::string(); }) {
     if (refused.ranks_below(kind)) {
       refused.kind = kind;
-      if (explaining) refused.found = found();
+      if (describe != nullptr) refused.found = found();
     }
     return false;
   }
@@ -145,8 +169,8 @@ class transaction {
   [[gnu::cold, gnu::noinline]] bool refuse_escape() {
     return refuse(refusal_kind::escape, [&] {
       const auto& [what, reader] = matched_.escaped();
-      return describe_value(graph_, what) +
-             (reader ? ", read by " + describe_node(graph_, *reader) : ", a graph output");
+      return describe->value(graph_, what) +
+             (reader ? ", read by " + describe->node(graph_, *reader) : ", a graph output");
     });
   }
 
@@ -180,7 +204,7 @@ class transaction {
 
   /// Always false.
   [[gnu::cold, gnu::noinline]] bool refuse_creation() {
-    if (const new_number* const misfit = staging_.misfit()) {
+    if (const new_number* const misfit = staging_.misfit(); host_with_new_numbers<G> && misfit != nullptr) {
       if (refused.ranks_below(refusal_kind::declined)) refused.label = scalar_does_not_fit;
       return refuse(refusal_kind::declined, [&] { return std::string(scalar_does_not_fit) + ": " + misfit->text(); });
     }
@@ -205,7 +229,7 @@ class transaction {
     if constexpr (host_with_defaults<G>) {
       traits::for_each_non_default(graph_, matched, [&](std::string_view key) {
         if (rule_->pattern.view().covers(part, key) || (rule_updates() && matched == matched_.all()[0].self)) return;
-        handled = refuse(refusal_kind::attribute, [&] { return printable(describe_attribute(graph_, matched, key)); });
+        handled = refuse(refusal_kind::attribute, [&] { return printable(describe->attribute(graph_, matched, key)); });
       });
     }
     return handled;
@@ -216,7 +240,7 @@ class transaction {
     const std::span<const value> reads = staging_.reads();
     for (const value& read : reads) {
       if (matched_.replaces(read) || !matched_.keep(read)) {
-        return refuse(refusal_kind::reads_replaced, [&] { return describe_value(graph_, read); });
+        return refuse(refusal_kind::reads_replaced, [&] { return describe->value(graph_, read); });
       }
     }
     if ((has_escape_ || detail::reaches_out(graph_)) && !check_growth()) return false;
@@ -318,26 +342,7 @@ class transaction {
     if (rule_->replacement.parts == nullptr) {  // a function, which can read values from outside the match
       for (const value& read : staging_.reads()) local_ = local_ && is_above_root(read);
     }
-    return local_ || search_for_place();
-  }
-
-  [[gnu::noinline]] bool search_for_place() {
-    needs_.clear();
-    for (const node& earlier : before_) needs_.push_back(earlier);
-    for (const value& read : staging_.reads()) {
-      if (const std::optional<node> source = traits::producer(graph_, read)) needs_.push_back(*source);
-    }
-    const search_result found = search_.run(needs_.all(), explaining);
-    if (found == search_result::cycle) {
-      return refuse(refusal_kind::cycle, [&] {
-        std::string text;
-        for (const node& step : search_.path())
-          text.append(text.empty() ? "" : " -> ").append(describe_node(graph_, step));
-        return text + " -> the replacement";
-      });
-    }
-    return found == search_result::placed ||
-           refuse(refusal_kind::reorders, [&] { return describe_node(graph_, search_.immovable()); });
+    return local_ || (this->*search_for_place_)();
   }
 
   bool check_overwrites() {
@@ -348,7 +353,7 @@ class transaction {
                                  builder_.staged(), results_};
       if (overwrites_.passes(edit) || builder_.is_unchecked_) return true;
       if (refused.ranks_below(refusal_kind::overwrite)) refused.label = overwrites_.reason();
-      return refuse(refusal_kind::overwrite, [&] { return overwrites_.explanation(); });
+      return refuse(refusal_kind::overwrite, [&] { return overwrites_.explanation(*describe); });
     }
     return true;
   }
@@ -427,7 +432,9 @@ class transaction {
       }
       to_erase_.shorten(left);
       // If many are left, as in a long chain, sort them: further unsorted rounds would take quadratic time.
-      if (left > few) sort_to_erase();
+      if (left <= few) continue;
+      sort(to_erase_);
+      std::reverse(to_erase_.begin(), to_erase_.end());
     }
   }
 
@@ -440,14 +447,10 @@ class transaction {
     return read;
   }
 
-  [[gnu::noinline, gnu::cold]] void sort_to_erase() {
-    std::sort(to_erase_.begin(), to_erase_.end(),
-              [&](const node& a, const node& b) { return order_.precedes(graph_, b, a); });
-  }
-
   static constexpr std::size_t few = 32;
 
   G& graph_;
+  place_search search_for_place_;
   const rule_data* rule_ = nullptr;
   matched_set<G> matched_;
   builder<G> builder_;
@@ -499,7 +502,7 @@ bool transaction<G>::check_match(const rule_data& rule, const program& code, con
   }
   for (const auto& one : matched_.all()) {
     if (matched_.has_side_effects(one.self))
-      return refuse(refusal_kind::side_effects, [&] { return describe_node(graph_, one.self); });
+      return refuse(refusal_kind::side_effects, [&] { return describe->node(graph_, one.self); });
   }
   has_escape_ = !matched_.check_escapes();
   return !has_escape_ || options->sharing != sharing::refuse || rule_updates() || refuse_escape();
