@@ -19,6 +19,7 @@
 #include <npufuse/adapters/detail/mlir/control_flow.hpp>
 #include <npufuse/adapters/detail/mlir/creation.hpp>
 #include <npufuse/adapters/detail/mlir/operators.hpp>
+#include <npufuse/adapters/detail/mlir/prefetch.hpp>
 #include <npufuse/adapters/detail/mlir/update.hpp>
 
 namespace npufuse {
@@ -323,9 +324,10 @@ struct graph_traits<mlir_block> {
   }
   static void erase(mlir_block& g, node n) { g.rewriter_->eraseOp(n); }
   [[gnu::always_inline]] static std::optional<node> next_node(const mlir_block& g, node n) {
+    detail::prefetch_around(n);
     const auto next = std::next(n->getIterator());
     if (next == g.block_->end()) return std::nullopt;
-    return &*next;
+    return static_cast<node>(next.getNodePtr());  // `&*next` is a call into MLIR's library
   }
   static void move_before(mlir_block& g, node n, node place) { g.rewriter_->moveOpBefore(n, place); }
 

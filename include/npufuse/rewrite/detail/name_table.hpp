@@ -110,6 +110,9 @@ class name_table {
   [[gnu::always_inline]] bool has_role(const node_t<G>& node, std::uint8_t role) const {
     return (roles_[number_at(node)] & role) != 0;
   }
+  [[gnu::always_inline]] bool is_root(const node_t<G>& node) const {
+    return only_root_ != 0 ? traits::op(*graph_, node) == ids_[only_root_ - 1] : has_role(node, op_role::root);
+  }
   /// The number of the one op that all roots have; 0 if there are several.
   std::uint32_t only_root() const { return only_root_; }
 

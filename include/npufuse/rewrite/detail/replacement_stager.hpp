@@ -124,6 +124,8 @@ class replacement_stager {
     for (int at = op + 1; at < parts_.end(op) && !parts_[at].is_attribute(); at = parts_.end(at)) {
       if (parts_[at].kind == part_kind::each) {
         push_list(found_.lists[static_cast<std::size_t>(slot_of(at + 1))]);
+      } else if (parts_[at].kind == part_kind::variable) {
+        inputs_.push_back(*found_.values[static_cast<std::size_t>(slot_of(at))]);
       } else {
         inputs_.push_back(stage_part(at));
       }

@@ -185,24 +185,32 @@ class worklist {
     earn_budget(roots.size());
   }
 
-  bool is_root(const node& some) const { return tables_.names.has_role(some, op_role::root); }
+  [[gnu::always_inline]] bool is_root(const node& some) const { return tables_.names.is_root(some); }
 
-  /// On a host with `next_node`, the first sweep follows that and lists no roots. At the first rewrite that is not
-  /// local, `commit` lists those that are left.
-  bool take_unread(lazy_slot<node>& root) {
+  /// On a host with `next_node`, the first sweep follows that and lists the roots a batch at a time, so that their nodes
+  /// are still in the cache. At the first rewrite that is not local, `commit` lists all that are left.
+  void list_unread() {
     if constexpr (host_with_next_node<G>) {
-      while (unread_) {
-        root.set(*unread_);
-        unread_ = traits::next_node(graph_, *root);
-        if (!is_root(*root)) continue;
-        earn_budget(1);
-        return true;
+      lazy_slot<node> kept[batch_size];
+      std::size_t count = 0;
+      std::optional<node> next = unread_;
+      // As in `fill_batch`, nothing branches on a node's op.
+      for (std::size_t i = 0; i < batch_size && next; ++i, next = traits::next_node(graph_, *next)) {
+        kept[count].set(*next);
+        count += static_cast<std::size_t>(is_root(*next));
       }
+      unread_ = next;
+      for (std::size_t i = 0; i < count; ++i) round_.push_back(*kept[i]);
+      earn_budget(count);
     }
-    return false;
   }
 
   bool take_listed(lazy_slot<node>& root) {
+    while (next_ == round_.size() && unread_) {
+      round_.clear();
+      next_ = 0;
+      list_unread();
+    }
     while (next_ < round_.size()) {
       root.set(round_[next_++]);
       if (in_order_ || (!retries_.erased_since(*root, listed_at_) && !postponed_.delays(*root))) return true;
@@ -212,7 +220,7 @@ class worklist {
 
   void sweep() {
     attempt_.work.may_postpone = revisiting_ || !host_with_order<G> || shared_.options.order != direction::forward;
-    for (lazy_slot<node> root; !shared_.over() && (take_unread(root) || take_listed(root));) visit(*root);
+    for (lazy_slot<node> root; !shared_.over() && take_listed(root);) visit(*root);
     attempt_.work.may_postpone = false;
     if (!postponed_.empty()) visit_postponed();
   }
@@ -254,7 +262,7 @@ class worklist {
     // While a forward sweep makes only local rewrites, erased nodes lie behind it and affected roots ahead, so neither
     // needs tracking.
     in_order_ = in_order_ && attempt_.work.is_local();
-    for (lazy_slot<node> root; !in_order_ && take_unread(root);) round_.push_back(*root);
+    while (!in_order_ && unread_) list_unread();
     const bool holds_handles = !in_order_ || !seeds_.empty() || retries_.has_roots();
     const std::size_t time = now();
     const bool done = attempt_.work.commit(

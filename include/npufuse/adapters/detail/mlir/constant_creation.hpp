@@ -74,7 +74,7 @@ class mlir_constant_creation {
       auto builder = mlir::OpBuilder(tables_.context());
       builder.setInsertionPointToEnd(&scratch);
       mlir::Operation* const op =
-          dialect->materializeConstant(builder, stored, stored.getType(), fused_location(made_));
+          dialect->materializeConstant(builder, stored, stored.getType(), fused_location(tables_.context(), made_));
       const auto is_valid = [](mlir::Operation& one) { return mlir::succeeded(one.getName().verifyInvariants(&one)); };
       if (op == nullptr || !llvm::all_of(scratch, is_valid)) continue;
       mlir::Operation* const root = replaced ? replaced.getDefiningOp() : nullptr;

@@ -34,7 +34,7 @@ class mlir_creation {
       tables_.draft().fail(name.getStringRef().str() + " " + what);
       return nullptr;
     };
-    mlir::OperationState state(fused_location(made_), name);
+    mlir::OperationState state(fused_location(tables_.context(), made_), name);
     state.operands.assign(made_.inputs.begin(), made_.inputs.end());
     mlir_new_attributes attributes(tables_, made_, complaints_, state);
     if (const result<> added = attributes.add_all(spelling); !added) return fail(added.error().message);
@@ -50,7 +50,7 @@ class mlir_creation {
     }
     if (const result<> safe = check_tosa_arguments(tables_, state); !safe) return fail(safe.error().message);
     mlir::Operation* const op = mlir::Operation::create(state);
-    if (name.isRegistered() && !is_valid(op, state.attributes)) {
+    if (name.isRegistered() && !is_valid(op, state)) {
       op->destroy();
       std::vector<std::string> types;
       for (const mlir::Value operand : state.operands) types.push_back(host_text(operand.getType()));
@@ -67,16 +67,16 @@ class mlir_creation {
            (!one.like || (!made_.inputs.empty() && one.like == made_.inputs[0]));
   }
 
-  bool is_valid(mlir::Operation* op, const mlir::NamedAttrList& attributes) {
+  bool is_valid(mlir::Operation* op, const mlir::OperationState& state) {
     if (std::ranges::any_of(made_.results, [&](const auto& one) { return is_open(one); })) return settle_types(op);
     // An elementwise op is valid or not by its types and attributes alone, and a rule mostly repeats those.
     auto& kind = tables_.kind_of(op->getName());
     if (!kind.is_elementwise) return verify(op);
     llvm::SmallVector<const void*, 8> form;
-    for (const mlir::Value operand : op->getOperands()) form.push_back(operand.getType().getAsOpaquePointer());
+    for (const mlir::Value operand : state.operands) form.push_back(operand.getType().getAsOpaquePointer());
     form.push_back(nullptr);
-    for (const mlir::Value result : op->getResults()) form.push_back(result.getType().getAsOpaquePointer());
-    for (const mlir::NamedAttribute one : attributes) {
+    for (const mlir::Type result : state.types) form.push_back(result.getAsOpaquePointer());
+    for (const mlir::NamedAttribute one : state.attributes) {
       form.append({one.getName().getAsOpaquePointer(), one.getValue().getAsOpaquePointer()});
     }
     if (form == kind.last_verified) return true;

@@ -19,9 +19,8 @@ using mlir_request = new_node<mlir::Operation*, mlir::Value>;
 
 /// The origins' locations, fused under the rule's name. There is a limit, or a long run of rewrites that each take in
 /// the last one's op would need quadratic memory.
-inline mlir::Location fused_location(const mlir_request& made) {
+inline mlir::Location fused_location(mlir::MLIRContext* context, const mlir_request& made) {
   constexpr std::size_t most = 32;
-  mlir::MLIRContext* const context = made.before->getContext();
   llvm::SmallVector<mlir::Location, 8> places;
   const auto add = [&](mlir::Location place) {
     if (places.size() < most && !mlir::isa<mlir::UnknownLoc>(place) && !llvm::is_contained(places, place)) {

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -227,10 +228,11 @@ class transaction {
     kept_nodes_.add(matched, part);
     bool handled = true;
     if constexpr (host_with_defaults<G>) {
-      traits::for_each_non_default(graph_, matched, [&](std::string_view key) {
+      const auto check = [&](std::string_view key) {
         if (rule_->pattern.view().covers(part, key) || (rule_updates() && matched == matched_.all()[0].self)) return;
         handled = refuse(refusal_kind::attribute, [&] { return printable(describe->attribute(graph_, matched, key)); });
-      });
+      };
+      traits::for_each_non_default(graph_, matched, std::cref(check));  // a copy for each node would be slow
     }
     return handled;
   }
