@@ -79,6 +79,34 @@ TEST_CASE("text: choices, repetition and several roots") {
        "R: roots(F(x), output<1>(G(x))) => roots(both = Both(x), output<1>(both));");
 }
 
+TEST_CASE("text: a tensor as an attribute's value") {
+  using enum nf::element_type;
+  const auto holds = [](const nf::tensor& value, const std::string& text) {
+    const auto test = nf::attr<"value"> == value;
+    const std::string whole = "R: F(x){value = " + text + "} => F(x){value = " + text + "};";
+    says(rule<"R">(F(x).with(test)).to(F(x).with(test)), whole);
+    nf::detail::rule_collection read;
+    read.add(*nf::load_rules(whole));
+    CHECK(read.index.rules[0]->pattern.value_of(2).expected == nf::attribute(value));
+    CHECK(read.index.rules[0]->replacement.value_of(2).expected == nf::attribute(value));
+  };
+  holds(nf::tensor::from_numbers(float16, {1, 2}, {0.1, -0.0}), "float16[1, 2](0.0999755859375, -0.0)");
+  holds(nf::tensor::scalar(float32, -std::numeric_limits<double>::infinity()), "float32[](-inf)");
+  holds(nf::tensor::from_integers(int8, {2}, {-128, 127}), "int8[2](-128, 127)");
+  holds(nf::tensor::scalar(uint64, ~std::uint64_t{0}), "uint64[](18446744073709551615)");
+  holds(nf::tensor::from_integers(boolean, {2}, {0, 1}), "bool[2](0, 1)");
+  holds(nf::tensor::from_integers(int64, {0}, {}), "int64[0]()");
+
+  const auto fault_in = [](const std::string& value) { return fault("R: F(x){value = " + value + "};"); };
+  for (const char* const misfit : {"int8[](128)", "int8[](-129)", "uint8[](-1)", "int32[](0.5)", "bool[](2)"})
+    CHECK(fault_in(misfit) == "expected a number that the tensor's element type holds");
+  CHECK(fault_in("float32[2](1)") == "a tensor has as many elements as the product of its dims");
+  CHECK(fault_in("float32[-1](1)").starts_with("expected the size of a dim"));
+  CHECK(fault_in("float32[0x100000000, 0x100000000]()").starts_with("expected the size of a dim"));
+  CHECK(fault_in("float32[1]").starts_with("expected a tensor's elements"));
+  CHECK(fault_in("string[0]()") == "a tensor of this element type cannot be written");
+}
+
 TEST_CASE("text: constants, types and attributes") {
   using enum nf::element_type;
   says(rule<"R">(F(nf::scalar(-1), nf::scalar(0.1), nf::scalar(-0.0), nf::scalar(UINT64_MAX), nf::scalar(INT64_MIN)))

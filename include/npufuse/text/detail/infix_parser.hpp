@@ -273,7 +273,7 @@ constexpr bool pattern_parser::at_plain_attribute() const {
     const int binder = binder_of(name, parts[0].size);
     const bool is_plain = is_wildcard(name) || (!name.is_quoted && is_attribute_value(name.view())) ||
                           ahead.next == '\'' || (binder >= 0 && parts[binder].kind == part_kind::attribute);
-    if (!is_plain || ahead.next == '\'') return is_plain;
+    if (!is_plain || ahead.next == '\'' || ahead.next == '[') return is_plain;
   } else if (ahead.accept('[')) {
     while (skip_item() && ahead.accept(',')) continue;
     if (!ahead.accept(']')) return false;

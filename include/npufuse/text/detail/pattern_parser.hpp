@@ -11,6 +11,7 @@
 
 #include <npufuse/core/element_type.hpp>
 #include <npufuse/pattern/ops.hpp>
+#include <npufuse/text/detail/attribute_syntax.hpp>
 #include <npufuse/text/detail/symbols.hpp>
 
 namespace npufuse::detail {
@@ -417,45 +418,17 @@ class pattern_parser {
       return has_infix_ = true,
              add({.kind = part_kind::attribute_term, .key = key}, {place}) && term(depth + 1) && close(at);
     }
-    if (!in.at_name()) return (in.next == '[' ? attribute_list() : attribute_item()) && add(test, {place, value});
+    if (!in.at_name())
+      return (in.next == '[' ? check_attribute_list(in) : check_attribute_item(in)) && add(test, {place, value});
     const name_token name = in.name();
     if (is_wildcard(name)) return waiver(key, op, place);
-    if (!name.is_quoted && is_attribute_value(name.view())) return add(test, {place, value});
+    if (!name.is_quoted && is_attribute_value(name.view())) {
+      const std::optional<element_type> element = in.next == '[' ? element_named(name.view()) : std::nullopt;
+      return (!element || check_tensor(in, *element, value)) && add(test, {place, value});
+    }
     is_plain_ = false;
     return add({.kind = part_kind::attribute, .name = name.view(), .key = key, .number = level()},
                {value, nullptr, name});
-  }
-
-  constexpr bool attribute_item() {
-    const char* const place = in.at;
-    if (in.next == '"') return in.quoted(), true;
-    if (!in.at_number() && !in.looks_at("inf") && !in.looks_at("nan")) {
-      return in.fail("expected a number, a \"string\", a [list], true, false, an element type, a name or _");
-    }
-    const number_token read = in.number();
-    return read.is_real || read.fits_int64() || in.fail("an attribute's integer must fit int64", place);
-  }
-
-  constexpr bool attribute_list() {
-    in.skip();
-    const bool has_strings = in.next == '"';
-    for (bool more = in.next != ']'; more; more = in.accept(',')) {
-      (in.next == '"') == has_strings ? attribute_item() : in.fail("a list holds only numbers or only strings");
-    }
-    return in.expect(']', "expected , or ] in a list");
-  }
-
- public:
-  static constexpr std::optional<element_type> element_named(std::string_view name) {
-    for (const std::uint8_t code : named_element_codes) {
-      const auto element = static_cast<element_type>(code);
-      if (to_string(element) == name) return element;
-    }
-    return std::nullopt;
-  }
-  /// Whether a name after an attribute's `=` is a value, and not a name to bind.
-  static constexpr bool is_attribute_value(std::string_view name) {
-    return name == "true" || name == "false" || name == "inf" || name == "nan" || element_named(name);
   }
 
  private:

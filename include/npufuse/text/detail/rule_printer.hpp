@@ -33,8 +33,8 @@ inline std::string in_quotes(std::string_view text, char quote) {
 inline std::string name_text(std::string_view name) {
   lexer in(name);
   const bool is_word = in.at_name() && in.next != '`' && in.name().view() == name && !name.ends_with(':');
-  const bool is_own = std::ranges::any_of(keywords, [&](const keyword& word) { return word.name == name; }) ||
-                      pattern_parser::is_attribute_value(name);
+  const bool is_own =
+      std::ranges::any_of(keywords, [&](const keyword& word) { return word.name == name; }) || is_attribute_value(name);
   return is_word && !is_own ? std::string(name) : in_quotes(name, '`');
 }
 
@@ -59,6 +59,21 @@ inline std::string literal_text(literal number) {
   return (number.written == literal::form::real ? real_text(std::bit_cast<double>(number.bits)) : number.text()) + near;
 }
 
+/// Its bytes must be readable.
+inline std::string tensor_text(const tensor& constant) {
+  std::string text = std::string(to_string(constant.element())) + "[";
+  for (const std::int64_t dim : constant.shape())
+    text.append(text.back() == '[' ? "" : ", ").append(std::to_string(dim));
+  text += "](";
+  for (std::size_t i = 0; const std::optional<number> element = constant.exact_at(i); ++i) {
+    text += i == 0 ? "" : ", ";
+    text += is_floating(constant.element())               ? real_text(constant.number_at(i).value_or(0))
+            : constant.element() == element_type::boolean ? std::to_string(element->word(0))
+                                                          : to_string(*element);
+  }
+  return text + ")";
+}
+
 inline std::string attribute_text(const attribute& value) {
   const auto list = [](const auto& items, const auto& show) {
     std::string text;
@@ -73,6 +88,8 @@ inline std::string attribute_text(const attribute& value) {
   if (const auto* items = value.as_ints()) return list(*items, [](std::int64_t item) { return std::to_string(item); });
   if (const auto* items = value.as_floats()) return list(*items, real_text);
   if (const auto* items = value.as_strings()) return list(*items, string_text);
+  if (const tensor* constant = value.as_tensor(); constant != nullptr && constant->bytes())
+    return tensor_text(*constant);
   return "<" + to_string(value) + ">";
 }
 

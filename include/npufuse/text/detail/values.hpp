@@ -63,13 +63,31 @@ inline attribute read_attribute_list(lexer& in) {
   return integers.size() == reals.size() ? attribute(std::move(integers)) : attribute(std::move(reals));
 }
 
+inline tensor read_tensor(lexer& in, element_type element) {
+  tensor::extents shape;
+  for (bool more = in.next != ']'; more; more = in.accept(',')) shape.push_back(in.number().to_int64());
+  in.accept(']');
+  in.accept('(');
+  std::vector<double> reals;
+  std::vector<std::int64_t> integers;  // a uint64 wraps round, and back again when it is stored
+  for (bool more = in.next != ')'; more; more = in.accept(',')) {
+    const number_token read = in.number();
+    is_floating(element) ? reals.push_back(real_of(read)) : integers.push_back(read.to_int64());
+  }
+  return is_floating(element) ? tensor::from_numbers(element, std::move(shape), reals)
+                              : tensor::from_integers(element, std::move(shape), integers);
+}
+
 inline attribute read_attribute(lexer& in) {
   if (in.next == '"') return unescaped(in.quoted().view());
   if (in.accept('[')) return read_attribute_list(in);
   if (in.at_name()) {
     const std::string_view name = lexer(in).name().view();
     if (name == "true" || name == "false") return name == "true";
-    if (const auto element = pattern_parser::element_named(name)) return *element;
+    if (const auto element = element_named(name)) {
+      in.name();
+      return in.accept('[') ? attribute(read_tensor(in, *element)) : attribute(*element);
+    }
   }
   const number_token read = in.number();
   return read.is_real ? attribute(real_of(read)) : attribute(read.to_int64());
@@ -91,8 +109,7 @@ inline part_value read_value(const part& holder, const part_source& source, cons
   } else if (holder.test == test_kind::splat || holder.test == test_kind::literal) {
     made.splat.expected = read_literal(in, has_brackets);
   } else if (holder.test == test_kind::typed) {
-    for (bool more = true; more; more = in.accept(','))
-      made.elements.push_back(*pattern_parser::element_named(in.name().view()));
+    for (bool more = true; more; more = in.accept(',')) made.elements.push_back(*element_named(in.name().view()));
   } else {
     made.count = in.number().to_int64();
   }
