@@ -15,6 +15,7 @@
 #include <npufuse/rule_text.hpp>
 
 #include "hazards.hpp"
+#include "llvm_function.hpp"
 
 namespace {
 
@@ -31,12 +32,8 @@ struct function {
   std::string type;
 
   explicit function(const std::string& body, const std::string& of = "i32") : type(of) {
-    std::string text;
-    for (const char c : "declare void @use(...);define void @f($ %x, $ %y, $ %z, i1 %c, ptr %p) {;" + body + ";}")
-      text += c == '$' ? type : std::string(1, c == ';' ? '\n' : c);
-    llvm::SMDiagnostic fault;
-    module = llvm::parseAssemblyString(text, fault, context);
-    if (!module) FAIL(fault.getMessage().str() << " in " << text);
+    module = llvm_tests::parse(
+        context, "declare void @use(...);define void @f($ %x, $ %y, $ %z, i1 %c, ptr %p) {;" + body + ";}", type);
     f = module->getFunction("f");
   }
 
@@ -55,7 +52,7 @@ struct function {
   /// The body, or why the first rule was refused.
   std::string outcome(const nf::report& report) const {
     if (report.rules[0].applied != 0) return body();
-    return report.rules[0].declined.empty() ? "no match" : report.rules[0].declined.begin()->first;
+    return one_line::refusal_in(report);
   }
 
   std::string after(const std::string& rules, nf::reach reach, const options& chosen = {}) const {

@@ -12,9 +12,20 @@
 
 #include <npufuse/adapters/llvm.hpp>
 
+#include "one_line.hpp"
+
 namespace llvm_tests {
 
 namespace nf = npufuse;
+
+inline std::unique_ptr<llvm::Module> parse(llvm::LLVMContext& context, const std::string& line,
+                                           const std::string& type) {
+  const std::string text = one_line::expanded(line, type);
+  llvm::SMDiagnostic fault;
+  std::unique_ptr<llvm::Module> module = llvm::parseAssemblyString(text, fault, context);
+  if (!module) FAIL(fault.getMessage().str() << " in " << text);
+  return module;
+}
 
 /// `@f(%x, %y, %c)`, which returns the `%r` of `body`. `$` stands for `type`, and `;` ends a line.
 struct function {
@@ -23,13 +34,7 @@ struct function {
   llvm::Function* f = nullptr;
 
   function(const std::string& type, const std::string& body, const std::string& result = "$") {
-    std::string text;
-    for (const char c : "define " + result + " @f($ %x, $ %y, i1 %c) {;" + body + ";ret " + result + " %r;}") {
-      text += c == '$' ? type : std::string(1, c == ';' ? '\n' : c);
-    }
-    llvm::SMDiagnostic fault;
-    module = llvm::parseAssemblyString(text, fault, context);
-    if (!module) FAIL(fault.getMessage().str() << " in " << text);
+    module = parse(context, "define " + result + " @f($ %x, $ %y, i1 %c) {;" + body + ";ret " + result + " %r;}", type);
     f = module->getFunction("f");
   }
 
@@ -49,7 +54,7 @@ struct function {
     const nf::report report = nf::rewrite_function(*f, rules, {.rules_keep_rounding = true}, {.max_rewrites = 1});
     if (report.applied() != 0) return body();
     CHECK(body() == before);
-    return report.rules[0].declined.empty() ? "no match" : report.rules[0].declined.begin()->first;
+    return one_line::refusal_in(report);
   }
 
   /// What the nearest miss found.

@@ -17,7 +17,9 @@
 #include <npufuse/rule_text.hpp>
 
 #include "hazards.hpp"
+#include "mlir_edit_log.hpp"
 #include "mlir_version.hpp"
+#include "one_line.hpp"
 
 namespace {
 
@@ -26,30 +28,18 @@ using options = nf::rewrite_options<nf::mlir_block>;
 
 const nf::mlir_options dominating{.reach = nf::reach::dominating};
 
-struct edit_log : mlir::RewriterBase::Listener {
-  std::string text;
-  void note(const char* event, mlir::Operation* op) { text += event + op->getName().stripDialect().str() + " "; }
-  void notifyOperationInserted(mlir::Operation* op, mlir::OpBuilder::InsertPoint /*previous*/) override {
-    note("+", op);
-  }
-  void notifyOperationModified(mlir::Operation* op) override { note("~", op); }
-  void notifyOperationErased(mlir::Operation* op) override { note("-", op); }
-};
-
 /// `@f(%x, %y, %z, %c)`, which returns a value of `type`. `$` stands for that, and `;` ends a line.
 struct function {
   mlir::MLIRContext context{mlir::MLIRContext::Threading::DISABLED};
   mlir::OwningOpRef<mlir::ModuleOp> module;
-  edit_log heard;
+  mlir_edit_log heard;
   mlir::IRRewriter rewriter{&context, &heard};
 
   explicit function(const std::string& body, const std::string& type = "i32") {
     context.loadDialect<mlir::arith::ArithDialect, mlir::cf::ControlFlowDialect, mlir::func::FuncDialect,
                         mlir::scf::SCFDialect>();
     context.allowUnregisteredDialects();
-    std::string text;
-    for (const char c : "func.func @f(%x: $, %y: $, %z: $, %c: i1) -> $ {;" + body + "}")
-      text += c == '$' ? type : std::string(1, c == ';' ? '\n' : c);
+    const std::string text = one_line::expanded("func.func @f(%x: $, %y: $, %z: $, %c: i1) -> $ {;" + body + "}", type);
     module = mlir::parseSourceString<mlir::ModuleOp>(text, &context);
     REQUIRE(module.get().getOperation() != nullptr);
   }
@@ -68,7 +58,7 @@ struct function {
   /// The ops, or why the first rule was refused.
   std::string outcome(const nf::report& report) const {
     if (report.rules[0].applied != 0) return ops();
-    return report.rules[0].declined.empty() ? "no match" : report.rules[0].declined.begin()->first;
+    return one_line::refusal_in(report);
   }
 
   std::string after(const std::string& rules, const nf::mlir_options& settings, const options& chosen = {}) {

@@ -18,27 +18,19 @@
 #include <npufuse/rule_text.hpp>
 
 #include "hazards.hpp"
+#include "mlir_edit_log.hpp"
 #include "mlir_version.hpp"
+#include "one_line.hpp"
 
 namespace {
 
 namespace nf = npufuse;
 
-struct edit_log : mlir::RewriterBase::Listener {
-  std::string text;
-  void note(const char* event, mlir::Operation* op) { text += event + op->getName().stripDialect().str() + " "; }
-  void notifyOperationInserted(mlir::Operation* op, mlir::OpBuilder::InsertPoint /*previous*/) override {
-    note("+", op);
-  }
-  void notifyOperationModified(mlir::Operation* op) override { note("~", op); }
-  void notifyOperationErased(mlir::Operation* op) override { note("-", op); }
-};
-
 /// `@f(%arg0, %arg1, %arg2: i1)`, which returns the `%r` of `body`. `$` stands for `type`, and `;` ends a line.
 struct function {
   mlir::MLIRContext context{mlir::MLIRContext::Threading::DISABLED};
   mlir::OwningOpRef<mlir::ModuleOp> module;
-  edit_log heard;
+  mlir_edit_log heard;
   mlir::IRRewriter rewriter{&context, &heard};
   std::string type;
 
@@ -47,11 +39,8 @@ struct function {
     if (body.find("tosa.") != std::string::npos) context.loadDialect<mlir::tosa::TosaDialect>();
     if (body.find("llvm.") != std::string::npos) context.loadDialect<mlir::LLVM::LLVMDialect>();
     if (body.find("vector.") != std::string::npos) context.loadDialect<mlir::vector::VectorDialect>();
-    std::string text;
-    for (const char c :
-         "func.func @f(%x: $, %y: $, %c: i1) -> " + result + " {;" + body + ";return %r : " + result + "}") {
-      text += c == '$' ? type : std::string(1, c == ';' ? '\n' : c);
-    }
+    const std::string text = one_line::expanded(
+        "func.func @f(%x: $, %y: $, %c: i1) -> " + result + " {;" + body + ";return %r : " + result + "}", type);
     module = mlir::parseSourceString<mlir::ModuleOp>(text, &context);
     REQUIRE(module.get().getOperation() != nullptr);
   }
@@ -85,7 +74,7 @@ struct function {
     if (report.applied() != 0) return body();
     CHECK(body() == before);
     CHECK(heard.text == hazards::nothing);
-    return report.rules[0].declined.empty() ? "no match" : report.rules[0].declined.begin()->first;
+    return one_line::refusal_in(report);
   }
 
   /// What the nearest miss found.
