@@ -21,7 +21,8 @@ namespace detail {
 /// Rewrites the whole graph, or only at `root`.
 template <host_with_editing G>
 report run_rules(G& graph, const rule_list<G>& rules, const call_context<G>& call, const rewrite_options<G>& options,
-                 const std::optional<node_t<G>>& root = std::nullopt, const editing_code<G>& editing = whole_editing_code<G>()) {
+                 const std::optional<node_t<G>>& root = std::nullopt,
+                 const editing_code<G>& editing = whole_editing_code<G>()) {
   run_state<G> shared{rules, call, options, editing};
   report& outcome = shared.outcome;
   outcome.rules.resize(rules.index.rules.size());

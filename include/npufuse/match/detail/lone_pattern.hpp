@@ -97,7 +97,8 @@ class interpreted_pattern {
  public:
   interpreted_pattern(const match_context<G>& with, const P& expr, const Context& context)
       : data(data_of(expr)),
-        bound_{nullptr, data.values.data(), with.ops, with.keys, where_guards_of<G, P, Context>, &expr, &interpreter<G>::run_involved} {
+        bound_{nullptr, data.values.data(),           with.ops, with.keys, where_guards_of<G, P, Context>,
+               &expr,   &interpreter<G>::run_involved} {
     if constexpr ((P::features & feature::operators) != 0) {
       const auto made = std::make_shared<const spelled_program<G>>(*with.graph, data.parts);
       data.parts = made->spelled.parts();

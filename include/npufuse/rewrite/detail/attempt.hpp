@@ -29,7 +29,8 @@ class attempt {
   using check_function = std::function<result<>(const proposal<G>&)>;
 
   /// It refers to all that it is given.
-  attempt(G& graph, dispatcher<G>& tables, const check_function& check, const editing_code<G>& code = whole_editing_code<G>())
+  attempt(G& graph, dispatcher<G>& tables, const check_function& check,
+          const editing_code<G>& code = whole_editing_code<G>())
       : work(graph, code.search_for_place),
         tables_(tables),
         check_(check),

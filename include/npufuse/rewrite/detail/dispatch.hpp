@@ -161,7 +161,8 @@ class dispatcher {
     if (terms) evaluator_ = &terms->begin(*graph_, *rule.data, rule.lambdas, rule.pattern, matcher.found());
     for (std::size_t index = 0; index < rule.clause_count; ++index) {
       const bool is_lambda = rule.data->clauses[index].term.parts == nullptr;
-      if (!(is_lambda ? rule.lambdas.clause(rule.lambdas.rule, index, for_lambdas()) : terms->passes(index))) return index;
+      if (!(is_lambda ? rule.lambdas.clause(rule.lambdas.rule, index, for_lambdas()) : terms->passes(index)))
+        return index;
     }
     return rule.clause_count;
   }

@@ -59,8 +59,8 @@ class match_terms final : public clause_terms<G>, public term_names {
   match_terms() = default;
   match_terms(const match_terms&) = delete;
 
-  term_evaluator& begin(const G& graph, const rule_data& rule, const rule_code<G>& lambdas, const bound_pattern<G>& pattern,
-             const bindings<G>& found) override {
+  term_evaluator& begin(const G& graph, const rule_data& rule, const rule_code<G>& lambdas,
+                        const bound_pattern<G>& pattern, const bindings<G>& found) override {
     graph_ = &graph;
     rule_ = &rule;
     lambdas_ = &lambdas;

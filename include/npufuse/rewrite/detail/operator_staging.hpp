@@ -29,7 +29,7 @@ auto replacement_stager<G>::own_type(int at) -> typing {
   if (here.meaning == operation::type) return typing_of(*terms().value_of(parts_[at + 1]));
   if (is_cast(here.meaning))
     return parts_.operand_count(at) == 2 && terms().is_bound(parts_[parts_.inner(at) + 1]) ? own_type(parts_.inner(at))
-                                                                                          : typing{};
+                                                                                           : typing{};
   const operation op = here.meaning == operation::none
                            ? operation::none
                            : terms().evaluator.operator_at(parts_, at, number_kind::signless);

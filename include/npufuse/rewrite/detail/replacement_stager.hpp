@@ -35,7 +35,11 @@ class replacement_stager {
   using involved_parts = operand<G> (replacement_stager::*)(int, const typing&);
 
   replacement_stager(const G& graph, const dispatcher<G>& tables, builder<G>& into, involved_parts involved)
-      : graph_(graph), found_(tables.matcher.found()), terms_(tables.terms.get()), builder_(into), involved_(involved) {}
+      : graph_(graph),
+        found_(tables.matcher.found()),
+        terms_(tables.terms.get()),
+        builder_(into),
+        involved_(involved) {}
 
   /// Appends one operand for each root.
   void stage(const ready_rule<G>& rule, reused_list<operand<G>>& results) {

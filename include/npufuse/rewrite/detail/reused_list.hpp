@@ -15,8 +15,14 @@ template <std::copy_constructible T>
 class reused_list {
  public:
   reused_list() = default;
-  reused_list(const reused_list&) = delete;
-  reused_list& operator=(const reused_list&) = delete;
+  reused_list(reused_list&& other) noexcept { *this = std::move(other); }
+  reused_list& operator=(reused_list&& other) noexcept {
+    std::swap(items_, other.items_);
+    std::swap(size_, other.size_);
+    std::swap(made_, other.made_);
+    std::swap(room_, other.room_);
+    return *this;
+  }
   ~reused_list() { release(); }
 
   void clear() { size_ = 0; }

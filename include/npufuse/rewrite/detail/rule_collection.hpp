@@ -129,7 +129,7 @@ class rule_collection {
   std::forward_list<rule_data> own_;  // the newest first
   operator_table operators_;
   void (rule_collection::*spell_)(rule_data&) = nullptr;  // a pointer, so that it is compiled only where it is set
-  std::vector<std::shared_ptr<const void>> held_;  // loaded text, and spelt patterns
+  std::vector<std::shared_ptr<const void>> held_;         // loaded text, and spelt patterns
 };
 
 }  // namespace npufuse::detail

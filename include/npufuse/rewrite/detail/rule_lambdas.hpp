@@ -31,7 +31,8 @@ bool run_lambda_clause([[maybe_unused]] const Rule& rule, [[maybe_unused]] const
     } else {
       auto made = run_definition(item_at<Place>(rule.guards).body, *found, context);
       if (!made) return false;
-      with.terms->computed.push_back({traits::name, to_term_value(*made), std::make_shared<const decltype(made)>(made)});
+      with.terms->computed.push_back(
+          {traits::name, to_term_value(*made), std::make_shared<const decltype(made)>(made)});
     }
   }
   return true;

@@ -187,8 +187,8 @@ class worklist {
 
   [[gnu::always_inline]] bool is_root(const node& some) const { return tables_.names.is_root(some); }
 
-  /// On a host with `next_node`, the first sweep follows that and lists the roots a batch at a time, so that their nodes
-  /// are still in the cache. At the first rewrite that is not local, `commit` lists all that are left.
+  /// On a host with `next_node`, the first sweep follows that and lists the roots a batch at a time, so that their
+  /// nodes are still in the cache. At the first rewrite that is not local, `commit` lists all that are left.
   void list_unread() {
     if constexpr (host_with_next_node<G>) {
       lazy_slot<node> kept[batch_size];

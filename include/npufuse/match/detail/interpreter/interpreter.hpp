@@ -40,8 +40,8 @@ class interpreter {
   bool run(const bound_pattern<G>& pattern, const node& root, function_ref<bool> accept,
            std::ptrdiff_t effort = effort_limit);
 
-  /// Does a step that is not plain, and all after it. It is called through a pointer, so that a file whose patterns have
-  /// only plain steps does not compile it.
+  /// Does a step that is not plain, and all after it. It is called through a pointer, so that a file whose patterns
+  /// have only plain steps does not compile it.
   bool run_involved(const step& s);
 
   const bindings<G>& found() const { return r_; }
@@ -82,7 +82,9 @@ class interpreter {
   bool has_op(const part& op, const node& some) const;
   bool made_by(const part& op, const value& result, lazy_slot<node>& into) const;
   bool can_regroup(const node& some) const;
-  bool is_bound(const step& s) { return s.state == binding::bound || (s.state == binding::possible && flag_at(s.to) != 0); }
+  bool is_bound(const step& s) {
+    return s.state == binding::bound || (s.state == binding::possible && flag_at(s.to) != 0);
+  }
   // In involved_steps.hpp.
   bool bind(const step& s);
   bool set_name(const step& s);

@@ -1,5 +1,5 @@
-// The interpreter's steps that are not plain: it hands on those that have files of their own, and does the tests and the
-// names that stand for something other than a value.
+// The interpreter's steps that are not plain: it hands on those that have files of their own, and does the tests and
+// the names that stand for something other than a value.
 #pragma once
 
 #include <algorithm>

@@ -56,7 +56,8 @@ class cost_comparison {
     std::size_t cost = 0;
   };
 
-  [[gnu::cold]] static std::string both(std::string_view lead, std::size_t made, std::string_view middle, std::size_t freed) {
+  [[gnu::cold]] static std::string both(std::string_view lead, std::size_t made, std::string_view middle,
+                                        std::size_t freed) {
     return std::string(lead).append(std::to_string(made)).append(middle).append(std::to_string(freed));
   }
 

@@ -93,7 +93,8 @@ class topological_order {
 
   /// A heap sort, which is a fifth of the code of `std::sort`.
   [[gnu::noinline]] void sort(const G& graph, std::span<node_t<G>> nodes) {
-    const auto is_earlier = [&](const node_t<G>& a, const node_t<G>& b) __attribute__((noinline)) { return precedes(graph, a, b); };
+    const auto is_earlier = [&](const node_t<G>& a, const node_t<G>& b)
+                                __attribute__((noinline)) { return precedes(graph, a, b); };
     std::make_heap(nodes.begin(), nodes.end(), is_earlier);
     std::sort_heap(nodes.begin(), nodes.end(), is_earlier);
   }

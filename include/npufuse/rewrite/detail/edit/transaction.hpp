@@ -15,7 +15,9 @@
 #include <npufuse/core/detail/host_checks.hpp>
 #include <npufuse/pattern/guards.hpp>
 #include <npufuse/rewrite/detail/edit/cost_comparison.hpp>
+#include <npufuse/rewrite/detail/edit/crossing_edges.hpp>
 #include <npufuse/rewrite/detail/edit/cycle_search.hpp>
+#include <npufuse/rewrite/detail/edit/eraser.hpp>
 #include <npufuse/rewrite/detail/edit/kept_nodes.hpp>
 #include <npufuse/rewrite/detail/edit/overwrite_check.hpp>
 #include <npufuse/rewrite/detail/edit/refusal.hpp>
@@ -39,7 +41,11 @@ class transaction {
   using place_search = bool (transaction::*)();
 
   [[gnu::cold]] transaction(G& graph, place_search search)
-      : graph_(graph), search_for_place_(search), matched_(graph), staging_(graph), search_(graph, order_, hoisting_, matched_) {}
+      : graph_(graph),
+        search_for_place_(search),
+        matched_(graph),
+        staging_(graph),
+        search_(graph, order_, hoisting_, matched_) {}
 
   /// The refusal of the binding that passed the most checks. The caller clears it between roots.
   refusal refused;
@@ -110,7 +116,9 @@ class transaction {
       // An updated root that is its own `place` now has the displaced nodes ahead of it.
       if (is_update() && place == origins_[0] && !search_.goes_first() && !search_.displaced().empty())
         order_.move_before(graph_, place, search_.displaced()[0]);
-      if (!before_.empty() || !after_.empty()) inherit_control_edges();
+      if (!control_.empty()) {
+        for (const auto& made : created()) control_.pass_on(graph_, made.self, *made.from, builder_.staged(), results_);
+      }
     }
     for (std::size_t i = 0; i < results_.size(); ++i) {
       const value& old = matched_.replaced()[i];
@@ -120,7 +128,10 @@ class transaction {
       if constexpr (host_with_overwrites<G>) overwrites_.note_result(i, staging_.result_value(i));
       if (!is_update()) traits::replace(graph_, old, staging_.result_value(i));
     }
-    erase_matched(on_erase);
+    eraser_.erase(graph_, order_, matched_, is_update(), [&](const node& gone) {
+      on_erase(gone);
+      hoisting_.note_change(graph_, gone);
+    });
     return true;
   }
 
@@ -132,7 +143,7 @@ class transaction {
   /// The check for a rewrite that is not local.
   bool search_for_place() {
     needs_.clear();
-    for (const node& earlier : before_) needs_.push_back(earlier);
+    for (const node& earlier : control_.before()) needs_.push_back(earlier);
     for (const value& read : staging_.reads()) {
       if (const std::optional<node> source = traits::producer(graph_, read)) needs_.push_back(*source);
     }
@@ -332,8 +343,13 @@ class transaction {
   }
 
   bool find_place() {
-    if (!collect_control_edges()) return refuse(refusal_kind::control);
-    const bool has_control = !before_.empty() || !after_.empty();
+    control_.collect(graph_, matched_);
+    if constexpr (host_with_control_edges<G>) {
+      // An updated root might have to move up to take over another node's edge, past what only its bodies read.
+      if (is_update() && control_.leaves_inner_node() && hoisting_.may_capture(graph_, order_, origins_[0]))
+        return refuse(refusal_kind::control);
+    }
+    const bool has_control = !control_.empty();
     const auto is_new_op = [&](const operand<G>& one) {
       return one.is_staged() && !builder_.staged()[one.node_index()].constant;
     };
@@ -370,85 +386,6 @@ class transaction {
     return false;
   }
 
-  /// False if an updated root with bodies would have to take over another node's outgoing edge. It might have to move
-  /// up for that, past what only its bodies read.
-  bool collect_control_edges() {
-    before_.clear();
-    after_.clear();
-    if constexpr (host_with_control_edges<G>) {
-      for (const auto& one : matched_.all()) {
-        // The replacement recomputes a node that stays, so it inherits that node's control inputs too.
-        for (const node earlier : traits::control_inputs(graph_, one.self)) {
-          if (!matched_.is_removed(earlier)) before_.push_back(earlier);
-        }
-        if (one.stays) continue;
-        for (const node later : traits::control_outputs(graph_, one.self)) {
-          if (matched_.is_removed(later)) continue;
-          if (is_update() && !one.is_root && hoisting_.may_capture(graph_, order_, origins_[0])) return false;
-          after_.push_back(later);
-        }
-      }
-    }
-    return true;
-  }
-
-  [[gnu::cold]] void inherit_control_edges() {
-    if constexpr (host_with_new_control_edges<G>) {
-      for (const auto& made : created()) {
-        if (made.from->constant) continue;
-        const auto index = static_cast<std::size_t>(made.from - builder_.staged().data());
-        const bool is_first =
-            std::none_of(made.from->inputs.begin(), made.from->inputs.end(), [&](const operand<G>& input) {
-              return input.is_staged() && !builder_.staged()[input.node_index()].constant;
-            });
-        const bool is_last = std::any_of(results_.begin(), results_.end(), [&](const operand<G>& one) {
-          return one.is_staged() && one.node_index() == index;
-        });
-        for (std::size_t i = 0; is_first && i < before_.size(); ++i)
-          traits::add_control_edge(graph_, before_[i], made.self);
-        for (std::size_t i = 0; is_last && i < after_.size(); ++i)
-          traits::add_control_edge(graph_, made.self, after_[i]);
-      }
-    }
-  }
-
-  /// Erases readers before the nodes that they read, as hosts require. The matched set is nearly in that order already.
-  template <std::invocable<node> OnErase>
-  void erase_matched(OnErase on_erase) {
-    to_erase_.clear();
-    for (const auto& one : matched_.all()) {
-      if (!one.stays && !(is_update() && one.is_root)) to_erase_.push_back(one.self);
-    }
-    for (std::size_t before = to_erase_.size() + 1; !to_erase_.empty() && to_erase_.size() < before;) {
-      before = to_erase_.size();
-      std::size_t left = 0;
-      for (const node& one : to_erase_) {
-        if (is_read(one)) {
-          to_erase_[left++] = one;
-          continue;
-        }
-        on_erase(one);
-        if (!detail::is_outer(graph_, one)) order_.erased(one);
-        hoisting_.note_change(graph_, one);
-        traits::erase(graph_, one);
-      }
-      to_erase_.shorten(left);
-      // If many are left, as in a long chain, sort them: further unsorted rounds would take quadratic time.
-      if (left <= few) continue;
-      sort(to_erase_);
-      std::reverse(to_erase_.begin(), to_erase_.end());
-    }
-  }
-
-  [[gnu::always_inline]] bool is_read(const node& source) const {
-    bool read = false;
-    for_each_output(graph_, source, [&](const value& result) __attribute__((always_inline)) {
-      auto&& users = traits::users(graph_, result);
-      read = read || users.begin() != users.end() || traits::is_output(graph_, result);
-    });
-    return read;
-  }
-
   static constexpr std::size_t few = 32;
 
   G& graph_;
@@ -470,11 +407,10 @@ class transaction {
   bool local_ = false;
   bool postponed_ = false;
   reused_list<node> origins_;  // the matched nodes to be erased, the first root first
-  reused_list<node> before_;   // the outside nodes with a control edge into the match; `after_`: out of it
-  reused_list<node> after_;
+  crossing_edges<G> control_;
   reused_list<node> needs_;
   reused_list<node> proposed_nodes_;
-  reused_list<node> to_erase_;
+  eraser<G> eraser_;
   handle_table<G> read_sources_;
 };
 
