@@ -8,16 +8,19 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 #include <npufuse/io/detail/ge/export.hpp>
 #include <npufuse/io/detail/ge/import.hpp>
 #include <npufuse/io/detail/ge/native.hpp>
 #include <npufuse/io/detail/ge/onnx_style.hpp>
-#include <npufuse/io/detail/ge/text.hpp>
+#include <npufuse/io/detail/ge/text_parser.hpp>
 #include <npufuse/io/document.hpp>
 
 namespace npufuse::detail {
@@ -42,7 +45,9 @@ class ge_document final : public io::document {
       model_.dialect = std::make_unique<ge_native_dialect>();
     }
     model_.context.port_budget += bytes.size() / 8;
-    ge_importer::run(model_, graph(), assume_level_1);
+    read_ops();
+    if (assume_level_1) model_.level = 1;
+    ge_importer::run(model_, graph());
     if (model_.context.fault) return *model_.context.fault;
     for (std::string& sentence : model_.warnings) warn(std::move(sentence));
     return {};
@@ -54,6 +59,31 @@ class ge_document final : public io::document {
   result<std::string> serialize() const override { return ge_exporter::run(model_, graph()); }
 
  private:
+  void read_ops() {
+    ge_context& context = model_.context;
+    const std::vector<text_field*> blocks = model_.dialect->graphs(model_.text);
+    if (blocks.empty()) context.fault = error{"the dump holds no graph"};
+    std::optional<int> stated_level;
+    for (const text_field* block : blocks) {
+      context.expect(*block, text_field::message);
+      ge_graph& graph = model_.graphs.emplace_back(ge_graph{std::string(block->text_of("name")), model_.nodes.size()});
+      graph.source = block;
+      if (block != blocks[0] && !model_.subgraph_by_name.emplace(graph.name, model_.graphs.size() - 1).second) {
+        context.fail(block->line, "two subgraphs are named " + detail::quoted(graph.name));
+      }
+      for (const text_field& field : block->fields) {
+        if (context.fault || !model_.dialect->is_op(field) || !context.expect(field, text_field::message)) continue;
+        const ge_op& op = model_.nodes.emplace_back(ge_node{model_.dialect->read(field, context)}).op;
+        model_.level = std::min(model_.level, model_.dialect->level(op));
+        if (const auto* stated = op.find(ge_level_attribute)) {
+          stated_level = static_cast<int>(std::clamp<std::int64_t>(stated->value.as_int().value_or(3), 1, 3));
+        }
+      }
+      graph.end = model_.nodes.size();
+    }
+    model_.level = stated_level.value_or(model_.level);
+  }
+
   static std::size_t count(const ir::graph& g) {
     std::size_t total = 0;
     for (const ir::node n : g.nodes()) {

@@ -14,7 +14,7 @@
 #include <npufuse/core/attribute.hpp>
 #include <npufuse/core/result.hpp>
 #include <npufuse/core/text.hpp>
-#include <npufuse/io/detail/ge/text.hpp>
+#include <npufuse/io/detail/ge/text_parser.hpp>
 #include <npufuse/io/ge_switch_table.hpp>
 
 namespace npufuse::detail {

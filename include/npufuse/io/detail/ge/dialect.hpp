@@ -34,6 +34,8 @@ struct ge_descriptor {
   std::string origin_layout{};
   /// The block that it was read from. Null in an ONNX-style dump, which spreads a descriptor over attributes.
   const text_field* source = nullptr;
+  /// In a live graph: its place, from 1, among the descriptors that GE gave the adapter.
+  std::size_t live_source = 0;
 };
 
 /// GE takes an input for connected unless its descriptor has exactly this dtype and layout.
@@ -73,8 +75,10 @@ struct ge_attribute {
   ge_value_kind kind = ge_value_kind::as_given;
 };
 
-/// One node as the file gives it. Fields that only GE's later phases use, such as `src_name`, stay in `source`.
+/// One node as a file or a live graph gives it. Fields that only GE's later phases use, such as `src_name`, stay in
+/// `source`.
 struct ge_op {
+  /// Null in a live graph.
   const text_field* source = nullptr;
   std::string name{};
   std::string type{};
@@ -85,6 +89,7 @@ struct ge_op {
   std::array<std::vector<ge_descriptor>, 2> ports{};
   std::vector<std::string> subgraphs{};
 
+  int line() const { return source != nullptr ? source->line : 0; }
   const ge_attribute* find(std::string_view attribute_name) const {
     const auto found = std::ranges::find(attributes, attribute_name, &ge_attribute::name);
     return found == attributes.end() ? nullptr : &*found;
@@ -150,7 +155,7 @@ class ge_context : public text_checker {
     const auto count = element_count(shape);
     const std::size_t width = byte_size(type);
     const auto refuse = [&](const std::string& cause) {
-      fail(op.source->line, "a tensor of node " + detail::quoted(op.name) + cause);
+      fail(op.line(), "a tensor of node " + detail::quoted(op.name) + cause);
       return attribute::unknown();
     };
     if (data.empty() && std::ranges::any_of(shape, [](std::int64_t size) { return size < 0; })) {

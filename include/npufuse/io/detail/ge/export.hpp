@@ -8,7 +8,6 @@
 #include <span>
 #include <string>
 #include <string_view>
-#include <unordered_map>
 #include <unordered_set>
 #include <utility>
 #include <vector>
@@ -16,20 +15,15 @@
 #include <range/v3/view/zip.hpp>
 
 #include <npufuse/io/detail/ge/model.hpp>
+#include <npufuse/io/detail/ge/names.hpp>
 #include <npufuse/io/detail/ge/node_writer.hpp>
 #include <npufuse/io/detail/ge/peer_indices.hpp>
 #include <npufuse/ir/graph.hpp>
 
 namespace npufuse::detail {
 
-inline bool is_in_ge_file(const ir::graph& g, ir::node n) {
-  return g.op_name(n) != ge_view_op && g.op_name(n) != ge_holder_op;
-}
-
 class ge_exporter {
  public:
-  static constexpr std::size_t max_name_length = 200;
-
   static result<std::string> run(const ge_model& model, const ir::graph& root) {
     ge_exporter exporter(model);
     exporter.collect(root, 0);
@@ -56,7 +50,7 @@ class ge_exporter {
   void collect(const ir::graph& g, std::size_t index) {
     graphs_[index] = &g;
     for (const ir::node n : g.nodes()) {
-      if (source(g, n) != nullptr) taken_.insert(source(g, n)->op.name);
+      if (source(g, n) != nullptr) new_names_.reserve(source(g, n)->op.name);
       for (const auto& body : g.bodies(n)) {
         const auto found = model_.subgraph_by_name.find(body->role());
         if (found == model_.subgraph_by_name.end()) return fail("the new subgraph " + detail::quoted(body->role()));
@@ -67,28 +61,10 @@ class ge_exporter {
 
   // Names and edges.
 
-  std::string new_name(const ir::graph& g, ir::node n) {
-    std::string name = g.name(n);
-    if (name.empty()) {
-      const auto from = model_.origins_of(g, n);
-      name = (from.empty() ? "" : from.back()->op.name + '_').append(ge_type_name(g.ops().get(), g.op_name(n)));
-    }
-    if (name.size() > max_name_length) {  // the end of a path-like name says the most
-      std::size_t cut = name.size() - max_name_length;
-      while ((static_cast<unsigned char>(name[cut]) & 0xc0U) == 0x80 && cut + 1 < name.size()) ++cut;
-      name.erase(0, cut);
-    }
-    std::string unique = name;
-    while (!taken_.insert(unique).second) unique = name + '_' + std::to_string(++counters_[name]);
-    return unique;
-  }
-
-  /// The node of the file that gives `v`, and its port.
   std::pair<ir::node, int> port_of(const ir::graph& g, ir::value v) {
-    auto from = g.producer(v);
-    while (from && g.op_name(*from) == ge_view_op) from = g.producer(v = g.inputs(*from)[0]);
-    if (!from) fail("a value that no node of its graph gives; inputs are Data nodes");
-    return from ? std::pair(*from, static_cast<int>(v.id - from->id)) : std::pair(ir::node{}, 0);
+    const auto port = ge_port_of(g, v);
+    if (!port) fail(port.error().message);
+    return port ? *port : std::pair(ir::node{}, 0);
   }
 
   std::string reference(std::pair<ir::node, int> port) {
@@ -150,7 +126,8 @@ class ge_exporter {
     names_.assign(g.id_bound(), {});
     read_ports_.assign(g.id_bound(), {});
     for (const ir::node n : g.nodes()) {
-      if (is_in_ge_file(g, n)) names_[n.id] = source(g, n) != nullptr ? source(g, n)->op.name : new_name(g, n);
+      if (is_in_ge_file(g, n))
+        names_[n.id] = source(g, n) != nullptr ? source(g, n)->op.name : new_names_.take(model_, g, n);
     }
     const std::vector<ir::node> order = in_saved_order(g, graph);
     std::vector<ge_saved_node> saved;
@@ -220,8 +197,7 @@ class ge_exporter {
   ge_node_writer writer_;
   std::vector<const ir::graph*> graphs_;
   std::optional<error> fault_;
-  std::unordered_set<std::string> taken_;
-  std::unordered_map<std::string, std::size_t> counters_;
+  ge_names new_names_;
 
   // Of the graph being written.
   std::vector<std::string> names_;

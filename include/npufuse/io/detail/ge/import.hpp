@@ -1,10 +1,10 @@
-// Builds the built-in graph from the ops of a GE dump.
+// Builds the built-in graph from the ops of a GE dump or live graph.
 #pragma once
 
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
-#include <map>
+#include <iterator>
 #include <memory>
 #include <optional>
 #include <set>
@@ -27,52 +27,25 @@ class ge_importer {
   /// Subgraphs that nest deeper are held by the root instead.
   static constexpr int max_depth = 64;
 
-  /// A fault is left in the model's context.
-  static void run(ge_model& model, ir::graph& root, bool assume_level_1) {
+  using type_test = bool (*)(std::string_view);
+
+  /// `exists`, if given, limits the GE types that rules may bring in. A fault is left in the model's context.
+  static void run(ge_model& model, ir::graph& root, type_test exists = nullptr) {
     ge_importer importer(model, root.ops());
-    importer.read_ops();
-    if (assume_level_1) model.level = 1;
+    importer.exists_ = exists;
+    for (const ge_node& node : model.nodes) importer.check(node.op);
     if (!model.context.fault) importer.build_all(root);
   }
 
  private:
   ge_importer(ge_model& model, const std::shared_ptr<const ir::op_set>& ops)
-      : model_(model), context_(model.context), blocks_(model.dialect->graphs(model.text)), ops_(ops) {
-    if (!ops) return;
-    for (const auto& [name, definition] : *ops) {
-      if (definition.ge_name == name) by_ge_name_[name] = &definition;
-      if (!definition.ge_name.empty()) by_ge_name_.emplace(definition.ge_name, &definition);
-    }
-  }
-
-  void read_ops() {
-    if (blocks_.empty()) context_.fault = error{"the dump holds no graph"};
-    std::optional<int> stated_level;
-    for (const text_field* block : blocks_) {
-      context_.expect(*block, text_field::message);
-      ge_graph& graph = model_.graphs.emplace_back(ge_graph{std::string(block->text_of("name")), model_.nodes.size()});
-      if (block != blocks_[0] && !model_.subgraph_by_name.emplace(graph.name, model_.graphs.size() - 1).second) {
-        context_.fail(block->line, "two subgraphs are named " + detail::quoted(graph.name));
-      }
-      for (const text_field& field : block->fields) {
-        if (context_.fault || !model_.dialect->is_op(field) || !context_.expect(field, text_field::message)) continue;
-        const ge_op& op = model_.nodes.emplace_back(ge_node{model_.dialect->read(field, context_)}).op;
-        check(op);
-        model_.level = std::min(model_.level, model_.dialect->level(op));
-        if (const auto* stated = op.find(ge_level_attribute)) {
-          stated_level = static_cast<int>(std::clamp<std::int64_t>(stated->value.as_int().value_or(3), 1, 3));
-        }
-      }
-      graph.end = model_.nodes.size();
-    }
-    model_.level = stated_level.value_or(model_.level);
-  }
+      : model_(model), context_(model.context), ops_(ops), by_ge_name_(by_ge_type(ops.get())) {}
 
   void check(const ge_op& op) {
     const auto fail = [&](const std::string& cause) {
-      context_.fail(op.source->line, "node " + detail::quoted(op.name) + cause);
+      context_.fail(op.line(), "node " + detail::quoted(op.name) + cause);
     };
-    if (op.name.empty()) context_.fail(op.source->line, "a node has no name");
+    if (op.name.empty()) context_.fail(op.line(), "a node has no name");
     if (op.type.empty() || op.type.starts_with("npufuse::") || op.type[0] == '\0') fail(" has no valid op type");
     if (op.attributes.size() > ge_max_attributes)
       fail(" has over " + std::to_string(ge_max_attributes) + " attributes");
@@ -118,9 +91,11 @@ class ge_importer {
 
   void build_all(ir::graph& root) {
     root.set_undeclared_attributes_matter(false);
-    root.set_placement_attributes({"_user_stream_label", "_super_kernel_scope", "_super_kernel_options",
-                                   "_op_aicore_num", "_op_vectorcore_num", "_deterministic", "_deterministic_level"});
-    root.set_allowed_ops([ops = ops_](std::string_view name) { return !ge_type_name(ops.get(), name).empty(); });
+    root.set_placement_attributes({std::begin(ge_placement_attributes), std::end(ge_placement_attributes)});
+    root.set_allowed_ops([ops = ops_, exists = exists_](std::string_view name) {
+      const std::string_view type = ge_type_name(ops.get(), name);
+      return !type.empty() && (exists == nullptr || exists(type));
+    });
     built_.resize(model_.graphs.size());
     build(0, root, 0);
     ir::node holder;
@@ -134,7 +109,7 @@ class ge_importer {
   void build(std::size_t index, ir::graph& g, int depth) {
     built_[index] = true;
     ge_graph& graph = model_.graphs[index];
-    const ge_wiring wiring(model_, graph, *blocks_[index]);
+    const ge_wiring wiring(model_, graph);
     if (context_.fault) return;
     const bool inferred = has_inferred_shapes(graph);
     std::vector<ir::node> made(graph.end - graph.first);
@@ -143,15 +118,15 @@ class ge_importer {
     for (const std::size_t at : wiring.order) {
       ge_node& node = model_.nodes[graph.first + at];
       std::vector<ir::value> inputs;
-      node.types[ge_input].resize(wiring.data[at].size());
-      for (const auto& edge : wiring.data[at]) {
+      node.types[ge_input].resize(node.operands.size());
+      for (const auto& edge : node.operands) {
         const std::size_t port = inputs.size();
         inputs.push_back(edge ? g.outputs(made[edge->node])[edge->port] : ir::value{});
         if (edge) inputs.back() = as_read_by(g, node, port, inputs.back(), views);
       }
       const ir::node n = made[at] = add_node(g, node, inputs, wiring.results[at], inferred);
       g.set_source(n, static_cast<std::uint32_t>(graph.first + at + 1));
-      for (const std::size_t from : wiring.control[at]) g.add_control_edge(made[from], n);
+      for (const std::size_t from : node.control) g.add_control_edge(made[from], n);
       has_sink = has_sink || is_sink(node.op.type);
       for (const std::string& name : node.op.subgraphs) {
         const auto found = model_.subgraph_by_name.find(name);
@@ -259,9 +234,9 @@ class ge_importer {
 
   ge_model& model_;
   ge_context& context_;
-  std::vector<text_field*> blocks_;
   std::shared_ptr<const ir::op_set> ops_;
-  std::map<std::string_view, const ir::op_definition*> by_ge_name_;
+  ge_definitions by_ge_name_;
+  type_test exists_ = nullptr;
   std::vector<bool> built_;
 };
 

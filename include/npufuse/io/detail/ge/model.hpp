@@ -1,4 +1,4 @@
-// A GE dump as it was read, which the graph refers to and the writer edits, and how its descriptors become types.
+// A GE dump or live graph as it was read, which the built-in graph refers to, and how its descriptors become types.
 #pragma once
 
 #include <algorithm>
@@ -30,18 +30,36 @@ inline constexpr std::string_view ge_origins_attribute = "_datadump_original_op_
 /// finds, so those of new nodes would otherwise make the dump seem more complete than it is.
 inline constexpr std::string_view ge_level_attribute = "_npufuse_dump_level";
 
+/// Matched nodes must agree on these, and new nodes inherit them.
+inline constexpr std::string_view ge_placement_attributes[] = {
+    "_user_stream_label", "_super_kernel_scope", "_super_kernel_options", "_op_aicore_num",
+    "_op_vectorcore_num", "_deterministic",      "_deterministic_level"};
+/// With these GE marks a node that its own passes must not remove or fold: for instance, an Identity that is a copy to
+/// resolve a memory conflict. The second two count even when they are false.
+inline constexpr std::string_view ge_protecting_flags[] = {"_cannot_be_deleted", "_do_not_constant_folding"};
+inline constexpr std::string_view ge_protecting_marks[] = {"no_need_constant_folding", "_is_inserted_by_cann"};
+
 inline bool is_ge_constant(std::string_view type) { return type == "Const" || type == "Constant"; }
 
 inline bool is_made_by_npufuse(const ge_op& op) { return op.find(ge_level_attribute) != nullptr; }
 
-/// Whether GE has marked the node as one that its own passes must not remove or fold: for instance, an Identity that is
-/// a copy to resolve a memory conflict. Two of the marks count even when they are false.
 inline bool is_ge_protected(const ge_op& op) {
-  const auto is_set = [&](std::string_view name) {
-    return op.find(name) != nullptr && op.value_of(name).as_int() != 0;
-  };
-  return is_set("_cannot_be_deleted") || is_set("_do_not_constant_folding") ||
-         op.find("no_need_constant_folding") != nullptr || op.find("_is_inserted_by_cann") != nullptr;
+  const auto is_there = [&](std::string_view name) { return op.find(name) != nullptr; };
+  const auto is_set = [&](std::string_view name) { return is_there(name) && op.value_of(name).as_int() != 0; };
+  return std::ranges::any_of(ge_protecting_flags, is_set) || std::ranges::any_of(ge_protecting_marks, is_there);
+}
+
+/// The definition for each GE type that has one.
+using ge_definitions = std::map<std::string_view, const ir::op_definition*>;
+
+inline ge_definitions by_ge_type(const ir::op_set* ops) {
+  ge_definitions found;
+  if (ops == nullptr) return found;
+  for (const auto& [name, definition] : *ops) {
+    if (definition.ge_name == name) found[name] = &definition;
+    if (!definition.ge_name.empty()) found.emplace(definition.ge_name, &definition);
+  }
+  return found;
 }
 
 /// The GE type of one of our ops; empty if GE has none.
@@ -56,6 +74,12 @@ inline const std::string& ge_attribute_name(const ir::attribute_definition& decl
   return declared.ge_name.empty() ? declared.name : declared.ge_name;
 }
 
+/// Where an operand comes from. Nodes are numbered from 0 within their graph.
+struct ge_edge {
+  std::size_t node = 0;
+  std::size_t port = 0;
+};
+
 /// An op of the file, with the attributes and types that the reader gave its node. The writer compares the node with
 /// these to find what has changed.
 struct ge_node {
@@ -65,6 +89,9 @@ struct ge_node {
   /// The number of data inputs, unconnected ones included.
   std::size_t input_ports = 0;
   std::vector<int> read_ports{};
+  /// The data inputs up to the last connected one, and the control inputs.
+  std::vector<std::optional<ge_edge>> operands{};
+  std::vector<std::size_t> control{};
 };
 
 struct ge_graph {
@@ -72,12 +99,15 @@ struct ge_graph {
   /// Its nodes in `ge_model::nodes`.
   std::size_t first = 0;
   std::size_t end = 0;
+  /// Null in a live graph.
+  const text_field* source = nullptr;
   bool in_order = true;
   /// For each `output` field, its place in the graph's outputs; none if it names nothing that has a value.
   std::vector<std::optional<std::size_t>> outputs{};
 };
 
 struct ge_model {
+  /// A live graph has neither of these two.
   text_field text;
   std::unique_ptr<const ge_dialect> dialect;
   ge_context context;
@@ -153,6 +183,7 @@ inline ge_descriptor ge_descriptor_of(const tensor_type& type, const ge_descript
   port.origin_layout = type.origin_format.empty() ? port.layout : type.origin_format;
   if (!same_dtype || like->shape != port.shape) return port;
   port.source = like->source;
+  port.live_source = like->live_source;
   // A type without a layout, such as a folded constant's, leaves the data arranged as it was.
   if (type.format.empty() && !like->layout.empty()) {
     port.layout = like->layout;

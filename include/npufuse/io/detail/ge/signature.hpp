@@ -111,12 +111,16 @@ struct ge_port_attributes {
   std::string_view indices;
   std::string_view declared_names;
   std::string_view declared_kinds;
-  /// Followed by the name of a variadic port and `_cnt`, it says how many ports that stands for.
   std::string_view count_prefix;
 };
 inline constexpr ge_port_attributes ge_port_lists[] = {
     {"_input_name_key", "_input_name_value", "_ir_inputs_key", "_ir_inputs_value", "__dynamic_input_"},
     {"_output_name_key", "_output_name_value", "_ir_outputs_key", "_ir_outputs_value", "__dynamic_output_"}};
+
+/// The attribute that says how many ports a variadic one stands for.
+inline std::string ge_count_attribute(ge_side side, const ge_declared_port& port) {
+  return std::string(ge_port_lists[side].count_prefix) + port.name + "_cnt";
+}
 
 /// The signature that a node of the file shows, for a type that has no declared one. Without the `_ir_` lists, which
 /// older and ONNX-style dumps lack, a variadic port reads as so many required ones.
@@ -164,7 +168,16 @@ class ge_named_ports {
     for (const ge_side side : {ge_input, ge_output}) expand(side, signature.ports[side], used[side], attributes);
   }
 
-  std::size_t size(ge_side side) const { return sizes_[side]; }
+  /// A variadic port: where its ports start, and how many it stands for.
+  struct variadic_port {
+    std::string name;
+    std::size_t first = 0;
+    std::size_t count = 0;
+  };
+
+  std::size_t size(ge_side side) const { return names_[side].size(); }
+  std::span<const std::string> names(ge_side side) const { return names_[side]; }
+  std::span<const variadic_port> variadic_ports(ge_side side) const { return variadic_ports_[side]; }
   /// The number of inputs up to the last one that is not optional.
   std::size_t required_inputs() const { return required_inputs_; }
   /// What the node is saved with. An absent value stands for a list that it must not have.
@@ -174,12 +187,9 @@ class ge_named_ports {
   void expand(ge_side side, std::span<const ge_declared_port> declared, std::size_t used,
               std::span<const named_attribute> given) {
     const ge_port_attributes& lists = ge_port_lists[side];
-    const auto count_name = [&](const ge_declared_port& port) {
-      return std::string(lists.count_prefix) + port.name + "_cnt";
-    };
     const auto stated = [&](const ge_declared_port& port) -> std::optional<std::size_t> {
       if (port.kind != ge_declared_port::variadic) return 1;
-      const auto count = find_attribute(given, count_name(port)).as_int();
+      const auto count = find_attribute(given, ge_count_attribute(side, port)).as_int();
       if (!count || *count < 0 || std::cmp_greater(*count, used)) return std::nullopt;
       return static_cast<std::size_t>(*count);
     };
@@ -194,12 +204,14 @@ class ge_named_ports {
       const bool is_variadic = port.kind == ge_declared_port::variadic;
       const auto known = stated(port);
       const std::size_t count = known ? *known : std::exchange(left_over, 0);
+      if (is_variadic) variadic_ports_[side].push_back({port.name, size(side), count});
       for (std::size_t i = 0; i < count; ++i) {
-        index_by_name.emplace(is_variadic ? port.name + std::to_string(i) : port.name, sizes_[side]++);
+        names_[side].push_back(is_variadic ? port.name + std::to_string(i) : port.name);
+        index_by_name.emplace(names_[side].back(), size(side) - 1);
       }
-      if (is_variadic) attributes_.push_back({count_name(port), count});
+      if (is_variadic) attributes_.push_back({ge_count_attribute(side, port), count});
       if (port.kind == ge_declared_port::optional) optional_names.push_back(port.name);
-      if (side == ge_input && port.kind != ge_declared_port::optional) required_inputs_ = sizes_[side];
+      if (side == ge_input && port.kind != ge_declared_port::optional) required_inputs_ = size(side);
       declared_names.push_back(port.name);
       declared_kinds.push_back(side == ge_input ? std::int64_t{port.kind} : std::int64_t{is_variadic});
     }
@@ -224,7 +236,8 @@ class ge_named_ports {
     attributes_.push_back({std::string(name), items.empty() ? attribute() : items, nullptr, ge_value_kind::structure});
   }
 
-  std::array<std::size_t, 2> sizes_{};
+  std::array<std::vector<std::string>, 2> names_{};
+  std::array<std::vector<variadic_port>, 2> variadic_ports_{};
   std::size_t required_inputs_ = 0;
   std::vector<ge_attribute> attributes_;
 };

@@ -13,10 +13,6 @@
 #include <utility>
 #include <vector>
 
-#include <google/protobuf/io/tokenizer.h>
-#include <google/protobuf/io/zero_copy_stream_impl_lite.h>
-#include <google/protobuf/stubs/common.h>
-
 #include <npufuse/core/attribute.hpp>
 #include <npufuse/core/result.hpp>
 #include <npufuse/core/text.hpp>
@@ -74,8 +70,9 @@ class text_checker {
  public:
   std::optional<error> fault;
 
+  /// `line` is 0 for what is not from a file.
   void fail(int line, const std::string& cause) {
-    if (!fault) fault = error{"line " + std::to_string(line) + ": " + cause};
+    if (!fault) fault = error{line == 0 ? cause : "line " + std::to_string(line) + ": " + cause};
   }
   bool expect(const text_field& field, text_field::kind_type kind) {
     constexpr const char* wanted[] = {"a number or a word", "a quoted string", "a { block }"};
@@ -87,13 +84,19 @@ class text_checker {
     expect(field, text_field::string);
     return field.text;
   }
+  /// Decimal, hexadecimal after `0x`, or octal after `0`.
   std::int64_t integer(const text_field& field) {
     const bool negative = field.text.starts_with('-');
-    const std::string digits = field.text.substr(negative ? 1 : 0);
+    std::string digits = field.text.substr(negative ? 1 : 0);
+    const int base = digits.starts_with("0x") || digits.starts_with("0X") ? 16 : digits.starts_with('0') ? 8 : 10;
+    if (base == 16) digits.erase(0, 2);
     const std::uint64_t most = std::uint64_t{std::numeric_limits<std::int64_t>::max()} + (negative ? 1U : 0U);
     std::uint64_t size = 0;
-    if (expect(field, text_field::word) && !google::protobuf::io::Tokenizer::ParseInteger(digits, most, &size)) {
+    const char* const end = digits.data() + digits.size();
+    const auto [stop, code] = std::from_chars(digits.data(), end, size, base);
+    if (expect(field, text_field::word) && (code != std::errc{} || stop != end || size > most)) {
       fail(field.line, field.name + " should be a 64-bit integer, not " + field.text);
+      return 0;
     }
     return static_cast<std::int64_t>(negative ? 0 - size : size);
   }
@@ -138,105 +141,6 @@ class text_checker {
     }
     return all;
   }
-};
-
-class text_parser : google::protobuf::io::ErrorCollector {
-  using tokenizer = google::protobuf::io::Tokenizer;
-
- public:
-  static constexpr int max_depth = 100;
-  static constexpr std::size_t max_fields = 50'000'000;
-  static constexpr std::size_t max_name_length = 128;
-
-  /// `text` is at most 2 GiB.
-  explicit text_parser(std::string_view text)
-      : stream_(text.data(), static_cast<int>(text.size())), tokens_(&stream_, this) {
-    tokens_.set_comment_style(tokenizer::SH_COMMENT_STYLE);
-    tokens_.set_allow_f_after_float(true);
-    tokens_.Next();
-  }
-
-  /// Whether the text starts as a message does. It consumes that start.
-  bool starts_with_field() {
-    return token().type == tokenizer::TYPE_IDENTIFIER && tokens_.Next() && (take(":") || take("{")) && !check_.fault;
-  }
-
-  result<text_field> parse() {
-    text_field root;
-    while (!check_.fault && token().type != tokenizer::TYPE_END) field(root, 0);
-    if (check_.fault) return *check_.fault;
-    return root;
-  }
-
- private:
-#if GOOGLE_PROTOBUF_VERSION >= 4022000
-  void RecordError(int line, int /*column*/, absl::string_view message) override {
-#else
-  void AddError(int line, int /*column*/, const std::string& message) override {
-#endif
-    check_.fail(line + 1, printable({message.data(), message.size()}));
-  }
-
-  const tokenizer::Token& token() { return tokens_.current(); }
-  void fail(const std::string& cause) { check_.fail(token().line + 1, cause); }
-  void expected(const std::string& what) {
-    fail("expected " + what + ", but " +
-         (token().type == tokenizer::TYPE_END ? "the file ends; it may be truncated"
-                                              : "found " + detail::quoted(token().text.substr(0, 40))));
-  }
-  bool take(std::string_view symbol) {
-    if (token().type != tokenizer::TYPE_SYMBOL || token().text != symbol) return false;
-    tokens_.Next();
-    return true;
-  }
-
-  void field(text_field& parent, int depth) {
-    const bool is_name = token().type == tokenizer::TYPE_IDENTIFIER && token().text.size() <= max_name_length;
-    if (!is_name) return expected(depth == 0 ? "a field name" : "a field name or the end of the block");
-    const std::string name = token().text;
-    tokens_.Next();
-    const bool colon = take(":");
-    if (!take("[")) {
-      value(parent, name, colon, depth);
-    } else if (!take("]")) {
-      do value(parent, name, colon, depth);
-      while (!check_.fault && take(","));
-      if (!take("]")) expected("] to end the list " + name);
-    }
-    if (!take(",")) take(";");
-  }
-
-  void value(text_field& parent, const std::string& name, bool after_colon, int depth) {
-    if (++count_ > max_fields) return fail("more than the limit of " + std::to_string(max_fields) + " fields");
-    text_field& made = parent.add(name);
-    made.line = token().line + 1;
-    const char* const close = take("{") ? "}" : take("<") ? ">" : nullptr;
-    if (close != nullptr) {
-      if (depth == max_depth) return fail("blocks nest deeper than the limit of " + std::to_string(max_depth));
-      while (!check_.fault && !take(close)) field(made, depth + 1);
-    } else if (!after_colon) {
-      expected(": or { after " + name);
-    } else if (token().type == tokenizer::TYPE_STRING) {
-      made.kind = text_field::string;
-      for (; !check_.fault && token().type == tokenizer::TYPE_STRING; tokens_.Next()) {
-        tokenizer::ParseStringAppend(token().text, &made.text);
-      }
-    } else {
-      made.kind = text_field::word;
-      if (take("-")) made.text += '-';
-      const auto type = token().type;
-      if (type != tokenizer::TYPE_IDENTIFIER && type != tokenizer::TYPE_INTEGER && type != tokenizer::TYPE_FLOAT) {
-        return expected("a value for " + name);
-      }
-      made.text += token().text;
-      tokens_.Next();
-    }
-  }
-
-  text_checker check_;
-  google::protobuf::io::ArrayInputStream stream_;
-  tokenizer tokens_;
-  std::size_t count_ = 0;
 };
 
 inline void append_escaped(std::string& out, std::string_view bytes) {

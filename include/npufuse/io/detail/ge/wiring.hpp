@@ -17,26 +17,17 @@
 
 namespace npufuse::detail {
 
-/// Nodes are numbered from 0 within the graph. A fault is left in the model's context.
+/// Fills in the `operands` and `control` of each node. Nodes are numbered from 0 within the graph. A fault is left in
+/// the model's context.
 class ge_wiring {
  public:
-  struct edge {
-    std::size_t node = 0;
-    std::size_t port = 0;
-  };
-
-  /// For each node, its inputs up to the last connected one.
-  std::vector<std::vector<std::optional<edge>>> data;
-  std::vector<std::vector<std::size_t>> control;
   std::vector<std::size_t> results;
   /// For each `output` field of the graph.
-  std::vector<std::optional<edge>> outputs;
+  std::vector<std::optional<ge_edge>> outputs;
   std::vector<std::size_t> order;
 
-  ge_wiring(ge_model& model, ge_graph& graph, const text_field& block) : model_(model), graph_(graph) {
+  ge_wiring(ge_model& model, ge_graph& graph) : model_(model), graph_(graph) {
     const std::size_t count = graph.end - graph.first;
-    data.resize(count);
-    control.resize(count);
     for (std::size_t at = 0; at < count; ++at) {
       const ge_op& op = node(at).op;
       if (!by_name_.emplace(op.name, at).second) fail(at, "is defined twice");
@@ -45,8 +36,8 @@ class ge_wiring {
     }
     for (std::size_t at = 0; at < count && !model.context.fault; ++at) resolve_inputs(at);
     for (std::size_t at = 0; at < count; ++at) sort_read_ports(node(at).read_ports);
-    for (const text_field& field : block.fields) {
-      if (field.name == "output") outputs.push_back(resolve_output(field));
+    for (std::size_t i = 0; graph.source != nullptr && i < graph.source->fields.size(); ++i) {
+      if (graph.source->fields[i].name == "output") outputs.push_back(resolve_output(graph.source->fields[i]));
     }
     if (!model.context.fault) sort();
     graph.in_order = std::ranges::is_sorted(order);
@@ -55,7 +46,7 @@ class ge_wiring {
  private:
   ge_node& node(std::size_t at) { return model_.nodes[graph_.first + at]; }
   void fail(std::size_t at, const std::string& cause) {
-    model_.context.fail(node(at).op.source->line, "node " + detail::quoted(node(at).op.name) + ' ' + cause);
+    model_.context.fail(node(at).op.line(), "node " + detail::quoted(node(at).op.name) + ' ' + cause);
   }
 
   /// The node and port of `name:port`. Names may hold colons themselves.
@@ -82,28 +73,29 @@ class ge_wiring {
   void resolve_inputs(std::size_t at) {
     for (const std::string& input : node(at).op.inputs) {
       if (input.empty()) {
-        data[at].emplace_back();
+        node(at).operands.emplace_back();
         continue;
       }
       const auto found = find(input);
-      if (!found || !has_port(found->first, found->second, node(at).op.source->line)) {
+      if (!found || !has_port(found->first, found->second, node(at).op.line())) {
         return fail(at, "reads " + detail::quoted(input) + ", which is no port of a node of its graph");
       }
       const auto [from, port] = *found;
       node(from).read_ports.push_back(port);
-      port < 0 ? control[at].push_back(from) : data[at].push_back(edge{from, static_cast<std::size_t>(port)});
+      port < 0 ? node(at).control.push_back(from)
+               : node(at).operands.push_back(ge_edge{from, static_cast<std::size_t>(port)});
     }
-    node(at).input_ports = data[at].size();
-    while (!data[at].empty() && !data[at].back()) data[at].pop_back();
+    node(at).input_ports = node(at).operands.size();
+    while (!node(at).operands.empty() && !node(at).operands.back()) node(at).operands.pop_back();
   }
 
-  std::optional<edge> resolve_output(const text_field& field) {
+  std::optional<ge_edge> resolve_output(const text_field& field) {
     const bool has_ports = model_.dialect->outputs_have_ports();
     const std::string reference = has_ports ? field.text : std::string(field.text_of("name")) + ":0";
     const auto found = find(reference);
     if (found && !has_ports && node(found->first).op.type == "NetOutput") return std::nullopt;
     if (found && found->second >= 0 && has_port(found->first, found->second, field.line)) {
-      return edge{found->first, static_cast<std::size_t>(found->second)};
+      return ge_edge{found->first, static_cast<std::size_t>(found->second)};
     }
     model_.warnings.push_back("line " + std::to_string(field.line) + ": the graph output " + detail::quoted(reference) +
                               " names no port; it is kept as it is");
@@ -113,20 +105,21 @@ class ge_wiring {
   /// Fills `order` topologically. It searches depth first from each node in turn, so a sorted file keeps its order.
   void sort() {
     enum mark : std::uint8_t { unseen, open, done };
-    std::vector<mark> marks(data.size());
+    std::vector<mark> marks(results.size());
     std::vector<std::pair<std::size_t, std::size_t>> path;  // a node, and how many of its edges were followed
-    for (std::size_t start = 0; start < data.size(); ++start) {
+    for (std::size_t start = 0; start < results.size(); ++start) {
       if (marks[start] == unseen) path.emplace_back(start, 0);
       while (!path.empty()) {
         const std::size_t at = path.back().first;
         const std::size_t next = path.back().second++;
         marks[at] = open;
-        if (next == data[at].size() + control[at].size()) {
+        if (next == node(at).operands.size() + node(at).control.size()) {
           marks[at] = done;
           order.push_back(at);
           path.pop_back();
-        } else if (next >= data[at].size() || data[at][next]) {
-          const std::size_t from = next < data[at].size() ? data[at][next]->node : control[at][next - data[at].size()];
+        } else if (next >= node(at).operands.size() || node(at).operands[next]) {
+          const std::size_t from = next < node(at).operands.size() ? node(at).operands[next]->node
+                                                                   : node(at).control[next - node(at).operands.size()];
           if (marks[from] == open) return fail(at, "is on a cycle through " + detail::quoted(node(from).op.name));
           if (marks[from] == unseen) path.emplace_back(from, 0);
         }
