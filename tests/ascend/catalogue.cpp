@@ -4,7 +4,6 @@
 #include <algorithm>
 #include <cmath>
 #include <cstddef>
-#include <fstream>
 #include <map>
 #include <set>
 #include <string>
@@ -16,6 +15,7 @@
 #include <npufuse/verify/evaluate.hpp>
 #include <npufuse/verify/tally.hpp>
 
+#include "support/catalogue_cases.hpp"
 #include "support/graph_text.hpp"
 
 namespace {
@@ -23,39 +23,7 @@ namespace {
 namespace nf = npufuse;
 using support::graph_text;
 using support::split;
-using substitutions = std::map<std::string, std::string>;
-
-std::string trimmed(const std::string& text) {
-  const std::size_t first = text.find_first_not_of(' ');
-  return first == std::string::npos ? "" : text.substr(first, text.find_last_not_of(' ') + 1 - first);
-}
-
-/// Without comments and empty lines. An indented line is joined to the one before.
-std::vector<std::string> lines_of(const std::string& name) {
-  std::ifstream file(NPUFUSE_TEST_DATA "/ge/" + name);
-  std::vector<std::string> lines;
-  for (std::string line; std::getline(file, line);) {
-    if (line.empty() || line[0] == '#') continue;
-    (line[0] == ' ' ? lines.back() : lines.emplace_back()) += line;
-  }
-  REQUIRE(!lines.empty());
-  return lines;
-}
-
-substitutions overridden(substitutions names, const std::string& entries) {
-  for (const std::string& entry : split(trimmed(entries), '|'))
-    names[trimmed(entry.substr(0, entry.find('=')))] = trimmed(entry.substr(entry.find('=') + 1));
-  return names;
-}
-
-std::string substituted(std::string text, const substitutions& names) {
-  for (std::size_t at = 0; (at = text.find('$')) != std::string::npos;) {
-    const std::size_t end =
-        std::min(text.find_first_not_of("ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789", at + 1), text.size());
-    text.replace(at, end - at, names.at(text.substr(at + 1, end - at - 1)));
-  }
-  return text;
-}
+using support::trimmed;
 
 /// One pass, run on a graph of its own.
 struct outcome {
@@ -149,31 +117,18 @@ void check_case(const std::string& pass, const std::string& graph, const std::st
 }  // namespace
 
 TEST_CASE("CANN's passes accept and decline what their cases say, and their numbers are right") {
-  std::string pass;
-  std::string graph;
-  substitutions defaults;
   std::set<std::string> rewriting;
-  for (const std::string& line : lines_of("catalogue_cases.txt")) {
-    const std::string rest = line.substr(line.find(' ') + 1);
-    if (line.starts_with("pass ")) {
-      pass = rest;
-    } else if (line.starts_with("graph ")) {
-      graph = rest;
-    } else if (line.starts_with("with ")) {
-      defaults = overridden({}, rest);
-    } else {
-      INFO(pass << ": " << line);
-      const substitutions names = overridden(defaults, rest.substr(0, rest.find("=> ")));
-      check_case(pass, substituted(graph, names), names.at("SOC"), line[0], rest.substr(rest.find("=> ") + 3));
-      if (line[0] == '+' || line[0] == '?') rewriting.insert(pass);
-    }
+  for (const support::catalogue_case& one : support::catalogue_cases()) {
+    INFO(one.pass << ": " << one.line);
+    check_case(one.pass, one.graph, one.soc, one.line[0], one.line.substr(one.line.find("=> ") + 3));
+    if (one.line[0] == '+' || one.line[0] == '?') rewriting.insert(one.pass);
   }
   CHECK(rewriting.size() == nf::detail::catalogue_facts().size());
 }
 
 TEST_CASE("GE's own ops give the values that were worked out by hand") {
   std::set<std::string> covered{"ge::Transpose", "Const", "Erfc"};  // by tests/oracle
-  for (const std::string& line : lines_of("op_values.txt")) {
+  for (const std::string& line : support::lines_of("op_values.txt")) {
     INFO(line);
     const graph_text text(line.substr(0, line.find(" => ")));
     for (const nf::ir::node n : text.g.nodes()) covered.insert(text.g.op_name(n));
