@@ -10,6 +10,7 @@ option(NPUFUSE_WITH_IO "Define npufuse::io even if nothing built here needs it" 
 option(NPUFUSE_WITH_COMPILED "Define npufuse::compiled, and with NPUFUSE_WITH_IO also npufuse::compiled_io" OFF)
 option(NPUFUSE_WITH_MLIR "Define npufuse::mlir, and build what uses it" OFF)
 option(NPUFUSE_WITH_LLVM "Define npufuse::llvm, and build what uses it" OFF)
+option(NPUFUSE_WITH_GE "Define npufuse::ge and npufuse::compiled_ge, and build what uses them" OFF)
 option(NPUFUSE_INSTALL "Add the install rules" ${PROJECT_IS_TOP_LEVEL})
 
 include(GNUInstallDirs)
@@ -33,7 +34,7 @@ else()
   set(builds_programs OFF)
 endif()
 
-foreach(component IN ITEMS io mlir llvm)
+foreach(component IN ITEMS io mlir llvm ge)
   string(TOUPPER NPUFUSE_WITH_${component} wanted)
   if(${wanted})
     npufuse_find_component(${component} REQUIRED)
@@ -64,6 +65,10 @@ if(NPUFUSE_WITH_COMPILED)
   if(NPUFUSE_WITH_IO)
     npufuse_add_compiled(compiled_io ${PROJECT_SOURCE_DIR}/include)
   endif()
+endif()
+
+if(NPUFUSE_WITH_GE)
+  npufuse_add_compiled_ge(${PROJECT_SOURCE_DIR}/include)
 endif()
 
 if(builds_programs)

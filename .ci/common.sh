@@ -86,6 +86,24 @@ halide_option() {
   python -c 'import sysconfig; print("-DNPUFUSE_HALIDE=" + sysconfig.get_path("platlib") + "/halide")'
 }
 
+# Unpacks GE's public headers from the wheel of torch-npu into build/unpacked/ge, and prints their folder. Their licence
+# keeps them out of the repository.
+ge_headers() {
+  set -e
+  local prefix=$root/build/unpacked/ge wheel=torch-npu==2.14.0
+  if [[ $(cat "$prefix/wanted.txt" 2>/dev/null) != "$wheel" ]]; then
+    python_env tests "$root/tests/requirements.txt"
+    say "Unpacking into build/unpacked/ge: $wheel"
+    rm -rf "$prefix"
+    python -m pip install --quiet --disable-pip-version-check --no-deps --no-compile --only-binary :all: \
+      --python-version 3.11 --target "$prefix/wheel" "$wheel" >&2
+    mv "$prefix/wheel/torch_npu/include/third_party/acl/inc" "$prefix/include"
+    rm -r "$prefix/wheel"
+    echo "$wheel" >"$prefix/wanted.txt"
+  fi
+  echo "$prefix/include"
+}
+
 # conda_env NAME ARGUMENT...: keeps build/conda/NAME in step with those packages from conda-forge.
 conda_env() {
   local prefix=$root/build/conda/$1

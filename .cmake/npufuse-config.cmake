@@ -1,4 +1,4 @@
-# find_package(npufuse [COMPONENTS io mlir llvm compiled compiled_io]) defines npufuse::npufuse, and
+# find_package(npufuse [COMPONENTS io mlir llvm ge compiled compiled_io compiled_ge]) defines npufuse::npufuse, and
 # npufuse::<component> for each one named.
 
 include(CMakeFindDependencyMacro)
@@ -11,8 +11,11 @@ include("${CMAKE_CURRENT_LIST_DIR}/npufuse-components.cmake")
 set(npufuse_components ${npufuse_FIND_COMPONENTS})
 if(npufuse_components MATCHES "compiled_io")
   list(PREPEND npufuse_components io compiled)
-  list(REMOVE_DUPLICATES npufuse_components)
 endif()
+if(npufuse_components MATCHES "compiled_ge")
+  list(PREPEND npufuse_components ge)
+endif()
+list(REMOVE_DUPLICATES npufuse_components)
 
 foreach(npufuse_component IN LISTS npufuse_components)
   npufuse_find_component(${npufuse_component} QUIET)
@@ -21,7 +24,11 @@ foreach(npufuse_component IN LISTS npufuse_components)
       continue()
     elseif(npufuse_component MATCHES "^compiled")
       get_target_property(npufuse_include_dir npufuse::npufuse INTERFACE_INCLUDE_DIRECTORIES)
-      npufuse_add_compiled(${npufuse_component} "${npufuse_include_dir}")
+      if(npufuse_component STREQUAL "compiled_ge")
+        npufuse_add_compiled_ge("${npufuse_include_dir}")
+      else()
+        npufuse_add_compiled(${npufuse_component} "${npufuse_include_dir}")
+      endif()
     else()
       add_library(npufuse::${npufuse_component} INTERFACE IMPORTED)
       npufuse_link_component(${npufuse_component} npufuse::${npufuse_component})
@@ -29,7 +36,7 @@ foreach(npufuse_component IN LISTS npufuse_components)
   elseif(npufuse_FIND_REQUIRED_${npufuse_component})
     set(npufuse_FOUND FALSE)
     string(CONCAT npufuse_NOT_FOUND_MESSAGE "The component \"${npufuse_component}\" is not available. The components "
-                  "are io and compiled_io (need protobuf, ONNX and nlohmann-json), mlir (needs MLIR), llvm (needs LLVM) "
-                  "and compiled.")
+                  "are io and compiled_io (need protobuf, ONNX and nlohmann-json), mlir (needs MLIR), llvm (needs LLVM), "
+                  "ge and compiled_ge (need CANN, or GE's headers, in NPUFUSE_GE_ROOT) and compiled.")
   endif()
 endforeach()

@@ -46,7 +46,7 @@ foreach(source IN LISTS sources)
   set_tests_properties(example.${name} PROPERTIES LABELS example)
 endforeach()
 
-foreach(host IN ITEMS mlir llvm halide)
+foreach(host IN ITEMS mlir llvm halide ge)
   if(TARGET npufuse::${host})
     add_subdirectory(${host})
   endif()

@@ -89,6 +89,10 @@ foreach(program IN LISTS programs)
   endif()
 endforeach()
 
+if(TARGET npufuse::ge)
+  add_subdirectory(adapters/ge)
+endif()
+
 # The random rule sets and patterns at -O2, with no compiled part.
 npufuse_test_program(optimised match/bindings.cpp match/brute_force.cpp match/rule_sets.cpp)
 set_target_properties(test_optimised PROPERTIES NPUFUSE_OPTIMISE ON EXPORT_COMPILE_COMMANDS OFF)

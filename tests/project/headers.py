@@ -1,4 +1,4 @@
-"""Usage: headers.py JOBS
+"""Usage: headers.py JOBS GE_INCLUDE_DIRECTORY
 
 Checks that each header compiles alone, which finds missing includes. That takes one run of clang, in which each header
 is a submodule and sees only what it includes itself. Both compilers use the same standard library, so one is enough.
@@ -19,8 +19,9 @@ from pathlib import Path
 INCLUDE = Path(__file__).resolve().parents[2] / "include"
 HEADERS = sorted(path.relative_to(INCLUDE).as_posix() for path in INCLUDE.rglob("*.hpp"))
 LLVM = subprocess.check_output(["llvm-config-19", "--includedir"], text=True).strip()
+GE = sys.argv[2]
 FLAGS = ["-Wall", "-Wextra", "-Wpedantic", "-Wconversion", "-Werror", f"-I{INCLUDE}", "-isystem", LLVM]
-FLAGS += ["-DONNX_ML=1", "-DONNX_NAMESPACE=onnx", "-xc++"]
+FLAGS += ["-isystem", GE, "-DONNX_ML=1", "-DONNX_NAMESPACE=onnx", "-xc++"]
 GCC = ["g++", "--param=ggc-min-heapsize=2000000"]
 CLANG = ["clang++-19"]
 MODULE = ["-fmodules", "-fno-implicit-module-maps", "-fmodule-name=npufuse", "-Xclang", "-emit-module"]

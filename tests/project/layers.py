@@ -20,14 +20,14 @@ ARROWS: dict[str, list[str]] = {
     "ir": ["kernels"],
     "verify": ["ir", "rewrite"],
     "io": ["ir"],
-    "adapters": ["rewrite"],
+    "adapters": ["rewrite", "io"],
     "nn": ["pass", "ir"],
     "ascend": ["nn"],
     "prove": ["verify", "io"],
     "compiled": ["ascend", "verify", "io"],
 }
 UMBRELLAS = {"pattern.hpp": "match", "rewrite.hpp": "pass", "rule_text.hpp": "text", "simplify.hpp": "tree"}
-ONLY_IN = {"google": "io", "onnx": "io", "nlohmann": "io", "llvm": "adapters", "mlir": "adapters"}
+ONLY_IN = {"google": "io", "onnx": "io", "nlohmann": "io", "llvm": "adapters", "mlir": "adapters", "graph": "adapters"}
 
 
 def module_of(header: str) -> str:

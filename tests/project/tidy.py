@@ -19,6 +19,7 @@ from merge import ROOT, can_join, merged
 BATCHES = (
     "mlir|llvm",
     "halide|ggml",
+    "/ge/",
     "^include/|^examples/|^tests/(ascend|compatibility|driver|fuzz|io|ir|kernels|nn|oracle|prove|verify)/",
     "",
 )

@@ -32,13 +32,14 @@ check_gcc() {
   "$work/engine"
 }
 
-# The adapters' tests run the whole engine, and the other headers are compiled with them. The warning that is
-# switched off is about Catch2's macros.
+# The adapters' tests run the whole engine, and the other headers are compiled with them, but for those that need GE's.
+# The warning that is switched off is about Catch2's macros.
 check_clang() {
   local sources
   export LD_LIBRARY_PATH=$llvm/lib
   mapfile -t sources < <(python3 tests/project/merge.py "$work/hosts.cpp" "$PWD"/tests/adapters/{llvm,mlir}{,_blocks,_peepholes}.cpp)
-  find include -name '*.hpp' ! -path '*/compiled/*' -printf '#include <%P>\n' | sort >>"$work/hosts.cpp"
+  find include -name '*.hpp' ! -path '*/compiled/*' ! -path '*/adapters/ge.hpp' ! -path '*/adapters/detail/ge/*' \
+    -printf '#include <%P>\n' | sort >>"$work/hosts.cpp"
   "$llvm/bin/clang++" "${flags[@]}" -Itests/adapters -isystem "$llvm/include" -Wno-c2y-extensions \
     "-DNPUFUSE_TEST_DATA=\"$PWD/tests/data\"" "${sources[@]}" tests/support/main.cpp "-L$llvm/lib" -lMLIR -lLLVM -o "$work/hosts"
   "$work/hosts"
