@@ -1,8 +1,10 @@
 // What `matches` promises, on hosts that give no more than they must.
 #include "support/catch.hpp"
 
+#include <array>
 #include <cstdlib>
 #include <new>
+#include <random>
 
 #include <range/v3/range/concepts.hpp>
 #include <range/v3/view/transform.hpp>
@@ -160,4 +162,32 @@ TEST_CASE("matches: a list that is read in batches gives the same roots, and as 
   CHECK(roots.size() > 80);
   CHECK(roots == expected);
   CHECK((*std::next(found.begin(), 70)).root() == expected[70]);
+}
+
+TEST_CASE("matches: dropping roots by their operands' ops loses none, in an array or a list") {
+  std::mt19937 random(1);
+  support::plain_graph plain;
+  plain.add_input("p");
+  for (int i = 0; i < 6000; ++i) {
+    const std::string op = std::array{"Add", "Sub", "Neg"}[random() % 3];
+    support::table<int> inputs(random() % 8 == 0 ? random() % 4 : op == "Neg" ? 1 : 2);
+    for (int& input : inputs) input = std::max(1, plain.values.count() - 1 - static_cast<int>(random() % 4));
+    plain.add_node(op, inputs, random() % 8 == 0 ? 2 : 1);
+  }
+  const int_host list(plain);
+  const support::array_host array(plain);
+  const auto check = [&](const auto& pattern) {
+    std::vector<int> expected;
+    for (int node = 0; node < plain.nodes.count(); ++node) {
+      if (nf::match_at(list, node, pattern)) expected.push_back(node);
+    }
+    CHECK(expected.size() > 10);
+    const auto root = [](const auto& m) { return m.root(); };
+    CHECK(listed(nf::matches(list, pattern) | ranges::views::transform(root)) == expected);
+    CHECK(listed(nf::matches(array, pattern) | ranges::views::transform(root)) == expected);
+  };
+  constexpr auto Sub = nf::op<"Sub">;
+  check(Add(Neg(x), Sub(y, nf::any)));
+  check(Sub(x, Neg(y)));
+  check(Sub(Neg(x), Add(x, y)));
 }

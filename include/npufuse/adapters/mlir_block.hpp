@@ -128,6 +128,15 @@ struct graph_traits<mlir_block> {
     value operator[](std::size_t index) const { return op->getResult(static_cast<unsigned>(index)); }
   };
 
+  /// The block's own iterator makes this cast in a call into MLIR's library.
+  struct op_cursor {
+    mlir::Block::iterator at;
+
+    mlir::Operation& operator*() const { return static_cast<mlir::Operation&>(*at.getNodePtr()); }
+    void operator++() { ++at; }
+    friend bool operator==(const op_cursor&, const op_cursor&) = default;
+  };
+
   struct reader_in {
     mlir::Block* block;
 
@@ -149,7 +158,7 @@ struct graph_traits<mlir_block> {
   }
   static op_id op(const mlir_block& /*g*/, node n) { return n->getName(); }
   static auto nodes(const mlir_block& g) {
-    return detail::handle_range<mlir::Block::iterator, detail::address_of>{g.block_->begin(), g.block_->end()};
+    return detail::handle_range<op_cursor, detail::address_of>{{g.block_->begin()}, {g.block_->end()}};
   }
   static operand_list inputs(const mlir_block& g, node n) { return {n, &g}; }
   static result_list outputs(const mlir_block& /*g*/, node n) { return {n}; }
@@ -162,9 +171,8 @@ struct graph_traits<mlir_block> {
     return std::nullopt;
   }
   [[gnu::always_inline]] static op_id producer_op(const mlir_block& /*g*/, value v) {
-    mlir::Operation* const source = defining_op(v);
-    if (source != nullptr && source->getResult(0) == v) [[likely]]
-      return source->getName();
+    if (is_first_result(v)) [[likely]]
+      return defining_op(v)->getName();
     return op_id::getFromOpaquePointer(nullptr);
   }
 
@@ -352,9 +360,14 @@ struct graph_traits<mlir_block> {
   /// `getDefiningOp` is a call into MLIR's library, which a matcher would make for each operand. A first result lies
   /// right before its op, as the inline `Operation::getResult` has it, so the usual case needs no call.
   [[gnu::always_inline]] static node defining_op(value v) {
-    if (v.getImpl()->getKind() != mlir::detail::ValueImpl::Kind::InlineOpResult) [[unlikely]]
+    if (!is_first_result(v)) [[unlikely]]
       return v.getDefiningOp();
     return reinterpret_cast<node>(static_cast<mlir::detail::InlineOpResult*>(v.getImpl()) + 1);
+  }
+
+  /// The kind of one of an op's first few results is its number.
+  [[gnu::always_inline]] static bool is_first_result(value v) {
+    return v.getImpl()->getKind() == mlir::detail::ValueImpl::Kind::InlineOpResult;
   }
 
   [[gnu::noinline]] static bool can_reach(const mlir_block& g, node outer) {

@@ -54,6 +54,10 @@ concept array_of = requires(Range& range, std::size_t index) {
 template <class G>
 inline constexpr bool numbers_ops_per_graph = false;
 
+/// True for a host of ours in which a value has its producer's `id` whenever `producer_op` agrees with `find_op`.
+template <class G>
+inline constexpr bool numbers_nodes_as_values = false;
+
 }  // namespace detail
 
 /// A graph that can be searched. `find_op` is asked once a search and may be slow; the rest should take O(1).

@@ -18,6 +18,8 @@
 
 template <std::derived_from<npufuse::ir::graph> G>
 inline constexpr bool npufuse::detail::numbers_ops_per_graph<G> = true;
+template <>
+inline constexpr bool npufuse::detail::numbers_nodes_as_values<npufuse::ir::graph> = true;
 
 template <>
 struct npufuse::graph_traits<npufuse::ir::graph> {

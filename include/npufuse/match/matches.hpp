@@ -11,6 +11,7 @@
 #include <memory>
 #include <optional>
 #include <ranges>
+#include <span>
 #include <type_traits>
 #include <utility>
 #include <vector>
@@ -54,12 +55,13 @@ class match_iterator {
   using iterator_category = std::input_iterator_tag;  // as for any iterator that returns by value
 
   match_iterator() = default;
-  explicit match_iterator(const std::shared_ptr<state>& over) : search_(over.get()), at_(over->nodes.begin()) {
+  [[gnu::always_inline]] explicit match_iterator(const std::shared_ptr<state>& over)
+      : search_(over.get()), at_(over->nodes.begin()) {
     if constexpr (owns_graph) owner_ = over;
     if constexpr (!inlinable<P>) {
       interpreted_ = std::make_shared<interpreted>(over->names.in(over->graph), over->expr, without_context);
     }
-    advance();
+    *this = advanced(*this);
   }
 
   [[gnu::always_inline]] value_type operator*() const {
@@ -81,10 +83,19 @@ class match_iterator {
   }
 
  private:
-  /// Whether to filter roots by op in batches. An op index has filtered them already, and a linked list is better
-  /// walked between matches, which hides its cache misses.
+  static constexpr bool filters_operands = inlinable<P> && starts_with_operand_ops<P>;
+  /// Whether to filter roots in batches. An op index has filtered them already. With only their ops to test, a linked
+  /// list is better walked between matches, which hides its cache misses.
   static constexpr bool in_batches = only_root_op<P> >= 0 && !host_with_op_index<G> &&
-                                     std::random_access_iterator<cursor> && std::is_default_constructible_v<node_t<G>>;
+                                     (std::random_access_iterator<cursor> || filters_operands) &&
+                                     std::is_default_constructible_v<node_t<G>>;
+  static constexpr bool knows_root_op = in_batches || (only_root_op<P> >= 0 && host_with_op_index<G>);
+
+  /// It works on a copy, since an iterator whose address has been passed to a function cannot stay in registers.
+  [[gnu::noinline]] static match_iterator advanced(match_iterator from) {
+    from.advance();
+    return from;
+  }
 
   /// Moves to the next match. The loops work on local copies, which stay in registers.
   [[gnu::always_inline]] void advance() {
@@ -115,7 +126,7 @@ class match_iterator {
       return true;
     };
     if constexpr (inlinable<P>) {
-      return run_inlined(with, search_->expr, without_context, root, keep);
+      return run_inlined<knows_root_op>(with, search_->expr, without_context, root, keep);
     } else {
       const bool matched = interpreted_->run(root, keep);
       if (!matched && interpreted_->gave_up()) search_->gave_up = true;
@@ -131,8 +142,18 @@ class match_iterator {
       return graph_traits<G>::op(graph, node) == op;
     };
     ahead_.count = fill_batch(*at_, end, ahead_.stride, is_root, ahead_.roots);
-    ahead_.stride = std::min(2 * ahead_.stride, batch_size);
+    if constexpr (filters_operands) {
+      const operand_filter<G, P> fits(search_->names.in(search_->graph));
+      std::size_t kept = 0;
+      for (const node_t<G>& root : std::span(ahead_.roots, ahead_.count)) {
+        const bool is_kept = fits(root);
+        ahead_.roots[kept] = root;
+        kept += static_cast<std::size_t>(is_kept);
+      }
+      ahead_.count = kept;
+    }
     ahead_.next = 0;
+    ahead_.stride = std::min(2 * ahead_.stride, batch_size);
     return true;
   }
 
@@ -161,7 +182,9 @@ class match_view : public std::ranges::view_interface<match_view<Held, P>>, publ
   match_view(Held&& graph, const P& expr)
       : search_(std::make_shared<search<Held, P>>(std::forward<Held>(graph), expr)) {}
 
-  match_iterator<Held, P> begin() const { return search_ ? match_iterator<Held, P>(search_) : end(); }
+  [[gnu::always_inline]] match_iterator<Held, P> begin() const {
+    return search_ ? match_iterator<Held, P>(search_) : end();
+  }
   match_iterator<Held, P> end() const { return {}; }
 
   /// Whether the search, as far as it has gone, left a root undecided because it had too many orders to try.

@@ -2,6 +2,7 @@
 // branch is unpredictable, and its mispredictions would take most of the time.
 #pragma once
 
+#include <algorithm>
 #include <concepts>
 #include <cstddef>
 #include <iterator>
@@ -25,10 +26,16 @@ template <std::copy_constructible Cursor, class End, handle Node, std::predicate
                                                      Node* kept) {
   Cursor next = at;  // the stores below could alias `at`
   std::size_t count = 0;
-  for (; most != 0 && next != end; --most, ++next) {
-    const Node node = *next;
+  const auto take = [&](const Node node) __attribute__((always_inline)) {
     kept[count] = node;
     count += static_cast<std::size_t>(wanted(node));
+  };
+  if constexpr (std::sized_sentinel_for<End, Cursor>) {
+    most = std::min(most, static_cast<std::size_t>(end - next));
+#pragma GCC unroll 4
+    for (; most != 0; --most, ++next) take(*next);
+  } else {
+    for (; most != 0 && next != end; --most, ++next) take(*next);
   }
   at = next;
   return count;

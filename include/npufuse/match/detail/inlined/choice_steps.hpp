@@ -16,7 +16,17 @@ struct stepper<step_kind::swap, Pc> {
     auto&& inputs = Frame::traits::inputs(f.graph, *f.r.nodes[s.node]);
     value left = inputs[0];
     value right = inputs[1];
-    if constexpr (tests_operand<Pc + 1, Frame>()) {
+    if constexpr (compares_handle<Frame>()) {
+      // If both operands are the name's value then the orders are alike, so there is only ever one to try.
+      constexpr step next = Frame::steps.steps[Pc + 1];
+      const value& known = *f.r.values[next.to];
+      unsigned other = left == known ? 1 : 0;
+      asm("" : "+r"(other));  // hidden from g++, which would branch on it
+      if (!(value(inputs[other ^ 1U]) == known)) return false;
+      f.r.values[next.value].set(known);
+      f.r.values[next.value == s.to ? s.to + 1 : s.to].set(inputs[other]);
+      return step_at<Frame, Pc + 2>::run(f);
+    } else if constexpr (tests_operand<Pc + 1, Frame>()) {
       // A branch on which order fits is often mispredicted. So run the next tests for both orders, and use the result
       // as an index.
       unsigned orders = static_cast<unsigned>(passes_ahead<Pc + 1>(f, left, right)) |
@@ -26,7 +36,7 @@ struct stepper<step_kind::swap, Pc> {
         const unsigned second = orders & 1U;
         f.r.values[s.to].set(inputs[second ^ 1U]);
         f.r.values[s.to + 1].set(inputs[second]);
-        if (step_at<Frame, Pc + 1>::run(f)) return true;
+        if (run_after_tests<Pc + 1>(f)) return true;
         if (orders != 3 || *f.r.values[s.to] == *f.r.values[s.to + 1]) break;
       }
       return false;
@@ -53,6 +63,29 @@ struct stepper<step_kind::swap, Pc> {
     const bool compares = next.kind == step_kind::bind && next.state == binding::bound &&
                           Frame::shape.parts[next.part].kind != part_kind::extent;
     return (compares || next.kind == step_kind::op) && (next.value == first || next.value == first + 1);
+  }
+
+  /// Whether the next step needs one of the two operands to be the very value that a name has.
+  template <class Frame>
+  static constexpr bool compares_handle() {
+    return tests_operand<Pc + 1, Frame>() && Frame::steps.steps[Pc + 1].kind == step_kind::bind &&
+           !compares_values<typename Frame::graph_type>;
+  }
+
+  /// Runs the steps from `At` on, without the work that `passes_ahead` has done for them.
+  template <int At, class Frame>
+  [[gnu::always_inline]] static bool run_after_tests(Frame& f) {
+    if constexpr (tests_operand<At, Frame>() && Frame::steps.only_checks(At)) {
+      constexpr step next = Frame::steps.steps[At];
+      if constexpr (next.kind == step_kind::op) {
+        if (!ops_of<next.part>(f).load(f.graph, *f.r.values[next.value], f.r.nodes[next.node]) ||
+            !has_operands(f.graph, *f.r.nodes[next.node], next.count, next.other))
+          return false;
+      }
+      return run_after_tests<At + 1>(f);
+    } else {
+      return step_at<Frame, At>::run(f);
+    }
   }
 
   template <int At, class Frame, handle Value>

@@ -29,7 +29,7 @@ struct match_context {
 };
 
 /// `Accept` is called with the registers of each whole match, and returns true to stop there.
-template <host G, pattern P, class Context, std::copy_constructible Accept>
+template <host G, pattern P, class Context, std::copy_constructible Accept, bool KnowsRootOp>
 struct frame {
   using graph_type = G;
   using pattern_type = P;
@@ -37,6 +37,8 @@ struct frame {
   static constexpr const auto& shape = outline_of<P>;
   static constexpr const auto& steps = plan_of<P>;
   static constexpr bool unrolled = steps.unrolled();
+  /// The caller has checked that the root has the one op that it can have.
+  static constexpr bool knows_root_op = KnowsRootOp;
 
   const G& graph;
   const match_context<G>& with;

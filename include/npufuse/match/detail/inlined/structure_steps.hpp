@@ -13,6 +13,15 @@ namespace npufuse::detail {
 
 // These helpers take no frame, so that they are compiled once for all patterns.
 
+/// False if the value has none. No `std::optional` on this path is const or copied, since g++ would then keep it in
+/// memory.
+template <host G>
+[[gnu::always_inline]] inline bool load_producer(const G& graph, const value_t<G>& value, lazy_slot<node_t<G>>& into) {
+  std::optional<node_t<G>> node = graph_traits<G>::producer(graph, value);
+  if (node) into.set(*node);
+  return node.has_value();
+}
+
 /// The ops that one part accepts; any op if `Count` is 0.
 template <host G, int Count>
 struct op_choice {
@@ -28,18 +37,23 @@ struct op_choice {
   }
 
   /// Whether `value` is result 0 of a node with one of them; if so, the node goes into `made`.
-  /// No `std::optional` on this path is const or copied, since g++ would then keep it in memory.
   [[gnu::always_inline]] bool made(const G& graph, const value_t<G>& value, lazy_slot<node_t<G>>& made) const {
     if constexpr (asks_producer_op) {
-      if (!takes(graph_traits<G>::producer_op(graph, value))) return false;
+      return takes(graph_traits<G>::producer_op(graph, value)) && load(graph, value, made);
     } else {
-      if (is_absent(graph, value)) return false;
+      return !is_absent(graph, value) && load_producer(graph, value, made) &&
+             takes(graph_traits<G>::op(graph, *made)) && graph_traits<G>::outputs(graph, *made)[0] == value;
     }
-    std::optional<node_t<G>> node = graph_traits<G>::producer(graph, value);
-    if (!node) return false;
-    made.set(*node);
-    if constexpr (asks_producer_op) return true;
-    return takes(graph_traits<G>::op(graph, *made)) && graph_traits<G>::outputs(graph, *made)[0] == value;
+  }
+
+  /// The rest of `made`, for a value that has passed `may_have_made`.
+  [[gnu::always_inline]] static bool load(const G& graph, const value_t<G>& value, lazy_slot<node_t<G>>& made) {
+    if constexpr (asks_producer_op && numbers_nodes_as_values<G>) {
+      made.set({value.id});
+      return true;
+    } else {
+      return load_producer(graph, value, made);
+    }
   }
 
   /// A quick filter that is true whenever `made` is. It has no branch if the host has `producer_op`.
@@ -79,10 +93,10 @@ struct stepper<step_kind::op, Pc> {
   template <class Frame>
   [[gnu::always_inline]] static bool passes(Frame& f) {
     constexpr step s = Frame::steps.steps[Pc];
-    if constexpr (s.value < 0) {
-      if (!ops_of<s.part>(f).takes(Frame::traits::op(f.graph, *f.r.nodes[s.node]))) return false;
-    } else {
+    if constexpr (s.value >= 0) {
       if (!ops_of<s.part>(f).made(f.graph, *f.r.values[s.value], f.r.nodes[s.node])) return false;
+    } else if constexpr (!Frame::knows_root_op) {
+      if (!ops_of<s.part>(f).takes(Frame::traits::op(f.graph, *f.r.nodes[s.node]))) return false;
     }
     return has_operands(f.graph, *f.r.nodes[s.node], s.count, s.other);
   }
