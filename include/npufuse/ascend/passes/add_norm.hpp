@@ -47,8 +47,8 @@ inline spelled spell_add_norm(const op_call& call, ir::graph& into, std::span<co
 }
 
 [[gnu::cold]] inline void define_add_norm_ops(ir::op_set& ops) {
-  for (const char* name : {"AddLayerNormalization", "AddRMSNormalization"}) {
-    ops.define(norm_op(name).infer(3, infer_add_norm).evaluate(evaluate_add_norm).body(spell_add_norm));
+  for (const auto& [name, inputs] : {std::pair("AddLayerNormalization", 4U), std::pair("AddRMSNormalization", 3U)}) {
+    ops.define(norm_op(name).infer(3, infer_add_norm).evaluate(evaluate_add_norm).body(inputs, spell_add_norm));
   }
 }
 

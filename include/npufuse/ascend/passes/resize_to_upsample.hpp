@@ -61,7 +61,7 @@ inline spelled spell_upsample(const op_call& call, ir::graph& into, std::span<co
                  .ge_signature("x -> y {output_size, scales_h, scales_w, exact_mode}")
                  .with("exact_mode", false)
                  .evaluate(evaluate_upsample)
-                 .body(spell_upsample));
+                 .body(1, spell_upsample));
 }
 
 }  // namespace npufuse::detail::op_defs

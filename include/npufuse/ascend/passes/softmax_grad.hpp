@@ -49,7 +49,7 @@ inline spelled spell_softmax_grad_ext(const op_call& call, ir::graph& into, std:
                  .with("keep_dims", true)
                  .infer(3, like_input, true)
                  .evaluate(evaluate_softmax_grad_ext)
-                 .body(spell_softmax_grad_ext));
+                 .body(3, spell_softmax_grad_ext));
 }
 
 }  // namespace npufuse::detail::op_defs

@@ -73,7 +73,7 @@ inline spelled spell_upsample_grad(const op_call& call, ir::graph& into, std::sp
                    .ge_signature("grad_output -> grad_input {output_size, input_size, scales_h, scales_w}")
                    .with({"input_size"})
                    .evaluate(evaluate_upsample_grad)
-                   .body(spell_upsample_grad));
+                   .body(1, spell_upsample_grad));
   }
 }
 

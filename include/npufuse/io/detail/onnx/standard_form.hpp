@@ -155,7 +155,7 @@ class standard_form {
   }
 
   /// The limits that ONNX states in an op's description, and not in its schema.
-  result<> check_values(attribute_list& /*spelled*/) const {
+  result<> check_values(attribute_list& spelled) const {
     static constexpr struct {
       std::string_view op, name, value;
       int first, last = newest_onnx_opset;
@@ -175,11 +175,13 @@ class standard_form {
         return error{"has no " + std::string(name) + ' ' + shown(value)};
       }
     }
-    const std::string_view cause = broken_limit();
+    const std::string_view cause = broken_limit(spelled);
     return cause.empty() ? result<>{} : error{std::string(cause)};
   }
 
-  std::string_view broken_limit() const {
+  std::string_view broken_limit(const attribute_list& spelled) const {
+    if (op_ == "Constant" && spelled.size() != 1) return "needs one value";
+    if (const auto to = node_["to"].as_int(); op_ == "Cast" && (to < 1 || to > 255)) return "needs an element type";
     const tensor_type& data = node_.type(0);
     const attribute& stash = node_["stash_type"];
     if (op_ == "LayerNormalization" && !stash.is_absent() && stash != element_type::float32 &&

@@ -12,6 +12,7 @@
 #include <utility>
 #include <vector>
 
+#include <npufuse/ir/detail/notes.hpp>
 #include <npufuse/ir/detail/ops/evaluation.hpp>
 
 namespace npufuse::detail::op_defs {
@@ -48,6 +49,23 @@ inline result<evaluation> prepare(const op_call& call) {
     ready.results.emplace_back(type.element, std::move(*shape));
   }
   return ready;
+}
+
+/// A body would silently leave out an input or attribute that it does not expect.
+inline result<> check_all_is_declared(const op_call& call, std::size_t most_inputs) {
+  for (std::size_t i = most_inputs; i < call.inputs.size(); ++i) {
+    if (call.has(i)) return invalid(call, "it has no input " + std::to_string(i));
+  }
+  for (const auto& [name, given] : call.attributes) {
+    if (is_note(name) || given.is_absent()) continue;
+    const ir::attribute_definition* const declared = call.definition.find(name);
+    if (declared == nullptr) return invalid(call, "it has no attribute " + detail::quoted(name));
+    const attribute& usual = declared->fallback;
+    if ((usual.as_int() && !given.as_int()) || (usual.as_float() && !given.as_float() && !given.as_int()) ||
+        (usual.as_string() != nullptr && given.as_string() == nullptr))
+      return invalid(call, "the attribute " + detail::quoted(name) + " is of the wrong kind");
+  }
+  return {};
 }
 
 /// Builds an `op_definition`, and converts to it. Its members are not inlined, which keeps the tables quick to compile.
@@ -134,8 +152,13 @@ class op_builder {
     made_.cost = function;
     return *this;
   }
-  [[gnu::noinline]] op_builder& body(body_function function) {
-    made_.body = function;
+  /// `function` sees at most `most_inputs` present, and only declared attributes, each of its default's kind.
+  [[gnu::noinline]] op_builder& body(std::size_t most_inputs, body_function function) {
+    made_.body = [=](const op_call& call, ir::graph& into,
+                     std::span<const ir::value> inputs) -> result<std::vector<ir::value>> {
+      const result<> known = check_all_is_declared(call, most_inputs);
+      return known ? function(call, into, inputs) : known.error();
+    };
     return *this;
   }
   /// For the fields that few ops set.

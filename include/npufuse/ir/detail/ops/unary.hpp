@@ -148,7 +148,7 @@ inline spelled spell_mish(const op_call& call, ir::graph& into, std::span<const 
     op_builder made(op.name, op.since);
     made.infer(1, like_input).evaluate(evaluate_unary);
     if (op.in_ge) made.in_ge().ge_signature("x -> y");
-    if (std::string_view(op.name) == "Mish") made.body(spell_mish);
+    if (std::string_view(op.name) == "Mish") made.body(1, spell_mish);
     for (const auto& declared : op.attributes) {
       if (declared.name != nullptr) made.with(declared.name, declared.fallback);
     }

@@ -59,18 +59,22 @@ inline spelled spell_hard_swish(const op_call& call, ir::graph& into, std::span<
 }
 
 [[gnu::cold]] inline void define_activation_ops(ir::op_set& ops) {
-  ops.define(
-      op_builder("Gelu", 20).with("approximate", "none").infer(1, infer_gelu).evaluate(evaluate_gelu).body(spell_gelu));
+  ops.define(op_builder("Gelu", 20)
+                 .with("approximate", "none")
+                 .infer(1, infer_gelu)
+                 .evaluate(evaluate_gelu)
+                 .body(1, spell_gelu));
   ops.define(op_builder("Swish", 24)
                  .with("alpha", 1.0)
                  .infer(1, like_input)
-                 .body(spell_swish)
+                 .body(1, spell_swish)
                  .evaluate([](const evaluation& e) {
                    return map_reals(e, [](double x, double alpha, double) { return x * sigmoid(alpha * x); });
                  }));
-  ops.define(op_builder("HardSwish", 14).infer(1, like_input).body(spell_hard_swish).evaluate([](const evaluation& e) {
-    return map_reals(e, [](double x, double, double) { return x * std::clamp(x / 6 + 0.5, 0.0, 1.0); });
-  }));
+  ops.define(
+      op_builder("HardSwish", 14).infer(1, like_input).body(1, spell_hard_swish).evaluate([](const evaluation& e) {
+        return map_reals(e, [](double x, double, double) { return x * std::clamp(x / 6 + 0.5, 0.0, 1.0); });
+      }));
   ops.define(
       op_builder("Expm1", 29).in_ge().ge_signature("x -> y").infer(1, like_input).evaluate([](const evaluation& e) {
         return map_reals(e, [](double x, double, double) { return std::expm1(x); });

@@ -152,6 +152,8 @@ inline spelled spell_attention(const op_call& call, ir::graph& into, std::span<c
     return invalid(call,
                    "the body covers only rank 4 with no groups of heads, window, cap or cache, and an additive mask");
   }
+  if (const attribute& given = call["scale"]; !given.is_absent() && !given.as_float() && !given.as_int())
+    return invalid(call, "the scale is not a number");
   const spelling op(call, into, inputs);
   value q = inputs[0];
   value k = op.set(op("Transpose", {inputs[1]}), "perm", integers{0, 1, 3, 2});
@@ -186,7 +188,7 @@ inline spelled spell_attention(const op_call& call, ir::graph& into, std::span<c
                  .upgrade(note_opset<23>)
                  .infer(3, infer_attention)
                  .evaluate(evaluate_attention)
-                 .body(spell_attention)
+                 .body(7, spell_attention)
                  .cost([](const op_call& call, std::span<const tensor_type> results) {
                    return (volume(call.type(0)) + volume(results[0])) * volume(call.type(1), 2) /
                           std::max(1.0, volume(call.type(1), 3));

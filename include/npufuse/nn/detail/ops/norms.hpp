@@ -94,8 +94,8 @@ inline op_builder norm_op(const char* name, int onnx_since = 0) {
 }
 
 [[gnu::cold]] inline void define_norm_ops(ir::op_set& ops) {
-  ops.define(norm_op("LayerNormalization", 17).infer(2, infer_norm).evaluate(evaluate_norm).body(spell_norm));
-  ops.define(norm_op("RMSNormalization", 23).infer(2, infer_norm).evaluate(evaluate_norm).body(spell_norm));
+  ops.define(norm_op("LayerNormalization", 17).infer(2, infer_norm).evaluate(evaluate_norm).body(3, spell_norm));
+  ops.define(norm_op("RMSNormalization", 23).infer(2, infer_norm).evaluate(evaluate_norm).body(2, spell_norm));
 }
 
 }  // namespace npufuse::detail::op_defs
