@@ -159,7 +159,6 @@ struct npufuse::tree_traits<halide_ir::arena> {
     if (!e.defined() || (made.results[0].replaces && e.type() != made.origins[0]->type)) return std::nullopt;
     return a.keep(std::move(e));
   }
-  static bool can_replace(const arena& a, node from, node to) { return same_type(a, from, to); }
   static bool same_type(const arena& /*a*/, node x, node y) { return x->type == y->type; }
 
   // For infix rules. Shifts and bitwise operators are calls of intrinsics, which the attribute "name" tells apart.

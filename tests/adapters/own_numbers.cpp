@@ -1,6 +1,7 @@
 // A host of one's own with exact numbers, drafts and promises, and the conformance check on it with one fault each.
 #include "support/catch.hpp"
 
+#include <algorithm>
 #include <cstddef>
 #include <optional>
 #include <span>
@@ -26,7 +27,10 @@ enum class fault {
   drops_input,
   wrong_type,
   wrong_bits_known,
-  unequal_types
+  unequal_types,
+  adds_promise,
+  keeps_promise,
+  drops_key
 };
 
 /// The calculator's sheet, in which negation hides poison.
@@ -35,6 +39,7 @@ struct exact_sheet {
   fault has = fault::none;
   std::vector<calc::cell*> draft{};
   std::vector<calc::cell*> weakened{};
+  bool negation_narrows = false;
 
   operator calc::sheet&() { return sheet; }
   operator const calc::sheet&() const { return sheet; }
@@ -56,10 +61,20 @@ struct npufuse::graph_traits<exact_sheet> : graph_traits<calc::sheet> {
   }
 
   static constexpr integer_rules integer_arithmetic{.is_euclidean = true, .divides_by_zero = true};
-  static number_type number_type_of(const exact_sheet& g, value /*v*/) {
-    return *npufuse::number_type_of(g.has == fault::wrong_type ? element_type::float32 : element_type::float64);
+  static number_type number_type_of(const exact_sheet& g, value v) {
+    const bool is_narrow = g.has == fault::wrong_type || (g.negation_narrows && v->what == calc::kind::negate);
+    return *npufuse::number_type_of(is_narrow ? element_type::float32 : element_type::float64);
   }
-  static bool same_type(const exact_sheet& g, value a, value b) { return g.has != fault::unequal_types || a <= b; }
+  static bool same_type(const exact_sheet& g, value a, value b) {
+    return g.has == fault::unequal_types ? a <= b : number_type_of(g, a) == number_type_of(g, b);
+  }
+  static constexpr operator_spelling operators[] = {
+      {"-", floats, "Sub", "", "mode", "plain"}, {"*", floats, "Mul"}, {"neg", floats, "Neg"}};
+  static attribute attribute_of(const exact_sheet& g, node n, std::string_view key) {
+    const bool is_new = std::ranges::count(g.draft, n) != 0;
+    if (key == "nsw") return g.has == (is_new ? fault::adds_promise : fault::keeps_promise);
+    return key == "mode" && !(is_new && g.has == fault::drops_key) ? attribute("plain") : attribute();
+  }
   static std::optional<known_bits> known_bits_of(const exact_sheet& g, value /*v*/, node /*place*/) {
     const number bit({number_kind::signless, 1});
     return g.has == fault::wrong_bits_known ? std::optional(known_bits{bit, bit}) : std::nullopt;
@@ -71,7 +86,8 @@ struct npufuse::graph_traits<exact_sheet> : graph_traits<calc::sheet> {
     for (; !g.draft.empty() && g.has != fault::keeps_draft; g.draft.pop_back()) g.sheet.remove(g.draft.back());
   }
   static std::string creation_error(const exact_sheet& g) { return g.has == fault::silent ? "" : "no such cell"; }
-  static std::optional<node> create(exact_sheet& g, const new_node<node, value>& made) {
+  static std::optional<node> create(exact_sheet& g, new_node<node, value> made) {
+    made.attributes = {};
     const std::optional<node> cell = base::create(g, made);
     if (cell) g.draft.push_back(*cell);
     return cell;
@@ -122,6 +138,32 @@ TEST_CASE("infix rules run on a host of one's own, and terms follow its rules of
   CHECK(calc::formula(shown) == "show(multiply(negate(x), -1.5))");
 }
 
+TEST_CASE("a rewrite keeps the number type on a host that has no `type_of`") {
+  const auto [rule, applies] = GENERATE(table<std::string, bool>({{"Neg(x) => x", false},
+                                                                  {"Neg(x) => Mul(x, x)", false},
+                                                                  {"Add(x, y) => Neg(x)", false},
+                                                                  {"Add(x, y) => Mul(x, y)", true}}));
+  exact_sheet g;
+  g.negation_narrows = true;
+  calc::cell* const x = g.sheet.variable("x");
+  g.sheet.make(calc::kind::show, {g.sheet.make(calc::kind::negate, {x}), g.sheet.make(calc::kind::add, {x, x})});
+  const nf::report done = nf::rewrite(g, *nf::load_rules("R: " + rule + ';'));
+  CHECK(done.applied() == (applies ? 1 : 0));
+  if (!applies) CHECK(done.rules.at(0).refusals.at(0).kind == nf::refusal_kind::type);
+  CHECK(g.sheet.cells().size() == 4);
+}
+
+TEST_CASE("check_rules warns of the operators and facts that a host lacks") {
+  const auto warning = [](const std::string& rule) {
+    const auto warnings = nf::check_rules(calc::sheet{}, *nf::load_rules("R: " + rule + ';'));
+    return warnings->empty() ? "" : warnings->front();
+  };
+  CHECK(warning("max(x, x) => x over(floats)") == "in R, the host has no op for max");
+  CHECK(warning("x + x => abs(x) over(floats)") == "in R, the host has no op for abs");
+  CHECK(warning("x + y => x if known_zero(y)") == "in R, known_zero needs the host's known_bits_of");
+  CHECK(warning("x * num(c) => -x * fold(abs(c)) if c < 0.0 over(floats)").empty());
+}
+
 TEST_CASE("with several roots, a kept node's poison must have reached the root that now reads it") {
   constexpr auto product = nf::named<"product">(Mul(a, b));
   constexpr auto both = nf::roots(Sub(product, a), Neg(product));
@@ -149,6 +191,9 @@ TEST_CASE("the conformance check covers numbers, drafts and promises") {
       {fault::wrong_type, "number_type_of must give the type of a constant's number"},
       {fault::wrong_bits_known, "known_bits_of must give numbers of the value's type"},
       {fault::unequal_types, "same_type must be an equality, under which number types are equal"},
+      {fault::adds_promise, "create must set no flag such as `nsw` that is not named"},
+      {fault::keeps_promise, "drop_promises must clear the flags that are not required"},
+      {fault::drops_key, "create must set the attributes named"},
       {fault::drops_input, "drop_promises must keep the node, its op and its inputs"},
   }));
   exact_sheet g{{}, has};

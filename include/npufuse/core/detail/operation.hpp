@@ -11,6 +11,10 @@
 
 namespace npufuse::detail {
 
+/// The flags whose op gives poison if they are broken.
+inline constexpr std::string_view promise_flags[] = {"nsw",  "nuw",      "exact", "disjoint",
+                                                     "nneg", "samesign", "nnan",  "ninf"};
+
 enum class operation : std::uint8_t {
   none,
   // These stand for nodes in a pattern or replacement, and are computed in a term.

@@ -66,6 +66,29 @@ std::optional<bool> have_same_type(const G& graph, const value_t<G>& a, const va
   }
 }
 
+/// Whether the host's `number_type_of` tells the two apart. It covers types that `type_of` cannot express, such as i3.
+template <host G>
+bool differ_in_lanes([[maybe_unused]] const G& graph, [[maybe_unused]] const value_t<G>& a,
+                     [[maybe_unused]] const value_t<G>& b) {
+  if constexpr (host_with_number_types<G>) {
+    if constexpr (host_with_type_equality<G>) {
+      if (graph_traits<G>::same_type(graph, a, b)) return false;
+    }
+    const std::optional<number_type> left = lane_type(graph, a);
+    const std::optional<number_type> right = lane_type(graph, b);
+    return left && right && *left != *right;
+  }
+  return false;
+}
+
+/// Whether the host's types forbid that `to` takes over the uses of `from`, beyond what `type_of` tells. Without
+/// `type_of`, only `same_type` can tell a vector from a scalar.
+template <host G>
+bool changes_type(const G& graph, const value_t<G>& from, const value_t<G>& to) {
+  if constexpr (host_with_type_equality<G> && !host_with_types<G>) return !graph_traits<G>::same_type(graph, from, to);
+  return differ_in_lanes(graph, from, to);
+}
+
 /// Whether broadcasting a constant with `other` is known to give the shape of `other`.
 template <host_with_types G>
 bool fits_shape_of(const G& graph, const value_t<G>& constant, const value_t<G>& other) {

@@ -126,10 +126,7 @@ constexpr bool is_among(std::string_view word, std::initializer_list<std::string
   return false;
 }
 
-/// A flag whose op gives poison if it is broken.
-constexpr bool is_promise(std::string_view key) {
-  return is_among(key, {"nsw", "nuw", "exact", "disjoint", "nneg", "samesign", "nnan", "ninf"});
-}
+constexpr bool is_promise(std::string_view key) { return std::ranges::count(promise_flags, key) != 0; }
 /// A flag that allows a float op another result. Of these, only `nsz` says exactly which.
 constexpr bool is_permission(std::string_view key) {
   return is_among(key, {"nsz", "reassoc", "contract", "arcp", "afn"});

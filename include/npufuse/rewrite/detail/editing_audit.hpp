@@ -12,6 +12,7 @@
 #include <vector>
 
 #include <npufuse/core/detail/literal.hpp>
+#include <npufuse/match/detail/operator_forms.hpp>
 #include <npufuse/rewrite/detail/reading_audit.hpp>
 
 namespace npufuse::detail {
@@ -124,6 +125,16 @@ class editing_audit {
     return true;
   }
 
+  bool has_promise_beyond([[maybe_unused]] const node& some,
+                          [[maybe_unused]] std::span<const named_attribute> named) const {
+    if constexpr (host_with_promises<G> && host_with_attributes<G>) {
+      return std::ranges::any_of(promise_flags, [&](std::string_view flag) {
+        return traits::attribute_of(graph_, some, flag).as_int() == 1 && find_attribute(named, flag).as_int() != 1;
+      });
+    }
+    return false;
+  }
+
   /// `old` is about to be erased, so the graph loses nothing by this.
   bool check_promises([[maybe_unused]] const node& old) {
     if constexpr (host_with_promises<G>) {
@@ -132,6 +143,7 @@ class editing_audit {
       traits::drop_promises(graph_, old, std::span<const std::string_view>{});
       return expect(nodes() == before && has_op(old) && elements<value>(traits::inputs(graph_, old)) == inputs,
                     "drop_promises", "keep the node, its op and its inputs") &&
+             expect(!has_promise_beyond(old, {}), "drop_promises", "clear the flags that are not required") &&
              is_sound_after("drop_promises");
     }
     return true;
@@ -202,6 +214,11 @@ class editing_audit {
       traits::for_each_non_default(graph_, old, [&](std::string_view key) {
         attributes.push_back({std::string(key), traits::attribute_of(graph_, old, key)});
       });
+    } else if constexpr (host_with_attributes<G>) {
+      for (const operator_form& form : operators_of<G>()) {
+        if (form.op == op_ && !form.key.empty() && find_attribute(attributes, form.key).is_absent())
+          attributes.push_back({std::string(form.key), traits::attribute_of(graph_, old, form.key)});
+      }
     }
     return attributes;
   }
@@ -228,6 +245,7 @@ class editing_audit {
         expect(traits::attribute_of(graph_, *twin, one.name) == one.value, "create", "set the attributes named");
       }
     }
+    expect(!has_promise_beyond(*twin, attributes), "create", "set no flag such as `nsw` that is not named");
     if (!is_sound_after("create")) return std::nullopt;
     if constexpr (host_with_new_aliases<G>) check_aliases(*twin, attributes);
     return faults_.empty() ? twin : std::nullopt;

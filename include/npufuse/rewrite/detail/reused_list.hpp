@@ -50,12 +50,12 @@ class reused_list {
     if (made_ == room_) {
       const std::size_t room = 2 * room_ + 4;
       T* const items = std::allocator<T>().allocate(room);
-      for (std::size_t i = 0; i < made_; ++i) ::new (items + i) T(std::move(items_[i]));
+      for (std::size_t i = 0; i < made_; ++i) ::new (static_cast<void*>(items + i)) T(std::move(items_[i]));
       release();
       items_ = items;
       room_ = room;
     }
-    ::new (items_ + made_) T(std::move(item));
+    ::new (static_cast<void*>(items_ + made_)) T(std::move(item));
     ++made_;
   }
 

@@ -67,11 +67,9 @@ class direct_rewriter {
         return undecided;
       }
     }
-    if constexpr (host_with_forwarding_check<view>) {
-      if (step[-1].op.empty() && !traits::can_replace(view_, matched_[0], made_[0])) {
-        parts.shorten(known_parts);
-        return undecided;
-      }
+    if (step[-1].op.empty() ? !can_forward(matched_[0], made_[0]) : differ_in_lanes(view_, matched_[0], made_[0])) {
+      parts.shorten(known_parts);
+      return undecided;
     }
     view_.replacement = made_[0];
     return applied;
@@ -83,6 +81,13 @@ class direct_rewriter {
     if constexpr (host_with_defaults<view>)
       traits::for_each_non_default(view_, some, [&](std::string_view /*key*/) { found = true; });
     return found;
+  }
+
+  bool can_forward(const node& from, const node& to) const {
+    if constexpr (host_with_forwarding_check<view>) {
+      if (!traits::can_replace(view_, from, to)) return false;
+    }
+    return !changes_type(view_, from, to);
   }
 
   bool has_kind(const node& some, number_kinds kinds) const {

@@ -36,8 +36,7 @@ inline constexpr flag_set overflow_flags = mlir_flag_named("nsw") | mlir_flag_na
 /// Each of these has a unit attribute of its own, in versions of MLIR after 19.
 inline constexpr flag_set unit_flags = mlir_flag_named("exact") | mlir_flag_named("disjoint") | mlir_flag_named("nneg");
 /// A broken promise makes the result poison. The other flags are permissions, which let the result differ a little.
-inline constexpr flag_set promise_flags =
-    overflow_flags | unit_flags | mlir_flag_named("nnan") | mlir_flag_named("ninf");
+inline constexpr flag_set promise_set = overflow_flags | unit_flags | mlir_flag_named("nnan") | mlir_flag_named("ninf");
 
 /// The flags that the attribute of this name holds; 0 for any other attribute.
 constexpr flag_set flags_held_by(std::string_view key) {

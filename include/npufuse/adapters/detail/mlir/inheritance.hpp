@@ -48,7 +48,7 @@ struct stated_flags {
 /// The permissions that all floating-point origins have. One that cannot have flags grants none, unless it only
 /// converts or holds a value.
 inline flag_set shared_permissions(mlir_tables& tables, const mlir_request& made) {
-  constexpr flag_set permissions = all_flags & ~promise_flags;
+  constexpr flag_set permissions = all_flags & ~promise_set;
   const auto is_float = [](mlir::Type type) { return mlir::isa<mlir::FloatType>(mlir::getElementTypeOrSelf(type)); };
   std::optional<flag_set> shared;
   for (const auto list : {made.origins, made.repeated}) {
@@ -158,7 +158,7 @@ inline void drop_address_promises(mlir::Operation* op) {
 inline void drop_mlir_promises(mlir_tables& tables, mlir::RewriterBase& rewriter, mlir::Operation* op,
                                std::span<const std::string_view> required) {
   mlir_tables::op_kind& kind = tables.kind_of(op->getName());
-  flag_set dropped = promise_flags;
+  flag_set dropped = promise_set;
   bool drops_bounds = has_address_promises(tables, op);
   for (const std::string_view name : required) {
     const std::string_view key = kind.spelling != nullptr ? kind.spelling->host_key(name) : name;

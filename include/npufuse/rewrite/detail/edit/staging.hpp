@@ -7,6 +7,7 @@
 #include <span>
 #include <string_view>
 
+#include <npufuse/match/detail/number_queries.hpp>
 #include <npufuse/rewrite/builder.hpp>
 #include <npufuse/rewrite/detail/edit/number_places.hpp>
 #include <npufuse/rewrite/detail/reused_list.hpp>
@@ -90,7 +91,8 @@ class staging {
   /// cannot make one, removes the others again and returns false. A host with drafts can also be told not to `keep`.
   bool create(const new_node<node, value>& common, std::span<const value> replaced, [[maybe_unused]] bool keep = true) {
     if constexpr (host_with_drafts<G>) traits::begin_draft(graph_, common.before);
-    const bool complete = create_all(common, replaced);
+    has_other_type_ = false;
+    const bool complete = create_all(common, replaced) && keeps_types(replaced);
     if constexpr (host_with_drafts<G>) {
       created_.clear();
       if (complete && keep) {
@@ -108,6 +110,8 @@ class staging {
 
   /// After `create` has failed: the number that did not fit the type of its place, if that was the cause.
   const new_number* misfit() const { return misfit_; }
+  /// After `create` has failed: whether the cause was the type that the host gave to a result.
+  bool has_other_type() const { return has_other_type_; }
 
   struct created_node {
     node self;
@@ -185,6 +189,15 @@ class staging {
       }
     }
     return true;
+  }
+
+  /// On a host without inference, a new node's type is known only once it is made.
+  bool keeps_types([[maybe_unused]] std::span<const value> replaced) {
+    if constexpr (host_with_number_types<G>) {
+      for (std::size_t i = 0; i < results_.size() && !has_other_type_; ++i)
+        has_other_type_ = differ_in_lanes<G>(graph_, replaced[i], result_value(i));
+    }
+    return !has_other_type_;
   }
 
   bool list_inputs(std::size_t reader, [[maybe_unused]] const new_node<node, value>& common,
@@ -299,6 +312,7 @@ class staging {
   number_places<G> places_;
   reused_list<std::optional<value>> result_numbers_;
   const new_number* misfit_ = nullptr;
+  bool has_other_type_ = false;
 };
 
 }  // namespace npufuse::detail

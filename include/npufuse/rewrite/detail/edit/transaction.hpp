@@ -216,6 +216,7 @@ class transaction {
 
   /// Always false.
   [[gnu::cold, gnu::noinline]] bool refuse_creation() {
+    if (staging_.has_other_type()) return refuse(refusal_kind::type);
     if (const new_number* const misfit = staging_.misfit(); host_with_new_numbers<G> && misfit != nullptr) {
       if (refused.ranks_below(refusal_kind::declined)) refused.label = scalar_does_not_fit;
       return refuse(refusal_kind::declined, [&] { return std::string(scalar_does_not_fit) + ": " + misfit->text(); });
@@ -314,6 +315,8 @@ class transaction {
         if (results_[i].existing() && !traits::can_replace(graph_, old, *results_[i].existing()))
           return refuse(refusal_kind::forwarding);
       }
+      if (results_[i].existing() && changes_type<G>(graph_, old, *results_[i].existing()))
+        return refuse(refusal_kind::type, [&] { return describe->value(graph_, *results_[i].existing()); });
       // One value cannot replace two graph outputs, since each output has its own name.
       for (std::size_t earlier = 0; earlier < i && traits::is_output(graph_, old); ++earlier) {
         if (results_[earlier] == results_[i] && traits::is_output(graph_, matched_.replaced()[earlier]))
