@@ -106,6 +106,13 @@ TEST_CASE("llvm: an operator with no sign is an error that names the choices") {
   CHECK(checked("R: fmull(x, y) => x;") == "warning: in R, it names the unknown op fmull; did you mean fmul?");
 }
 
+TEST_CASE("llvm: an explanation names a comparison's predicate") {
+  const function some("i8", "%p = icmp ult $ %x, %y; %r = select i1 %p, $ %x, $ %y");
+  const auto misses = nf::explain(nf::llvm_block(some.f->front()), load("R: slt(x, y) => false;"));
+  CHECK(misses.at(0).expected == "slt(x, y)");
+  CHECK(misses.at(0).found.starts_with("predicate = "));
+}
+
 TEST_CASE("llvm: the adapter's numbers and facts conform") {
   const function some("<2 x i8>",
                       "%s = and $ %x, <i8 6, i8 6>; %t = lshr $ %s, <i8 1, i8 poison>; %p = icmp ult $ %s, %t; %r = "

@@ -8,6 +8,7 @@
 
 #include <npufuse/pattern.hpp>
 
+#include "support/graph_text.hpp"
 #include "support/rewritten.hpp"
 
 namespace {
@@ -199,8 +200,9 @@ TEST_CASE("an explanation gives the values of a term that failed") {
   CHECK(rewritten(labelled, "x = i32[2]; Mul x i32[]=12") == "c1 is odd");
   CHECK(expected(labelled, "x = i32[2]; Mul x i32[]=12") == "\"c1 is odd\", with c1 = 12");
   CHECK(expected("R: x * num(c) => x;", "x = i32[2]; Mul x x") == "c, a constant with one number");
-  CHECK(expected("R: x * 2 => x;", "x = f32[2]; Mul x f32[]=2") ==
-        "x * 2, on the kind of number that the rule is over");
+  support::graph_text floats("x = f32[2]; Mul x f32[]=2");
+  CHECK(nf::explain(floats.g, *nf::load_rules("R: `v\\x1b` * 2 => `v\\x1b`;")).at(0).found.ends_with("over(floats)"));
+  CHECK(nf::explain(floats.g, *nf::load_rules("R: `v\\x1b` * 2 => `v\\x1b`;")).at(0).part == "v\\x1b * 2");
 }
 
 TEST_CASE("an infix pattern can be searched for, and mixes with the other pieces") {

@@ -158,6 +158,9 @@ TEST_CASE("text: a file as people save it reads as any other") {
   }
   const auto wrong = nf::load_rules("\xef\xbb\xbf// a\r\n\r\nR: F(x) => y;\r\n");
   CHECK((wrong.error().line == 3 && wrong.error().column == 12));
+  CHECK(fault("R: F(x){mode = “edge”};").starts_with("this character is not ASCII"));
+  CHECK(printed("R:\u00a0F(x)\u00a0=> x;") == "R: F(x) => x;");
+  CHECK(fault("R: `F\t`(x);").starts_with("a control character in quotes"));
   CHECK(fault(std::string("\xff\xfeR\0", 4)) == "this is UTF-16; save the rules as UTF-8");
 }
 
@@ -204,7 +207,7 @@ TEST_CASE("text: each mistake is named") {
       {"R: F(x) => G(x){axis = _};", "copies the attributes of a named part"},
       {"R: F(x) => G(x){a = 1, a = 2};", "set twice"},
       {"R: F(x) => scalar();", "needs a number"},
-      {"R: F(x) => ``(x);", "no name is empty"},
+      {"R: F(x) => ``(x);", "name cannot be empty"},
       {"R: a = F(a);", "cyclic"},
       {"R: roots(F(x), F(y));", "disconnected"},
       {"R: F(roots(x, x));", "outermost"},

@@ -36,12 +36,18 @@ struct dot_options {
 
 namespace npufuse::detail {
 
+inline constexpr std::size_t longest_dot_line = 44;
+
+/// For a constant's text, which is ASCII and starts with its type.
+inline std::string shortened_constant(std::string text) {
+  return text.size() <= longest_dot_line ? text : text.substr(0, longest_dot_line - 3) + "...";
+}
+
 /// One line of a quoted DOT label. Graphviz reads escapes and HTML entities there, and refuses very long strings.
 inline std::string dot_line(std::string_view raw) {
-  constexpr std::size_t longest = 44;
   std::string shown;
-  if (raw.size() > longest) {  // the end of a path-like name says the most
-    raw.remove_prefix(raw.size() - longest);
+  if (raw.size() > longest_dot_line) {  // the end of a path-like name says the most
+    raw.remove_prefix(raw.size() - longest_dot_line);
     while (!raw.empty() && (static_cast<unsigned char>(raw[0]) & 0xc0U) == 0x80) raw.remove_prefix(1);
     shown = "...";
   }
@@ -204,7 +210,7 @@ class dot_writer {
     const std::string self = id(g, n.id);
     add("  ", self, " [label=\"", dot_line(g.op_name(n)), g.name(n).empty() ? "" : dot_line(g.name(n)));
     const tensor* const constant = g.constant_of({n.id});
-    if (constant != nullptr && constant->size() <= 8) add(dot_line(to_string(*constant)));
+    if (constant != nullptr && constant->size() <= 8) add(dot_line(shortened_constant(to_string(*constant))));
     if (!g.made_by(n).empty()) add("by ", dot_line(g.made_by(n)), "\", penwidth=2, fillcolor=\"#ffd27f");
     add("\"];\n");
     for (const ir::value input : g.inputs(n)) {

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include <npufuse/match/detail/interpreter/bindings.hpp>
+#include <npufuse/match/detail/number_queries.hpp>
 #include <npufuse/match/detail/unknown_ops.hpp>
 #include <npufuse/match/near_miss.hpp>
 #include <npufuse/pattern/print.hpp>
@@ -90,6 +91,19 @@ template <host G>
   return text;
 }
 
+/// Adds the usual causes why a node with an operator's op does not stand for it: its predicate, and floats.
+template <host G>
+[[gnu::cold]] void describe_other_operator(const G& graph, const node_t<G>& node, near_miss& miss) {
+  for (const operator_form& form : operators_of<G>()) {
+    if (form.key.empty() || !(graph_traits<G>::find_op(graph, form.op) == graph_traits<G>::op(graph, node))) continue;
+    miss.found = describe_attribute(graph, node, form.key);
+    break;
+  }
+  auto&& inputs = graph_traits<G>::inputs(graph, node);
+  const auto type = inputs.size() == 0 ? std::nullopt : lane_type<G>(graph, inputs[inputs.size() - 1]);
+  if (type && type->kind == number_kind::floating) miss.found += "; floats match only in a rule that says over(floats)";
+}
+
 /// Puts a trace into words.
 template <host G>
 [[gnu::cold]] void describe_miss(const G& graph, const pattern_data& data, const trace<G>& at, near_miss& miss) {
@@ -114,7 +128,9 @@ template <host G>
       miss.expected.append(counted(static_cast<std::size_t>(std::max(s.count, s.other)), "operand"));
     }
   } else if (s.kind == step_kind::apply) {
-    miss.expected = print(s.part) + ", on the kind of number that the rule is over";
+    miss.expected = print(s.part);
+    if (const auto node = at.value ? first_result_producer(graph, *at.value) : at.node)
+      describe_other_operator(graph, *node, miss);
   } else if (failed.kind == part_kind::op_variable) {
     miss.expected = "the op " + name + ", as in " + describe_node(graph, *at.earlier_node);
   } else if (failed.kind == part_kind::number && (s.kind == step_kind::test || !at.earlier_value)) {
@@ -157,6 +173,7 @@ class nearest_misses {
     return nearness > 0 && (kept_.size() < most_ || (most_ != 0 && nearness > kept_.back().nearness));
   }
   void add(near_miss miss) {
+    for (std::string* const text : {&miss.part, &miss.expected, &miss.found}) *text = printable(*text);
     const auto place = std::find_if(kept_.begin(), kept_.end(),
                                     [&](const near_miss& other) { return other.nearness < miss.nearness; });
     kept_.insert(place, std::move(miss));

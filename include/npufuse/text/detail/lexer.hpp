@@ -155,7 +155,7 @@ class lexer {
   constexpr bool skip(std::ptrdiff_t count = 1) {
     return at += count, at += at != end_ && *at == ' ' ? 1 : 0,
            next = at == end_ ? 0 : static_cast<unsigned char>(*at),
-           (next > ' ' && next != '/' && next != 0xef) || skip_gap();
+           (next > ' ' && next != '/' && next < 0x80) || skip_gap();
   }
   constexpr bool accept(unsigned char token) { return next == token && skip(); }
   constexpr bool expect(unsigned char token, const char* message) { return next == token ? skip() : fail(message); }
@@ -183,6 +183,8 @@ class lexer {
         return fail("an escape is \\\\, a backslash before the closing quote, or \\x00 to \\x1f or \\x7f"), made;
       }
     }
+    if (at != end_ && *at != *open && *at != '\n' && *at != '\r')
+      return fail("a control character in quotes is written as an escape, such as \\x09"), made;
     if (at == end_ || *at != *open) return fail("this quote is not closed on its line", open), made;
     made.size = static_cast<std::size_t>(at - made.text);
     for (const char letter : made.view()) made.hash = made.hash * 31 + static_cast<unsigned char>(letter);
@@ -238,10 +240,11 @@ class lexer {
            (high == '7' && low == 'f');
   }
 
-  /// A byte-order mark counts as a space, since joining two files leaves one in the middle. Always true.
+  /// A byte-order mark counts as a space, since joining two files leaves one in the middle. So does a no-break
+  /// space, which text copied from a web page has. Always true.
   constexpr bool skip_gap() {
     while (at != end_ && character::kinds.of[static_cast<unsigned char>(*at)] == character::space) ++at;
-    return (next = at == end_ ? 0 : static_cast<unsigned char>(*at)) == '/' || next == 0xef ? skip_comments() : true;
+    return (next = at == end_ ? 0 : static_cast<unsigned char>(*at)) == '/' || next >= 0x80 ? skip_comments() : true;
   }
   constexpr bool skip_comments() {
     while (true) {
@@ -253,9 +256,12 @@ class lexer {
         at += close + 2;
       } else if (looks_at("\xef\xbb\xbf")) {
         at += 3;
+      } else if (looks_at("\xc2\xa0")) {
+        at += 2;
       } else {
         next = at == end_ ? 0 : static_cast<unsigned char>(*at);
-        return true;
+        return next < 0x80 ||
+               !fail("this character is not ASCII, so it may stand only in backquotes, a \"string\" or a comment");
       }
       while (at != end_ && character::kinds.of[static_cast<unsigned char>(*at)] == character::space) ++at;
     }

@@ -113,7 +113,7 @@ class pattern_parser {
   }
   constexpr bool add_op_name(const name_token& name) {
     if (op_name_count == most_parts || name.size == 0)
-      return in.fail("a rule names at most 512 ops, and no name is empty");
+      return in.fail(name.size == 0 ? "an op's name cannot be empty" : "a rule names at most 512 ops");
     return op_names[op_name_count++] = {name.text, name.size}, true;
   }
   constexpr bool close(int at) { return parts[at].size = part_count - at, true; }
