@@ -50,7 +50,7 @@ void print_smtlib(const rule_collection& all, std::uint32_t width, const nf::pro
   }
 }
 
-/// Prints a line for each rule. Returns whether one was refuted.
+/// Prints a line for each rule. Returns whether one was refuted, or fell short of `--strict`.
 bool check_each(const rule_collection& all, const options& chosen, const nf::prove::options& how) {
   const opt::progress_line progress;
   std::string place;
@@ -68,7 +68,7 @@ bool check_each(const rule_collection& all, const options& chosen, const nf::pro
 
   const auto ops = proving::with_definitions(nf::compiled::ops(), how.definitions.rules);
   const proving::rewrite_check check = [](const auto& offered) { return nf::compiled::make_checker()(offered); };
-  bool has_refuted = false;
+  bool has_failed = false;
   for (std::size_t i = 0; i < all.index.rules.size() && std::cout; ++i) {
     const rule_data& rule = *all.index.rules[i];
     place = std::to_string(i + 1) + " of " + std::to_string(all.index.rules.size()) + ": ";
@@ -80,9 +80,10 @@ bool check_each(const rule_collection& all, const options& chosen, const nf::pro
     if (chosen.proves && started) found = proving::prover(scalar, how, solver).run(found);
     progress.show("");
     std::cout << to_string(found) << '\n' << std::flush;
-    has_refuted = has_refuted || found.outcome == nf::prove::outcome::refuted;
+    const auto wanted = chosen.proves ? nf::prove::outcome::proved : nf::prove::outcome::passed;
+    has_failed |= chosen.is_strict ? found.outcome != wanted : found.outcome == nf::prove::outcome::refuted;
   }
-  return has_refuted;
+  return has_failed;
 }
 
 /// Prints a line for each finding. Returns whether one is a loop.

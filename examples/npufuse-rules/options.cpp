@@ -24,6 +24,7 @@ std::variant<options, exit_status> parse_options(int argc, char** argv) {
   app.set_version_flag("--version", "npufuse-rules " NPUFUSE_VERSION);
   app.add_option("FILE", chosen.files, "Rule files")->required();
   CLI::Option* const prove = app.add_flag("--prove", chosen.proves, "Also prove the rules over numbers, with Z3");
+  app.add_flag("--strict", chosen.is_strict, "Fail unless every rule passes, or with --prove is proved");
   app.add_option("--define", chosen.definition_files, "Rules that give a meaning to ops of your own; may be repeated")
       ->type_name("FILE")
       ->allow_extra_args(false);
@@ -40,7 +41,7 @@ std::variant<options, exit_status> parse_options(int argc, char** argv) {
       ->check(CLI::Range(1, 100'000'000))
       ->capture_default_str();
   app.add_option("--seed", chosen.seed, "The seed of those trials")
-      ->check(CLI::NonNegativeNumber)
+      ->check(CLI::Range(std::int64_t{0}, std::int64_t{UINT32_MAX}))
       ->capture_default_str();
   app.add_option("--smtlib", chosen.smtlib_width, "Check nothing, and print the rules as SMT-LIB at this width")
       ->check(CLI::Range(1, 1024))

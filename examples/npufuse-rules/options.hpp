@@ -16,11 +16,12 @@ struct options {
   std::vector<std::string> files;
   std::vector<std::string> definition_files;
   bool proves = false;
+  bool is_strict = false;
   std::string z3 = "z3";
   double query_seconds = 0;
   double wide_seconds = 0;
   std::size_t trials = 1000;
-  std::uint64_t seed = 1;
+  std::uint32_t seed = 1;
   std::optional<std::uint32_t> smtlib_width;
 };
 

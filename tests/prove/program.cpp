@@ -42,6 +42,9 @@ TEST_CASE("the exit status tells of refuted rules and loops, and of nothing else
   CHECK(quiet.out.ends_with("\nwarning: B says the same as A\n"));
   CHECK(quiet.err.empty());
   CHECK(run_rules("A: x - y => 0;").status == 3);
+  CHECK(run_rules("A: x - x => 0;", {"--strict"}).status == 0);
+  CHECK(run_rules("C: Foo(x) => x;", {"--strict"}).status == 3);
+  CHECK(run_rules("A: x - x => 0;", {"--strict", "--prove", "--z3", "./missing"}).status == 3);
   CHECK(run_rules("A: F(x) => G(x); B: G(x) => F(x);").status == 3);
 }
 
@@ -53,6 +56,7 @@ TEST_CASE("bad files and bad usage are reported") {
   CHECK(has(run_rules("").err, "holds no rules"));
   CHECK(run_rules("A: F(F(x)) => x;", {"--define", "my.rules"}).status == 1);
   CHECK(run_rules("", {"--proof"}).status == 2);
+  CHECK(run_rules("", {"--seed", "99999999999999999999999"}).status == 2);
   CHECK(run_rules("", {"--prove", "--query-seconds", "0"}).status == 2);
 }
 

@@ -45,10 +45,11 @@ class lint_rules {
   std::vector<std::size_t> candidates(const piece& root) const {
     std::vector<std::size_t> found;
     for (const std::string& key : {key_of(root), std::string()}) {
-      if (const auto list = by_root_.find(key); list != by_root_.end())
-        found.insert(found.end(), list->second.begin(), list->second.end());
+      const auto list = by_root_.find(key);
+      if (list == by_root_.end()) continue;
+      const auto added = found.insert(found.end(), list->second.begin(), list->second.end());
+      std::inplace_merge(found.begin(), added, found.end());
     }
-    std::sort(found.begin(), found.end());
     found.erase(std::unique(found.begin(), found.end()), found.end());
     return found;
   }

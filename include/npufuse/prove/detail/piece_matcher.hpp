@@ -29,6 +29,19 @@ class piece_matcher {
   /// For each name of an attribute, what the subject says of it. Empty for one that it does not set.
   std::map<std::string, std::optional<setting>> attributes;
 
+  /// A quick test of the top levels, which every match passes. The lint compares each rule with many others.
+  bool may_match(piece_id wanted, piece_id found, int levels = 4) const {
+    const piece& here = pattern_[wanted];
+    if (!fits(here, subject_[found])) return false;
+    const std::vector<piece_id>& given = subject_[found].operands;
+    if (levels == 0 || here.kind != piece_kind::op || given.size() > 3) return true;
+    for (std::size_t i = 0; i < given.size(); ++i) {
+      const auto takes = [&](piece_id one) { return may_match(here.operands[i], one, levels - 1); };
+      if (here.commutes ? std::ranges::none_of(given, takes) : !takes(given[i])) return false;
+    }
+    return true;
+  }
+
   /// Calls `accept` for each binding, until it returns true. It gives up after a fixed number of steps.
   bool match(piece_id wanted, piece_id found, const next_step& accept) {
     if (const auto known = bound.find(wanted); known != bound.end()) return known->second == found && accept();

@@ -86,6 +86,7 @@ class sample_rewriter : term_context {
   std::optional<piece_id> apply(const rule_case& one, const case_types& types, piece_id root) {
     piece_matcher matcher(one.pieces, samples);
     std::optional<piece_id> result;
+    if (!matcher.may_match(one.roots[0], root)) return result;
     matcher.match(one.roots[0], root, [&] { return (result = replacement(one, types, matcher, root)).has_value(); });
     return result;
   }

@@ -23,6 +23,7 @@ class case_pair {
 
   /// Whether the earlier one applies wherever the later one does. With `same_result`, it must also make the same.
   bool covers(bool same_result) {
+    if (!matcher_.may_match(early_.roots[0], late_.roots[0])) return false;
     return matcher_.match(early_.roots[0], late_.roots[0], [&] {
       return has_conditions() && !may_escape() && (same_result ? makes_same() : !may_decline());
     });
@@ -118,14 +119,15 @@ inline std::optional<prove::lint_finding> find_shadowing(const lint_rules& set, 
     if (other >= place) break;
     const lint_rule& early = set.rules[other];
     if (early.data->has_function) continue;
-    const std::vector<std::string> names{std::string(late.data->name), std::string(early.data->name)};
     const bool does_same = !late.data->has_function && covers(early, late, true);
+    if (!does_same && !covers(early, late, false)) continue;
+    const std::vector<std::string> names{std::string(late.data->name), std::string(early.data->name)};
     if (does_same && late.is_plain() && covers(late, early, true)) {
       return prove::lint_finding{prove::lint_kind::duplicate, names,
                                  printable(names[0]) + " says the same as " + printable(names[1])};
     }
     const bool rewrites = late.data->has_function || late.data->replacement.parts != nullptr;
-    if (late.cases.is_complete && rewrites && (does_same || covers(early, late, false))) {
+    if (late.cases.is_complete && rewrites) {
       return prove::lint_finding{prove::lint_kind::shadowed, names,
                                  printable(names[0]) + " never applies, since " + printable(names[1]) +
                                      " comes first and takes all its matches"};
