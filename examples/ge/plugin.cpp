@@ -56,6 +56,15 @@ nf::result<nf::compiled::pipeline> make_passes(bool has_soc) {
   return passes;
 }
 
+void warn_of_invalid_rules(const nf::pipeline_report& done) {
+  for (const nf::pass_report& pass : done.passes) {
+    for (const nf::refusal_count& refused : pass.refusals) {
+      if (pass.name == "RuleFilePass" && refused.kind == nf::refusal_kind::invalid)
+        warn("a replacement in NPUFUSE_RULES is invalid, or names an op that GE has not registered");
+    }
+  }
+}
+
 nf::result<> rewrite(const ge::Graph& graph, const settings& target) {
   static const auto ops = nf::compiled::ops();
   const auto passes = make_passes(target.soc.has_value());
@@ -66,6 +75,7 @@ nf::result<> rewrite(const ge::Graph& graph, const settings& target) {
     return {};
   }
   const nf::pipeline_report done = passes->run(live->graph(), target);
+  warn_of_invalid_rules(done);
   return done.failure ? *done.failure : live->commit();
 }
 

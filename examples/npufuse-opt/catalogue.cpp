@@ -67,6 +67,10 @@ bool catalogue::is_for_onnx(const std::string& pass) const {
   return std::ranges::find(onnx_passes_, pass) != onnx_passes_.end();
 }
 
+bool catalogue::is_from_file(const std::string& pass) const {
+  return std::ranges::find(file_passes_, pass, &file_pass::name) != file_passes_.end();
+}
+
 // Users write rules for the graph that they see, so these passes meet it before any clean-up. They repeat, and so also
 // meet what the others make.
 void catalogue::add_first(const std::vector<rule_file>& files) {
@@ -101,7 +105,8 @@ npufuse::result<catalogue> catalogue::make(const options& chosen, const std::vec
     if (std::ranges::find(known, made.pass_called(name)) == known.end()) {
       const std::string hint = npufuse::detail::did_you_mean(name, known);
       return npufuse::error{"there is no pass \"" + npufuse::printable(name) + '"' +
-                            (hint.empty() ? "; see --list-passes" : hint)};
+                            (hint.empty() ? "; see --list-passes" : hint) +
+                            (files.empty() || !hint.empty() ? "" : ". A rule file is one pass, named as the file is")};
     }
     if (family_of(name) == family::decomposition && !chosen.backend) return npufuse::error{name + " needs --backend"};
   }
@@ -126,7 +131,7 @@ std::string catalogue::pass_called(const std::string& given) const {
 
 bool catalogue::is_selected(const std::string& pass, const options& chosen,
                             const npufuse::io::fusion_switches& switches) const {
-  if (std::ranges::find(file_passes_, pass, &file_pass::name) != file_passes_.end()) return true;
+  if (is_from_file(pass)) return true;
   const family kind = family_of(pass);
   if (kind == family::decomposition) return chosen.backend.has_value();
   if (chosen.passes) return std::ranges::find(*chosen.passes, pass) != chosen.passes->end();

@@ -35,6 +35,7 @@ class catalogue {
   bool is_selected(const std::string& pass, const options& chosen, const npufuse::io::fusion_switches& switches) const;
   /// Whether the pass runs on a GE dump only if it is named. GE does such work itself, and knows the layouts.
   bool is_for_onnx(const std::string& pass) const;
+  bool is_from_file(const std::string& pass) const;
 
  private:
   struct file_pass {

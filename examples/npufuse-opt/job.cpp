@@ -72,6 +72,11 @@ std::vector<std::string> notes_on(const job& work, const nf::io::document& file,
         "This dump leaves out constants or attributes that the guards read; a level-1 dump (DUMP_GE_GRAPH=1) is "
         "needed.");
   }
+  for (const nf::pass_report& pass : done.passes) {
+    if (!chosen.explain && work.known.is_from_file(pass.name) &&
+        std::ranges::count(pass.refusals, nf::refusal_kind::invalid, &nf::refusal_count::kind) != 0)
+      notes.push_back("--explain " + pass.name + " says why a replacement is invalid.");
+  }
   if (chosen.fast_gelu && !chosen.backend) notes.emplace_back("--fast-gelu does nothing without --backend.");
   return notes;
 }

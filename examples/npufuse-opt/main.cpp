@@ -177,7 +177,8 @@ int main(int argc, char** argv) {
   try {
     return static_cast<int>(opt::run(*chosen));
   } catch (const std::bad_alloc&) {
-    opt::tell(npufuse::printable(chosen->input) + ": there is not enough memory for it");
+    opt::tell(npufuse::printable(chosen->input) + ": there is not enough memory for it" +
+              (chosen->rule_files.empty() ? "" : ", or a rule applies without end; --max-rewrites would show which"));
     return static_cast<int>(opt::exit_status::bad_file);
   }
 }

@@ -117,6 +117,18 @@ std::string suggested_option(const CLI::App& app) {
   return "";
 }
 
+/// CLI11 takes whatever follows an option as its value, so `--report --verify` would silently verify nothing.
+npufuse::result<> check_values(const CLI::App& app) {
+  for (const CLI::Option* option : app.get_options()) {
+    for (const std::string& given : option->results()) {
+      if (option->nonpositional() && given.starts_with('-') &&
+          app.get_option_no_throw(given.substr(0, given.find('='))) != nullptr)
+        return npufuse::error{option->get_name() + " needs a value, but " + given + " follows it"};
+    }
+  }
+  return {};
+}
+
 exit_status usage_error(std::string_view message) {
   std::cerr << "npufuse-opt: " << npufuse::printable(message) << "\nRun npufuse-opt --help for the options.\n";
   return exit_status::bad_usage;
@@ -187,6 +199,7 @@ std::variant<options, exit_status> parse_options(int argc, char** argv) {
     return exit_status::done;
   }
 
+  if (const auto given = check_values(app); !given) return usage_error(given.error().message);
   if (app.count("INPUT") == 0 && !chosen.list_passes) return usage_error("no INPUT was given");
   for (const std::string& rule_file : chosen.rule_files) {
     if (rule_file.empty()) return usage_error("--rules needs a file name");

@@ -41,6 +41,8 @@ class name_checker {
   }
 
   std::string new_op(std::string_view op) const {
+    if (!is_onnx_ && op.starts_with("ge::") && !known_.contains(op))
+      return "the op " + quoted(op) + " will be saved without port names, since the dump has no node of that type";
     if (graph_.allows_op(op)) return {};
     const std::string hint = is_known(op) || !domain_of(op).empty() ? "" : suggestion_for(op);
     if (!hint.empty()) return "the op " + quoted(op) + " is not known" + hint;

@@ -140,11 +140,32 @@ TEST_CASE("rule files: a name that cannot be right gets a warning, and changes n
 
 TEST_CASE("rule files: a replacement that would make the model invalid is declined") {
   const rule_workspace here(13);
-  for (const std::string made : {"Relu(x, x)", "Relu(x){alpha = 1}", "Not(x)", "Mul(x, ReduceMax(x, -1))", "0"}) {
+  for (const std::string made : {"Relu(x, x)", "Relu(x){alpha = 1}", "Not(x)", "Mul(x, ReduceMax(x, -1))", "0",
+                                 "Cast(x){to = 999}", "Constant()"}) {
     INFO(made);
     check_says(here.apply_text("R: Tanh(x) => " + made + ';').out, "1 declined");
     CHECK(here.read("out.onnx") == here.read("in.onnx"));
   }
+}
+
+TEST_CASE("rule files: an op that is saved as its body loses no operand or attribute") {
+  const rule_workspace here(GENERATE(13, 24));
+  const std::pair<std::string, const char*> cases[] = {
+      {"Gelu(x, x)", "has no input 1"},
+      {"Mish(x, x)", "has no input 1"},
+      {"RMSNormalization(x, x, x)", "has no input 2"},
+      {"AddRMSNormalization(x, x, x, x)", "has no input 3"},
+      {"Swish(x){beta = 2}", R"(has no attribute "beta")"},
+      {R"(Swish(x){alpha = "2"})", R"("alpha" is of the wrong kind)"},
+      {"LayerNormalization(x, x){axis = 0.5}", R"("axis" is of the wrong kind)"},
+  };
+  for (const auto& [made, cause] : cases) {
+    here.write("my.rules", "R: Tanh(x) => " + made + ';');
+    const support::finished done = here.apply({"--passes", "none", "--rules", "my.rules", "--explain", "my"});
+    check_says(done.out, cause);
+    CHECK(here.read("out.onnx") == here.read("in.onnx"));
+  }
+  check_says(here.apply({"--rules", "my.rules"}).out, "--explain my says why a replacement is invalid.");
 }
 
 TEST_CASE("rule files: a failure names its cause, and writes no result") {
@@ -163,6 +184,9 @@ TEST_CASE("rule files: a failure names its cause, and writes no result") {
       {{"--rules", "missing.rules", "unread.onnx"}, 1, "missing.rules: cannot be read"},
       {{"--rules", ".", "unread.onnx"}, 1, ".: is a folder"},
       {{"--rules", "in.onnx", "unread.onnx"}, 1, "in.onnx:1:1: "},
+      {{"--rules", "wrong.rules", "in.onnx", "--report", "--verify"},
+       2,
+       "--report needs a value, but --verify follows it"},
       {{"--rules", "", "in.onnx"}, 2, "--rules needs a file name"},
       {{"--rules", "out.onnx", "in.onnx"}, 2, "-o names the same file as --rules"},
       {{"--rules", "mish.rules", "in.onnx", "--report", "./mish.rules"}, 2, "--report names the same file as --rules"},
@@ -204,6 +228,7 @@ TEST_CASE("rule files: they apply to GE's dumps") {
   CHECK(done.status == 0);
   CHECK(here.counts().starts_with("my=1"));
   check_says(done.err, "one of your own is written as ge::Type");
+  check_says(done.err, R"("ge::Difference" will be saved without port names)");
   check_says(here.read("out.txt"), "Difference");
   CHECK(here.run({"out.txt", "--passes", "none"}).status == 0);
 }

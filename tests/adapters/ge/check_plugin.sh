@@ -40,9 +40,11 @@ op() {
 echo "graph { $(op x Data && op a Neg x && op b Neg a && op y Mul b x && op out NetOutput y) }" >"$work/square.txt"
 echo "graph { $(op a Neg b && op b Neg a) }" >"$work/cycle.txt"
 echo "Broken: Mul(x" >"$work/broken.rules"
+echo "Own: Mul(x, y) => ge::Own(x, y);" >"$work/own.rules"
 
 expect 'Mul, 0' "$work/square.txt"
 NPUFUSE_RULES=$root/examples/ge/fusions.rules expect 'Square, 0' "$work/square.txt"
+NPUFUSE_RULES=$work/own.rules expect 'npufuse: * has not registered*Mul, 0' "$work/square.txt"
 NPUFUSE_RULES=$work/broken.rules expect 'Mul Neg\*2*NpufusePass failed: *broken.rules:*, 1' "$work/square.txt"
 NPUFUSE_RULES=$work/missing.rules expect 'Mul Neg\*2*NpufusePass failed: *missing.rules*, 1' "$work/square.txt"
 expect 'npufuse: the graph is left as it is: *cycle*Neg\*2, 0' "$work/cycle.txt"
