@@ -107,8 +107,8 @@ function(npufuse_add_compiled component include_dir)
   add_library(npufuse_${component} STATIC EXCLUDE_FROM_ALL ${sources})
   add_library(npufuse::${component} ALIAS npufuse_${component})
   target_link_libraries(npufuse_${component} PUBLIC ${libraries})
-  # A run's time goes to reading and writing ONNX, inference and the engine. The rest compiles much sooner at -O1.
-  list(FILTER sources EXCLUDE REGEX "/(io_onnx|ops|engine)[.]cpp$")
+  # Only the engine runs notably faster at -O2. The rest compiles much sooner at -O1.
+  list(FILTER sources EXCLUDE REGEX "/engine[.]cpp$")
   set_source_files_properties(${sources} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O1>)
 endfunction()
 

@@ -16,7 +16,7 @@ endif()
 # an edit.
 option(NPUFUSE_MERGE_TESTS "Compile the unit tests as a few large files" ON)
 option(NPUFUSE_MERGE_DRIVER "Compile npufuse-opt and the compiled component as a few large files" ON)
-option(NPUFUSE_MERGE_EXAMPLES "Test the examples as one program" OFF)
+option(NPUFUSE_MERGE_EXAMPLES "Test the examples as one program" ON)
 
 # For code that runs once, where compiling takes longer than running: no optimisation, and assertions on. A target
 # with the property NPUFUSE_OPTIMISE gets -O2 all the same.

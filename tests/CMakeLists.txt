@@ -159,6 +159,7 @@ foreach(way IN ITEMS installed fetched with_io compiled)
            COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/package/check.sh ${way} ${CMAKE_CXX_COMPILER} ${PROJECT_BINARY_DIR})
   set_tests_properties(package.${way} PROPERTIES LABELS package)
 endforeach()
+set_tests_properties(package.compiled PROPERTIES COST 1)  # the longest, which would otherwise run last and alone
 
 if(NPUFUSE_BUILD_FUZZERS)
   npufuse_sources(sources fuzz)
