@@ -191,7 +191,7 @@ TEST_CASE("the conformance check covers numbers, drafts and promises") {
       {fault::wrong_type, "number_type_of must give the type of a constant's number"},
       {fault::wrong_bits_known, "known_bits_of must give numbers of the value's type"},
       {fault::unequal_types, "same_type must be an equality, under which number types are equal"},
-      {fault::adds_promise, "create must set no flag such as `nsw` that is not named"},
+      {fault::adds_promise, "create must add no flag such as `nsw` of its own accord"},
       {fault::keeps_promise, "drop_promises must clear the flags that are not required"},
       {fault::drops_key, "create must set the attributes named"},
       {fault::drops_input, "drop_promises must keep the node, its op and its inputs"},

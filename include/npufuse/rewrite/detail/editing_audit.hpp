@@ -125,11 +125,12 @@ class editing_audit {
     return true;
   }
 
-  bool has_promise_beyond([[maybe_unused]] const node& some,
-                          [[maybe_unused]] std::span<const named_attribute> named) const {
+  /// Whether a node has a promise that the `model` lacks. The copy of a node may keep that node's promises.
+  bool has_promise_beyond([[maybe_unused]] const node& some, [[maybe_unused]] const std::optional<node>& model) const {
     if constexpr (host_with_promises<G> && host_with_attributes<G>) {
       return std::ranges::any_of(promise_flags, [&](std::string_view flag) {
-        return traits::attribute_of(graph_, some, flag).as_int() == 1 && find_attribute(named, flag).as_int() != 1;
+        const auto has_it = [&](const node& one) { return traits::attribute_of(graph_, one, flag).as_int() == 1; };
+        return has_it(some) && !(model && has_it(*model));
       });
     }
     return false;
@@ -143,7 +144,7 @@ class editing_audit {
       traits::drop_promises(graph_, old, std::span<const std::string_view>{});
       return expect(nodes() == before && has_op(old) && elements<value>(traits::inputs(graph_, old)) == inputs,
                     "drop_promises", "keep the node, its op and its inputs") &&
-             expect(!has_promise_beyond(old, {}), "drop_promises", "clear the flags that are not required") &&
+             expect(!has_promise_beyond(old, std::nullopt), "drop_promises", "clear the flags that are not required") &&
              is_sound_after("drop_promises");
     }
     return true;
@@ -245,7 +246,7 @@ class editing_audit {
         expect(traits::attribute_of(graph_, *twin, one.name) == one.value, "create", "set the attributes named");
       }
     }
-    expect(!has_promise_beyond(*twin, attributes), "create", "set no flag such as `nsw` that is not named");
+    expect(!has_promise_beyond(*twin, old), "create", "add no flag such as `nsw` of its own accord");
     if (!is_sound_after("create")) return std::nullopt;
     if constexpr (host_with_new_aliases<G>) check_aliases(*twin, attributes);
     return faults_.empty() ? twin : std::nullopt;
