@@ -164,6 +164,11 @@ TEST_CASE("text: a file as people save it reads as any other") {
   CHECK(fault(std::string("\xff\xfeR\0", 4)) == "this is UTF-16; save the rules as UTF-8");
 }
 
+TEST_CASE("text: a list under an operator prints as a list") {
+  for (const char* text : {"R: Cat(each(-list(xs))) => Cat(each(list(xs)));", "R: Cat(each(list(xs, F(y)) + 1)) => y;"})
+    CHECK(printed(text) == text);
+}
+
 TEST_CASE("text: an error gives its place, the line and a suggestion") {
   CHECK(nf::load_rules("A: F(x);\n\tB: F(`é`, gate) => gaet;\nC: F(x);", "my.rules").error().message ==
         "my.rules:2:21: this name is not bound by the pattern; did you mean gate?\n"

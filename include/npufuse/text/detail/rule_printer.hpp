@@ -121,7 +121,8 @@ class side_printer {
       case part_kind::named:
         return is_known(at) ? name_of(here) : name_of(here) + " = " + print(at + 1);
       case part_kind::list:
-        if (at > 0 && parts_[at - 1].meaning != operation::none) return name_of(here);
+        // A term takes the bare name. In a pattern that would be a variable, even as an operator's operand.
+        if (matched_ != nullptr && at > 0 && parts_[at - 1].meaning != operation::none) return name_of(here);
         return "list(" + name_of(here) + (here.size == 1 ? "" : ", " + print(at + 1)) + ")";
       case part_kind::any:
         return "_";
